@@ -1,0 +1,105 @@
+"""The book: a maker's live quote, and the order being priced against it."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .native import Floats, Struct, compiled, virtual
+from .simplex import copy, largest, smallest
+
+SMALLEST_MOVE = 1e-12
+"""A move to a target needs this many shares per unit of liquidity, or it is rounding noise."""
+
+
+class Book(Struct):
+    """What a strategy sees as `market`. Each curve is a subclass.
+
+    Placing an order prices it and leaves it pending; a later order replaces it. Nothing changes
+    until `advance` accepts it.
+    """
+
+    outcomes: int
+    liquidity: float
+    fee_rate: float
+    logarithmic: bool
+    prices: Floats
+    dual: Floats  # The point whose gradient is `prices`: their logarithms on the logarithmic curve.
+
+    pending: bool
+    bundle: Floats
+    purchase: Floats  # The same trade with no negative entry: bundle − min(bundle).
+    size: float  # The purchase's largest entry.
+    cost: float  # What the trader pays, fee included.
+    fee: float
+    fill: Floats  # The prices at which the order ends.
+    fill_dual: Floats
+    scratch: Floats  # For callers to build a bundle or a target in.
+
+    @virtual
+    def price(self) -> float:
+        """Return the cost of `purchase`, and set `fill` and `fill_dual`."""
+        ...
+
+    @virtual
+    def reach(self) -> float:
+        """Set the `purchase` that ends at the prices in `fill`, then do as `price` does."""
+        ...
+
+    @virtual
+    def advance(self) -> None:
+        """Accept the pending order, and set the next quote."""
+
+    @compiled
+    def order(self, bundle: Floats) -> None:
+        """Order shares of each outcome. Negative shares are sold."""
+        if len(bundle) != self.outcomes:
+            raise ValueError("a bundle needs one entry for each outcome")
+        sets = smallest(bundle)
+        for i in range(self.outcomes):
+            if not abs(bundle[i] - sets) < math.inf:
+                raise ValueError("a bundle must be finite")
+            self.purchase[i] = bundle[i] - sets
+            self.bundle[i] = bundle[i]
+        self.size = largest(self.purchase)
+        self.bill(self.price(), sets)
+
+    @compiled
+    def order_to(self, target: Floats) -> None:
+        """Order the purchase whose fill ends at `target`, which is scaled to add up to 1."""
+        if len(target) != self.outcomes:
+            raise ValueError("a target needs one price for each outcome")
+        total = 0.0
+        for i in range(self.outcomes):
+            total += target[i] if target[i] >= 0 else math.nan
+        if not 1e-300 < total < math.inf:
+            raise ValueError("a target's prices must be finite, not negative and not all zero")
+        scale = 1 / total
+        for i in range(self.outcomes):
+            self.fill[i] = target[i] * scale
+        cost = self.reach()
+        copy(self.purchase, self.bundle)
+        self.size = largest(self.purchase)
+        self.bill(cost, 0.0)
+        self.pending = self.size > SMALLEST_MOVE * self.liquidity
+
+    @compiled
+    def bill(self, cost: float, sets: float) -> None:
+        """A complete set costs exactly 1, and the fee is a share of the purchase alone."""
+        self.fee = self.fee_rate * cost
+        self.cost = cost + self.fee + sets
+        self.pending = True
+
+    def __init__(self, prices: Floats, dual: Floats, **fields: Any) -> None:
+        bundle, purchase, fill, fill_dual, scratch = np.zeros((5, len(prices)))
+        super().__init__(
+            outcomes=len(prices),
+            prices=prices,
+            dual=dual,
+            bundle=bundle,
+            purchase=purchase,
+            fill=fill,
+            fill_dual=fill_dual,
+            scratch=scratch,
+            **fields,
+        )

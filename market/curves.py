@@ -1,0 +1,123 @@
+"""The two curves that a learner's quote can sit on: logarithmic and quadratic."""
+
+import math
+from typing import Any
+
+from .book import Book
+from .learners import Player
+from .native import Floats, compiled, inline
+from .simplex import copy, smallest, softmax, sparsemax
+
+TINY = 1e-280
+"""Below this a price is read from its logarithm, and a target of zero means this."""
+
+
+class _Curve(Book):
+    """Without a learner, the next quote is where the fill ended."""
+
+    learns: bool
+    player: Player  # Its weights and dual are this book's prices and dual.
+
+    @compiled
+    def advance(self) -> None:
+        if self.learns:
+            self.player.learn(self.purchase)
+            self.liquidity = self.player.liquidity
+        else:
+            copy(self.fill, self.prices)
+            copy(self.fill_dual, self.dual)
+
+
+class Logarithmic(_Curve):
+    """A purchase x at prices p costs b ln Σ p_i e^(x_i/b)."""
+
+    def __init__(self, prices: Floats, dual: Floats, **fields: Any) -> None:
+        super().__init__(prices, dual, logarithmic=True, **fields)
+
+    @compiled
+    def price(self) -> float:
+        step = 1 / self.liquidity
+        for i in range(self.outcomes):
+            self.fill_dual[i] = self.dual[i] + self.purchase[i] * step
+        if self.size * step > 600:
+            return self.liquidity * softmax(self.fill_dual, self.fill)
+        # Written as b ln(1 + Σ p_i (e^(x_i/b) − 1)), even dust is priced to full precision.
+        growth = 0.0
+        for i in range(self.outcomes):
+            shares = self.purchase[i] * step
+            gain = self.prices[i] * math.expm1(shares) if shares > 0 else 0.0
+            if self.prices[i] < TINY:
+                gain = math.exp(self.fill_dual[i]) * -math.expm1(-shares)
+            self.fill[i] = self.prices[i] + gain
+            growth += gain
+        shift, scale = math.log1p(growth), 1 / (1 + growth)
+        for i in range(self.outcomes):
+            self.fill_dual[i] -= shift
+            self.fill[i] = (
+                self.fill[i] * scale if self.prices[i] >= TINY else math.exp(self.fill_dual[i])
+            )
+        return self.liquidity * shift
+
+    @compiled
+    def reach(self) -> float:
+        """The bundle b ln(target/p) is free, so its purchase costs minus its smallest entry."""
+        lowest = math.inf
+        for i in range(self.outcomes):
+            if self.fill[i] >= TINY:
+                self.fill_dual[i] = math.log(self.fill[i])
+            else:
+                self.fill_dual[i] = min(self.dual[i], math.log(TINY))
+            self.purchase[i] = self.fill_dual[i] - self.dual[i]
+            lowest = min(lowest, self.purchase[i])
+        self.size = 0.0
+        for i in range(self.outcomes):
+            self.purchase[i] = self.liquidity * (self.purchase[i] - lowest)
+            self.size = max(self.size, self.purchase[i])
+        # A difference of logarithms cannot resolve a very small cost.
+        return -self.liquidity * lowest if lowest < -1e-6 else self.price()
+
+
+class Quadratic(_Curve):
+    """Prices are the projection of z = prior + q/b on the simplex; C = b (<p, z> − ‖p‖²/2)."""
+
+    @compiled
+    def price(self) -> float:
+        """With z shifted so that p = max(z, 0), C = b (shift + ‖p‖²/2)."""
+        step = 1 / self.liquidity
+        for i in range(self.outcomes):
+            self.fill_dual[i] = self.dual[i] + self.purchase[i] * step
+        cost = sparsemax(self.fill_dual, self.fill)
+        midpoint, straight = 0.0, True
+        for i in range(self.outcomes):
+            mean = (self.fill[i] + self.prices[i]) / 2
+            cost += mean * (self.fill[i] - self.prices[i])
+            midpoint += mean * self.purchase[i]
+            straight &= (self.fill[i] > 0) == (self.prices[i] > 0)
+        # While no price meets zero they move in a line, and the mean price is exact even for dust.
+        return midpoint if straight else self.liquidity * cost
+
+    @compiled
+    def reach(self) -> float:
+        for i in range(self.outcomes):
+            point = self.fill[i] if self.fill[i] > 0 else min(self.dual[i], 0.0)
+            self.purchase[i] = self.liquidity * (point - self.dual[i])
+        drop_sets(self)
+        return self.price()
+
+
+@inline
+def drop_sets(book: Book) -> None:
+    """Take the complete sets out of `book.purchase`."""
+    sets = smallest(book.purchase)
+    book.size = 0.0
+    for i in range(book.outcomes):
+        book.purchase[i] -= sets
+        book.size = max(book.size, book.purchase[i])
+
+
+def curve_for(player: Player) -> Book:
+    """The curve whose cost function is the conjugate of the learner's regulariser."""
+    curve = Quadratic if player.euclidean else Logarithmic
+    return curve(
+        player.weights, player.dual, liquidity=player.liquidity, learns=True, player=player
+    )

@@ -1,0 +1,92 @@
+"""A maker on its own: quote, price a bundle, trade."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .book import Book
+from .learners import as_rows
+from .native import Floats, Matrix, Struct, compiled
+from .simplex import copy
+
+
+class Fills(NamedTuple):
+    """For each bundle of a flow: what it cost, the fee within that, and the next quote."""
+
+    costs: Floats
+    fees: Floats
+    prices: Matrix
+
+
+class Desk(Struct):
+    """An open market with one maker, and no traders' accounts to check."""
+
+    book: Book
+    revenue: float
+    """All that traders have paid."""
+    shares: Floats
+
+    def __init__(self, book: Book, loss_bound: float | None) -> None:
+        super().__init__(book=book, shares=np.zeros(book.outcomes))
+        self.loss_bound = loss_bound
+
+    @property
+    def quote(self) -> Floats:
+        """The prices that the next trade starts from."""
+        return self.book.prices.copy()
+
+    @property
+    def sold(self) -> Floats:
+        """Net shares sold of each outcome."""
+        return self.shares.copy()
+
+    @property
+    def profits(self) -> Floats:
+        """The maker's profit in each outcome."""
+        return self.revenue - self.shares
+
+    @property
+    def worst_case_loss(self) -> float:
+        """The loss in the worst outcome. A negative one is a sure profit."""
+        return float(self.shares.max() - self.revenue)
+
+    def price(self, bundle: ArrayLike) -> float:
+        """What `bundle` would cost now, fee included."""
+        self.book.order(as_rows([bundle], "bundle", self.book.outcomes)[0])
+        return self.book.cost
+
+    def fill(self, bundle: ArrayLike) -> Floats:
+        """The prices at which `bundle` would finish filling."""
+        self.price(bundle)
+        return self.book.fill.copy()
+
+    def bundle_to(self, target: ArrayLike) -> Floats:
+        """The purchase whose fill would end at the prices `target`."""
+        self.book.order_to(as_rows([target], "target", self.book.outcomes)[0])
+        return self.book.bundle.copy()
+
+    def trade(self, bundle: ArrayLike) -> float:
+        """Sell `bundle` to a trader, and return what it cost."""
+        return float(self.replay(as_rows([bundle], "bundle")).costs[0])
+
+    def replay(self, bundles: ArrayLike) -> Fills:
+        """Trade every row of `bundles` in turn, at compiled speed."""
+        flow = as_rows(bundles, "bundle", self.book.outcomes)
+        fills = Fills(np.empty(len(flow)), np.empty(len(flow)), np.empty_like(flow))
+        batch = 1 + 2**18 // self.book.outcomes  # Python sees Ctrl-C between batches.
+        for start in range(0, len(flow), batch):
+            self.run(*(column[start : start + batch] for column in (flow, *fills)))
+        return fills
+
+    @compiled
+    def run(self, flow: Matrix, costs: Floats, fees: Floats, prices: Matrix) -> None:
+        book = self.book
+        for t in range(len(flow)):
+            book.order(flow[t])
+            costs[t], fees[t] = book.cost, book.fee
+            self.revenue += book.cost
+            for i in range(book.outcomes):
+                self.shares[i] += flow[t, i]
+            book.advance()
+            copy(book.prices, prices[t])

@@ -1,0 +1,82 @@
+"""The makers that are a learner on the logarithmic or the quadratic curve."""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from .book import Book
+from .curves import Logarithmic, curve_for
+from .descent import DescentSettings, PriorShare
+from .desk import Desk
+from .native import Floats
+from .parts import Part, Positive
+from .simplex import opening_prices
+
+
+class Maker(Part, family="maker"):
+    """An automated market maker: a learner, a curve and a fee."""
+
+    convex: ClassVar[bool] = True
+    """Whether the cost is convex in the bundle."""
+
+    liquidity: Positive = 100.0
+    """The depth b. More of it means steadier prices and a larger possible loss."""
+    fee: Annotated[float, Field(ge=0, le=1)] = 0.0
+    """The share of each pure purchase's cost that is charged on top."""
+
+    def curve(self, prior: Floats) -> Book:
+        """A fresh book that quotes `prior`."""
+        raise NotImplementedError
+
+    def loss_bound(self, prior: Floats) -> float | None:
+        """The most that any flow can cost this maker, or None where no bound is proven."""
+        return None
+
+    def book(self, prior: Floats) -> Book:
+        book = self.curve(prior)
+        book.fee_rate = self.fee
+        return book
+
+    def open(self, outcomes: int | None = None, prior: Sequence[float] | None = None) -> Desk:
+        """Open a market to trade with directly."""
+        prices = opening_prices(outcomes, prior)
+        return Desk(self.book(prices), self.loss_bound(prices))
+
+
+class Lmsr(Maker):
+    """Hanson's logarithmic market scoring rule: C(q) = b ln Σ prior_i e^(q_i/b).
+
+    It loses at most b ln(1/min prior), which is b ln d for an even prior.
+    """
+
+    def curve(self, prior: Floats) -> Book:
+        return Logarithmic(prior.copy(), np.log(prior), liquidity=self.liquidity)
+
+    def loss_bound(self, prior: Floats) -> float | None:
+        return -self.liquidity * math.log(prior.min())
+
+
+class Optimistic(DescentSettings, Maker):
+    """LMSR that leans its quote toward the bundle it expects next. Its loss has no bound.
+
+    It quotes w · e^(γM/b), where w is LMSR's price and M the predicted bundle.
+    """
+
+    def curve(self, prior: Floats) -> Book:
+        return curve_for(self.descent(prior, self.liquidity, 0.0))
+
+
+class Tracking(DescentSettings, Maker):
+    """An optimistic maker that also drifts back to its prior. Its loss has no bound.
+
+    After each trade w ← (1 − β) w + β · prior, so it catches a change of leader quickly.
+    """
+
+    share: PriorShare = "1/t"
+    """The share β that returns to the prior after trade t: a number, "1/t" or "1/(t+1)"."""
+
+    def curve(self, prior: Floats) -> Book:
+        return curve_for(self.descent(prior, self.liquidity, self.share))

@@ -1,0 +1,25 @@
+"""Small classes that Python and numba share, so that each formula is written once.
+
+A `Struct` is a C struct with methods. A `@virtual` method is called through a pointer that the
+struct holds, so the engine compiles once, whatever parts it is given, and an override may be
+`@compiled` or plain Python.
+"""
+
+from .compiling import inline
+from .lowering import prefetch, view
+from .rows import Rows
+from .structs import Floats, Ints, Matrix, Method, Struct, compiled, virtual
+
+__all__ = [
+    "Floats",
+    "Ints",
+    "Matrix",
+    "Method",
+    "Rows",
+    "Struct",
+    "compiled",
+    "inline",
+    "prefetch",
+    "view",
+    "virtual",
+]

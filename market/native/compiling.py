@@ -1,0 +1,85 @@
+"""Compiles functions on first use, and caches them where an edit can never leave them stale."""
+
+import contextlib
+import hashlib
+import logging
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import config, event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Our own kernels never allocate, so they do without reference counts.
+_OURS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "forceinline": True}
+# A user's code may allocate, and a slip in it must raise rather than corrupt memory.
+_THEIRS: dict[str, Any] = {"error_model": "numpy", "boundscheck": True}
+_njit: Any = numba.njit
+_config: Any = config
+_MARKET = Path(__file__).parents[1]
+
+
+def inline(function: Function) -> Function:
+    """Mark a helper of compiled methods. It is compiled into its callers."""
+    return cast(Function, _njit(function, no_cfunc_wrapper=True, **_OURS))
+
+
+def build(function: Callable[..., Any], signature: Any) -> Any:
+    """Compile `function` for one signature, or load it from the cache."""
+    ours = function.__module__.startswith("oddsmith.")
+    dispatcher: Any = _njit(function, no_cfunc_wrapper=True, **(_OURS if ours else _THEIRS))
+    folder = _cache_folder(Path(function.__code__.co_filename).parent) if ours else None
+    if folder:
+        users_setting = _config.CACHE_DIR
+        _config.CACHE_DIR = str(folder)
+        try:
+            dispatcher.enable_caching()
+        finally:
+            _config.CACHE_DIR = users_setting
+    # A full disk only costs the cache: by then the function is compiled.
+    with event.install_listener("numba:compile", _Notice()), contextlib.suppress(OSError):
+        dispatcher.compile(signature)
+    return dispatcher.overloads[signature.args]
+
+
+@cache
+def source_digest(folder: Path) -> str:
+    """A hash of the Python files in and below `folder`."""
+    sources = b"".join(path.read_bytes() for path in sorted(folder.rglob("*.py")))
+    return hashlib.sha256(sources).hexdigest()[:12]
+
+
+@cache
+def _cache_folder(source: Path) -> Path | None:
+    """Where to cache functions from `source`, or None if nothing can be written there.
+
+    numba only notices edits to a function's own file. The name of this folder changes with
+    every file that the function can call into.
+    """
+    try:
+        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        root = Path(os.environ.get("ODDSMITH_CACHE") or home / "oddsmith")
+        folder = root / f"{source_digest(_MARKET)}-{source_digest(source)}"
+        folder.mkdir(parents=True, exist_ok=True)
+    except (OSError, RuntimeError):
+        return None
+    return folder if os.access(folder, os.W_OK) else None
+
+
+class _Notice(event.Listener):
+    """Explains the wait, once per process."""
+
+    def on_start(self, event: Any) -> None:
+        _announce()
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger("oddsmith").warning("Compiling parts on their first use; this takes seconds.")

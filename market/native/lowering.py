@@ -1,0 +1,224 @@
+"""Teaches numba to read, write and call structs, through its low-level extension API."""
+
+from typing import Any
+from weakref import WeakValueDictionary
+
+import numpy as np
+from llvmlite import ir
+from numba import extending
+from numba.core import cgutils, types
+from numba.core.typeconv.castgraph import Conversion
+from numba.core.typing import templates
+from numba.np import arrayobj, numpy_support
+
+from .structs import ARRAYS, Method, Struct
+
+WORD: Any = ir.IntType(64)
+POINTER: Any = ir.IntType(8).as_pointer()
+_NUMBERS = {float: types.float64, int: types.int64, bool: types.boolean, type(None): types.none}
+_OURS: WeakValueDictionary[str, type[Struct]] = WeakValueDictionary()
+
+
+class StructType(types.Type):
+    """A pointer to a struct. It pickles as a name, which lets numba cache its methods."""
+
+    def __init__(self, struct: type[Struct]) -> None:
+        name = f"{struct.__module__}.{struct.__qualname__}"
+        if not name.startswith("oddsmith."):
+            name += f"@{id(struct)}"  # A notebook may define the same class again.
+        self.struct = _OURS[name] = struct
+        super().__init__(name)
+
+    def __reduce__(self) -> Any:
+        return _named, (self.name,)
+
+    def can_convert_to(self, typingctx: Any, other: Any) -> Any:
+        if isinstance(other, StructType) and issubclass(self.struct, other.struct):
+            return Conversion.safe
+        return None
+
+
+def _named(name: str) -> StructType:
+    return StructType(_OURS[name])
+
+
+class BoundMethod(types.Callable):
+    """`struct.method` before it is called. Its value is the pointer to the struct."""
+
+    def __init__(self, method: Method) -> None:
+        self.method = method
+        super().__init__(f"{StructType(method.owner)}.{method.name}")
+
+    def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
+        declared = signature_of(self.method)
+        wanted = declared.args[1:]
+        if kws or len(args) != len(wanted) or not all(map(context.can_convert, args, wanted)):
+            return None
+        return templates.signature(declared.return_type, *wanted, recvr=self)
+
+    def get_call_signatures(self) -> Any:
+        return [signature_of(self.method)], False
+
+    def get_impl_key(self, sig: Any) -> Any:
+        return BoundMethod
+
+
+def type_of(hint: Any) -> Any:
+    """The numba type for an annotation."""
+    if hint in ARRAYS:
+        dtype, dimensions = ARRAYS[hint]
+        return types.Array(numpy_support.from_dtype(np.dtype(dtype)), dimensions, "C")
+    return _NUMBERS.get(hint) or StructType(hint)
+
+
+def signature_of(method: Method) -> Any:
+    arguments, result = method.hints
+    return templates.signature(type_of(result), *map(type_of, [method.owner, *arguments]))
+
+
+extending.register_model(StructType)(extending.models.OpaqueModel)
+extending.register_model(BoundMethod)(extending.models.OpaqueModel)
+extending.typeof_impl.register(Struct)(lambda struct, _: StructType(type(struct)))
+extending.typeof_impl.register(type(Struct))(lambda cls, _: types.TypeRef(StructType(cls)))
+extending.lower_cast(StructType, StructType)(lambda _c, _b, _from, _to, pointer: pointer)
+
+
+@extending.unbox(StructType)
+def _unbox(_: Any, struct: Any, c: Any) -> Any:
+    address = c.pyapi.object_getattr_string(struct, "address")
+    pointer = c.pyapi.long_as_voidptr(address)
+    c.pyapi.decref(address)
+    return extending.NativeValue(pointer, is_error=c.pyapi.c_api_error())
+
+
+@templates.infer_getattr
+class _Attributes(templates.AttributeTemplate):
+    key = StructType
+
+    def generic_resolve(self, owner: StructType, name: str) -> Any:
+        struct = owner.struct
+        if name in struct.fields:
+            return type_of(struct.hint(name))
+        method = struct.virtuals.get(name) or getattr(struct, name, None)
+        return BoundMethod(method) if isinstance(method, Method) else None
+
+
+def _word(builder: Any, struct: Any, index: int, content: Any = WORD) -> Any:
+    return builder.gep(builder.bitcast(struct, content.as_pointer()), [WORD(index)])
+
+
+def _fixed_word(builder: Any, struct: Any, index: int, content: Any = WORD) -> Any:
+    """Load a word that compiled code never changes, so that LLVM may hoist it out of loops."""
+    value = builder.load(_word(builder, struct, index, content))
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return value
+
+
+@extending.lower_getattr_generic(StructType)
+def _get(context: Any, builder: Any, owner: StructType, struct: Any, name: str) -> Any:
+    if name not in owner.struct.fields:
+        return struct
+    hint, word = owner.struct.hint(name), owner.struct.fields[name].word
+    kind = type_of(hint)
+    if hint is bool:
+        return builder.icmp_signed("!=", builder.load(_word(builder, struct, word)), WORD(0))
+    if hint in _NUMBERS:
+        return builder.load(_word(builder, struct, word, context.get_value_type(kind)))
+    if hint not in ARRAYS:
+        if hint.embedded:
+            return builder.bitcast(_word(builder, struct, word), POINTER)
+        return _fixed_word(builder, struct, word, POINTER)
+    array = context.make_array(kind)(context, builder)
+    shape = [_fixed_word(builder, struct, word + 1 + axis) for axis in range(kind.ndim)]
+    strides = [builder.mul(extent, WORD(8)) for extent in shape[1:]] + [WORD(8)]
+    data = _fixed_word(builder, struct, word, array.data.type)
+    arrayobj.populate_array(array, data, shape, strides, WORD(8), meminfo=None)
+    return array._getvalue()
+
+
+@extending.lower_setattr_generic(StructType)
+def _set(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
+    (owner, given), (struct, value) = signature.args, arguments
+    hint, word = owner.struct.fields[name]
+    if hint not in _NUMBERS:
+        raise TypeError(f"compiled code cannot replace {name}; write into it with {name}[:] = ...")
+    value = context.cast(builder, value, given, types.float64 if hint is float else types.int64)
+    builder.store(value, _word(builder, struct, word, value.type))
+
+
+@extending.lower_builtin(BoundMethod, BoundMethod, types.VarArg(types.Any))
+def _call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    method = signature.args[0].method
+    declared = signature_of(method)
+    if not method.is_virtual:
+        context.add_linking_libs([method.machine_code.library])
+        return context.call_internal(builder, method.machine_code.fndesc, declared, arguments)
+    convention, returns = context.call_conv, declared.return_type
+    slot = _fixed_word(builder, arguments[0], method.owner.fields[f"{method.name}_slot"].word)
+    result = cgutils.alloca_once(builder, context.get_value_type(returns), zfill=True)
+    with builder.if_then(builder.icmp_signed(">", slot, WORD(0)), likely=True):
+        function_type = convention.get_function_type(returns, declared.args)
+        function = builder.inttoptr(slot, function_type.as_pointer())
+        status, value = convention.call_function(
+            builder, function, returns, declared.args, arguments
+        )
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+        builder.store(value, result)
+    with cgutils.if_unlikely(builder, builder.icmp_signed("<", slot, WORD(0))):
+        _call_python(context, builder, builder.neg(slot), declared, arguments, result)
+    return builder.load(result)
+
+
+def _call_python(
+    context: Any, builder: Any, callback: Any, signature: Any, arguments: Any, result: Any
+) -> None:
+    """Call a Python override with plain numbers (see `Method.callback`). The GIL is held."""
+    python, objects = context.get_python_api(builder), []
+    for kind, value in zip(signature.args, arguments, strict=True):
+        if kind == types.float64:
+            objects.append(python.float_from_double(value))
+        elif isinstance(kind, types.Array):
+            array = context.make_array(kind)(context, builder, value)
+            words = [
+                builder.ptrtoint(array.data, WORD),
+                *cgutils.unpack_tuple(builder, array.shape),
+            ]
+            objects += map(python.long_from_longlong, words)
+        else:
+            word = builder.ptrtoint(value, WORD) if isinstance(kind, StructType) else value
+            objects.append(python.long_from_longlong(word))
+    answer = python.call_function_objargs(builder.inttoptr(callback, python.pyobj), objects)
+    for argument in objects:
+        python.decref(argument)
+    with cgutils.if_unlikely(builder, cgutils.is_null(builder, answer)):
+        context.call_conv.return_exc(builder)
+    if signature.return_type == types.float64:
+        builder.store(python.float_as_double(answer), result)
+    python.decref(answer)
+
+
+def _view(typing_context: Any, cls: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[1], POINTER)
+
+    return cls.instance_type(cls, types.int64), generate
+
+
+def _prefetch(typing_context: Any, struct: Any, line: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        flag = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [POINTER, flag, flag, flag])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        address = builder.gep(arguments[0], [builder.mul(arguments[1], WORD(64))])
+        builder.call(hint, [address, flag(0), flag(3), flag(1)])
+        return context.get_dummy_value()
+
+    return types.none(struct, types.int64), generate
+
+
+view: Any = extending.intrinsic(_view)
+"""`view(Class, address)` is `Class.at(address)` for compiled code."""
+
+prefetch: Any = extending.intrinsic(_prefetch)
+"""`prefetch(struct, n)` asks the processor to start loading the struct's nth cache line."""

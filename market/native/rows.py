@@ -1,0 +1,62 @@
+"""Many structs of one class, each a contiguous row of one block of memory."""
+
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from .structs import ARRAYS, Floats, Struct
+
+Kind = TypeVar("Kind", bound=Struct)
+
+
+class Rows(Generic[Kind]):
+    """`count` copies of `template`. Each owns the zeroed vectors whose lengths `vectors` gives.
+
+    `rows["field"]` is that field of every row, as a numpy view. Assigning to it sets numbers,
+    or points each row at its own row of a matrix or of another `Rows`.
+    """
+
+    def __init__(self, template: Kind, count: int, vectors: dict[str, int]) -> None:
+        self.template = template
+        self._words = np.zeros((count, template.words + sum(vectors.values())), np.int64)
+        self._words[:, : template.words] = np.frombuffer(bytes(template), np.int64)
+        self._floats = self._words.view(np.float64)
+        self._held: dict[str, Any] = {}
+        self.addresses = _row_addresses(self._words)
+        start = template.words
+        for name, length in vectors.items():
+            self._point(name, self._floats[:, start : start + length], self.addresses + 8 * start)
+            start += length
+
+    def __len__(self) -> int:
+        return len(self._words)
+
+    def at(self, row: int) -> Kind:
+        """One row as a struct."""
+        return self.template.at(int(self.addresses[row]))
+
+    def __getitem__(self, name: str) -> Any:
+        if name in self._held:
+            return self._held[name]
+        annotation, word = self.template.fields[name]
+        return (self._floats if annotation is float else self._words)[:, word]
+
+    def __setitem__(self, name: str, values: Any) -> None:
+        annotation, word = self.template.fields[name]
+        if annotation in ARRAYS:
+            self._point(name, values, _row_addresses(values))
+        elif isinstance(values, Rows):
+            self._held[name] = values
+            self._words[:, word] = values.addresses
+        else:
+            self[name][:] = values
+
+    def _point(self, name: str, matrix: Floats, addresses: Any) -> None:
+        word = self.template.fields[name].word
+        self._held[name] = matrix
+        self._words[:, word] = addresses
+        self._words[:, word + 1] = matrix.shape[1]
+
+
+def _row_addresses(matrix: Any) -> Any:
+    return matrix.ctypes.data + matrix.strides[0] * np.arange(len(matrix))

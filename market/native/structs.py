@@ -1,0 +1,216 @@
+"""The Python side of a struct: its layout, its fields and its methods."""
+
+import ctypes
+import inspect
+import sys
+from collections.abc import Callable
+from functools import cached_property
+from types import MethodType
+from typing import Annotated, Any, ClassVar, NamedTuple, Self, cast, get_type_hints
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .compiling import Function, build
+
+Floats = Annotated[NDArray[np.float64], "vector"]
+Matrix = Annotated[NDArray[np.float64], "matrix"]
+Ints = Annotated[NDArray[np.int64], "vector"]
+
+ARRAYS: dict[Any, tuple[type, int]] = {
+    Floats: (np.float64, 1),
+    Matrix: (np.float64, 2),
+    Ints: (np.int64, 1),
+}
+SCALARS: dict[Any, Any] = {float: ctypes.c_double, int: ctypes.c_int64, bool: ctypes.c_int64}
+
+
+class Field(NamedTuple):
+    """A field's annotation and its first 8-byte word. An array is an address, then its shape."""
+
+    annotation: Any
+    word: int
+
+
+class Method:
+    """A method that numba compiles on first use, with the types in its annotations."""
+
+    def __init__(self, function: Callable[..., Any], *, is_virtual: bool = False) -> None:
+        self.function, self.is_virtual = function, is_virtual
+        self.__doc__ = function.__doc__
+
+    def __set_name__(self, owner: Any, name: str) -> None:
+        self.owner, self.name = owner, name
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        if instance is None:
+            return self
+        return MethodType(self.entry if isinstance(instance, Struct) else self.function, instance)
+
+    @cached_property
+    def hints(self) -> tuple[list[Any], Any]:
+        """The types of the arguments and of the result. An override inherits them."""
+        declared = self.owner.virtuals.get(self.name, self)
+        hints = get_type_hints(declared.function, include_extras=True)
+        result = hints.pop("return")
+        return list(hints.values()), result
+
+    @cached_property
+    def machine_code(self) -> Any:
+        from .lowering import signature_of
+
+        return build(self.function, signature_of(self))
+
+    @cached_property
+    def address(self) -> int:
+        code = self.machine_code
+        return code.library.get_pointer_to_function(code.fndesc.llvm_func_name)
+
+    @cached_property
+    def entry(self) -> Callable[..., Any]:
+        """The way in from Python. It skips numba's dispatch, so arrays are made to fit here."""
+        enter = self.machine_code.entry_point
+        arrays = [(k, *ARRAYS[hint]) for k, hint in enumerate(self.hints[0]) if hint in ARRAYS]
+        if not arrays:
+            return enter
+
+        def call(struct: Struct, *given: Any) -> Any:
+            arguments = list(given)
+            for position, dtype, dimensions in arrays:
+                array = arguments[position] = np.ascontiguousarray(given[position], dtype)
+                if array.ndim != dimensions:
+                    raise ValueError(f"{self.name} cannot take an array of shape {array.shape}")
+            return enter(struct, *arguments)
+
+        return call
+
+    def callback(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Wrap a Python override for compiled callers, who pass addresses and lengths."""
+        hints, result = self.hints
+
+        def call(address: int, *raw: Any) -> Any:
+            words = iter(raw)
+            value = function(address, *(_revive(hint, words) for hint in hints))
+            return result(value) if result in SCALARS else None
+
+        return call
+
+
+def compiled(function: Function) -> Function:
+    """Run this method as machine code. Its body must be Python that numba can compile."""
+    return cast(Function, Method(function))
+
+
+def virtual(function: Function) -> Function:
+    """Declare a method that subclasses override. Without an override, a call does nothing."""
+    return cast(Function, Method(function, is_virtual=True))
+
+
+class _Layout(type(ctypes.Structure)):
+    """Lays a class's annotations and virtual methods out as words of a ctypes structure."""
+
+    def __init__(cls: Any, name: str, bases: tuple[type, ...], namespace: dict[str, Any]) -> None:
+        super().__init__(name, bases, namespace)
+        cls.fields = dict(getattr(cls, "fields", {}))
+        cls.virtuals = dict(getattr(cls, "virtuals", {}))
+        declared = {k: v for k, v in namespace.items() if isinstance(v, Method) and v.is_virtual}
+        cls.virtuals |= declared
+        annotations = inspect.get_annotations(cls) | {f"{slot}_slot": int for slot in declared}
+        words, start = [], getattr(cls, "words", 0)
+        for field, annotation in annotations.items():
+            if getattr(annotation, "__origin__", None) is ClassVar:
+                continue
+            cls.fields[field] = Field(annotation, start + len(words))
+            if annotation in SCALARS:
+                words.append((field, SCALARS[annotation]))
+                continue
+            extent = 1 + ARRAYS[annotation][1] if annotation in ARRAYS else 1
+            words += [(f"{field}_{k}", ctypes.c_int64) for k in range(extent)]
+            setattr(cls, field, _Reference(field, cls))
+        cls.words = start + len(words)
+        cls._fields_ = words
+
+
+class Struct(ctypes.Structure, metaclass=_Layout):
+    """Fields are floats, ints, bools, arrays and other structs, and start as zero or empty.
+
+    Compiled code may change numbers and the contents of arrays. Only Python may point a field
+    at another array or struct. A struct that is `embedded` is one word, stored in its holder.
+    """
+
+    fields: ClassVar[dict[str, Field]]
+    virtuals: ClassVar[dict[str, Method]]
+    words: ClassVar[int]
+    embedded: ClassVar[bool] = False
+
+    def __init__(self, **fields: Any) -> None:
+        super().__init__(**fields)
+        self.address = ctypes.addressof(self)
+        for name, declared in self.virtuals.items():
+            override = getattr(type(self), name)
+            if not isinstance(override, Method):
+                self.call_back(name, lambda _, *given, method=override: method(self, *given))
+            elif override is not declared:
+                setattr(self, f"{name}_slot", override.address)
+
+    def call_back(self, name: str, function: Callable[..., Any]) -> None:
+        """Route a virtual method to Python. `function` gets the struct's address first."""
+        callback = vars(self)[f"{name}_callback"] = self.virtuals[name].callback(function)
+        setattr(self, f"{name}_slot", -id(callback))  # The sign tells it from machine code.
+
+    @classmethod
+    def at(cls, address: int) -> Self:
+        """A view of the struct at `address`, which something else keeps alive."""
+        struct = cls.from_address(address)
+        struct.address = address
+        return struct
+
+    @classmethod
+    def hint(cls, field: str) -> Any:
+        """A field's type, with a forward reference resolved."""
+        annotation = cls.fields[field].annotation
+        if isinstance(annotation, str):
+            owner = next(c for c in reversed(cls.__mro__) if field in getattr(c, "fields", ()))
+            return getattr(sys.modules[owner.__module__], annotation)
+        return annotation
+
+
+class _Reference:
+    """A field that points at an array or a struct, and keeps it alive."""
+
+    def __init__(self, name: str, owner: type[Struct]) -> None:
+        self.name, self.array = name, ARRAYS.get(owner.fields[name].annotation)
+        self.words = [f"{name}_{k}" for k in range(1 + (self.array[1] if self.array else 0))]
+
+    def __get__(self, struct: Any, owner: Any = None) -> Any:
+        if struct is None:
+            return self
+        try:
+            return struct.__dict__[self.name]
+        except KeyError:
+            hint = struct.hint(self.name)
+            if getattr(hint, "embedded", False):
+                return hint.at(struct.address + 8 * struct.fields[self.name].word)
+            return _revive(hint, (getattr(struct, word) for word in self.words))
+
+    def __set__(self, struct: Any, value: Any) -> None:
+        if self.array:
+            value = np.ascontiguousarray(value, self.array[0])
+            for word, content in zip(self.words, (value.ctypes.data, *value.shape), strict=True):
+                setattr(struct, word, content)
+        else:
+            setattr(struct, self.words[0], value.address)
+        struct.__dict__[self.name] = value
+
+
+def _revive(hint: Any, words: Any) -> Any:
+    """The Python value of type `hint` that the next few of `words` describe."""
+    first = next(words)
+    if hint in SCALARS:
+        return first
+    if hint not in ARRAYS:
+        return hint.at(first) if first else None
+    dtype, dimensions = ARRAYS[hint]
+    shape = [next(words) for _ in range(dimensions)]
+    memory = ctypes.c_int64 * (shape[0] if dimensions == 1 else shape[0] * shape[1])
+    return np.ndarray(shape, dtype, memory.from_address(first)) if first else np.empty(shape, dtype)

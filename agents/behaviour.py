@@ -1,0 +1,178 @@
+"""How a belief, schedule or strategy becomes one row of state for each trader of a group."""
+
+import inspect
+import math
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, ClassVar, Self, get_args, get_origin
+
+import numpy as np
+
+from ..market.native import Floats, Method, Rows, Struct
+from ..market.native.structs import ARRAYS, SCALARS
+from ..market.parts import Model, Part, position
+from .distributions import Distribution, Varying
+from .randomness import Stream, seed_for
+
+
+@dataclass(frozen=True)
+class Cast:
+    """What a part may know of the group that it is being set up for."""
+
+    stream: tuple[Any, ...]
+    """The name of its random streams: seed, replicate, group, purpose."""
+    count: int
+    outcomes: tuple[str, ...]
+    network: Any = None
+    """The group's adjacency matrix in scipy's CSR form, if it has a network."""
+
+    def under(self, purpose: str) -> Self:
+        return replace(self, stream=(*self.stream, purpose))
+
+    def generator(self) -> np.random.Generator:
+        return np.random.default_rng(seed_for(*self.stream, "numpy"))
+
+    def outcome(self, outcome: int | str) -> int:
+        return position(outcome, self.outcomes)
+
+    def number(self, model: Model, key: str) -> Any:
+        """The value of a key: one number for all, or an array with a draw for each trader."""
+        value = getattr(model, key)
+        if not isinstance(value, Distribution):
+            return math.nan if value is None else value
+        return _varying(type(model))[key].draw(value, Stream.named(*self.stream, key), self.count)
+
+
+class Hooks(Struct):
+    """The calls that the engine makes on one trader's copy of a part."""
+
+    random: Stream
+
+
+class Behaviour(Part, abstract=True):
+    """A part of a trader. In a hook, `self` is one trader's own copy.
+
+    Its keys hold that trader's draws. Annotated names that start with `_` are its state; a
+    `Floats` one starts as a zero for each outcome. When every hook is `@compiled`, the copy is
+    a struct and runs as machine code; otherwise it is a Python object.
+    """
+
+    hooks: ClassVar[type[Hooks]]
+
+    @property
+    def random(self) -> Stream:
+        """This trader's random stream for this part."""
+        return vars(self)["row"].random
+
+    def prepare(self, cast: Cast) -> dict[str, Any]:
+        """Opening values of state. Give an int for a `Floats` to choose its length."""
+        return {}
+
+    def rows(self, cast: Cast) -> Rows[Any]:
+        """A copy of this part for each trader of the group."""
+        layout = _layout(type(self)) if _is_compiled(type(self)) else self.hooks
+        values = self._values(cast)
+        vectors = {
+            key: length
+            for key, field in layout.fields.items()
+            if field.annotation is Floats
+            and isinstance(length := values.get(key, len(cast.outcomes)), int)
+        }
+        shared, own = {}, {}
+        for key, value in values.items():
+            if key in layout.fields and key not in vectors:
+                one = ARRAYS.get(layout.fields[key].annotation, (float, 0))[1]
+                varies = isinstance(value, Rows) or getattr(value, "ndim", 0) > one
+                (own if varies else shared)[key] = value
+        template = layout(**shared)
+        copies: dict[int, Self] = {}
+        if layout is self.hooks:
+            for hook in _own_hooks(type(self)):
+                template.call_back(hook, _dispatch(copies, hook))
+        rows = Rows(template, cast.count, vectors)
+        for key, value in own.items():
+            rows[key] = value
+        states = np.empty(cast.count, np.int64)
+        Stream.named(*cast.stream).spread(states)
+        rows["random"] = states
+        if layout is self.hooks:
+            for k, address in enumerate(rows.addresses.tolist()):
+                copies[address] = self._python_copy(values, k, rows.at(k), len(cast.outcomes))
+        return rows
+
+    def _values(self, cast: Cast) -> dict[str, Any]:
+        values = dict(self.__pydantic_private__ or {})
+        for key, value in vars(self).items():
+            if isinstance(value, Behaviour):
+                values[key] = value.rows(cast.under(key))
+            elif key in _varying(type(self)):
+                values[key] = cast.number(self, key)
+            elif value is not None:
+                values[key] = value
+        return values | self.prepare(cast)
+
+    def _python_copy(self, values: dict[str, Any], k: int, row: Hooks, outcomes: int) -> Self:
+        copy = self.model_copy(deep=True)
+        vars(copy)["row"] = row
+        for key, field in _layout(type(self)).fields.items():
+            value = values.get(key, outcomes if field.annotation is Floats else 0)
+            if field.annotation is Floats and isinstance(value, int):
+                value = np.zeros(value)
+            elif isinstance(value, Rows):
+                value = value.at(k)
+            elif np.ndim(value) > ARRAYS.get(field.annotation, (float, 0))[1]:
+                value = value[k]
+            if key in type(self).__private_attributes__:
+                setattr(copy, key, value)
+            elif key in vars(copy):
+                vars(copy)[key] = np.array(value) if field.annotation is Floats else value
+        return copy
+
+
+def _dispatch(copies: dict[int, Any], hook: str) -> Any:
+    return lambda address, *given: getattr(copies[address], hook)(*given)
+
+
+@cache
+def _varying(cls: type[Model]) -> dict[str, Varying]:
+    fields = cls.__pydantic_fields__.items()
+    return {key: mark for key, field in fields for mark in field.metadata if type(mark) is Varying}
+
+
+@cache
+def _own_hooks(cls: type[Behaviour]) -> list[str]:
+    """The hooks that `cls` defines. Its family's versions only document them."""
+    family = next(base for base in cls.__mro__ if "hooks" in vars(base))
+    return [hook for hook in cls.hooks.virtuals if getattr(cls, hook) is not getattr(family, hook)]
+
+
+@cache
+def _is_compiled(cls: type[Behaviour]) -> bool:
+    return all(isinstance(getattr(cls, hook), Method) for hook in _own_hooks(cls))
+
+
+@cache
+def _layout(cls: type[Behaviour]) -> type[Hooks]:
+    """The struct with a field for each numeric key and piece of state, and the compiled methods."""
+    parent: Any = cls.__bases__[0]
+    base = cls.hooks if "hooks" in vars(cls) else _layout(parent)
+    fields = {}
+    for key, annotation in inspect.get_annotations(cls).items():
+        if key in cls.__pydantic_fields__:
+            annotation = _field_type(cls, key)
+        storable = isinstance(annotation, type) and issubclass(annotation, Struct)
+        if key not in base.fields and (storable or annotation in (*SCALARS, *ARRAYS)):
+            fields[key] = annotation
+    methods = {k: Method(v.function) for k, v in vars(cls).items() if isinstance(v, Method)}
+    names = {"__module__": cls.__module__, "__qualname__": cls.__qualname__}
+    make: Any = type(base)
+    return make(cls.__name__, (base,), {"__annotations__": fields} | methods | names)
+
+
+def _field_type(cls: type[Behaviour], key: str) -> Any:
+    annotation: Any = cls.__pydantic_fields__[key].annotation
+    if key in _varying(cls):
+        return float
+    if get_origin(annotation) is tuple and get_args(annotation)[0] is not str:
+        return Floats
+    return getattr(annotation, "hooks", annotation)

@@ -1,0 +1,203 @@
+"""The built-in traders' events, in compiled code. Both speeds of the engine call these."""
+
+import math
+
+import numpy as np
+
+from ..market.native import Floats, Ints, Matrix, Struct, compiled, prefetch, view
+from ..market.simplex import copy
+from .exchange import FILLED, TOO_LATE, Exchange
+from .queues import Calendar, Heap
+from .trader import Trader, snap
+from .world import WorldState
+
+# An event's code is its trader's number, then the slot of an order in flight or WAKE. At one
+# instant, events happen in the order of their codes.
+SLOT_BITS = 32
+WAKE = 2**SLOT_BITS - 1
+DONE, PAUSED, CALENDAR_FULL = range(3)
+
+
+class Crowd(Struct):
+    exchange: Exchange
+    world: WorldState
+    traders: Ints  # Addresses.
+    calendar: Calendar
+    queue: Heap  # Arrivals, and the wake-ups of traders who react to the price.
+    now: float
+    acting: int  # Whom an error is blamed on.
+
+    has_latency: bool
+    flights: Matrix  # A bundle in each slot, then the most that it may cost.
+    free_slots: Ints
+    free: int
+
+    # No price can have moved further than the odometer has, so a watcher is only asked again
+    # when the odometer has used up their slack.
+    watchers: Heap
+    odometer: float
+    last_prices: Floats
+
+    @compiled
+    def open(self, first: int, stop: int, fresh_beliefs: bool) -> None:
+        """Get these traders ready for a market."""
+        book, world = self.exchange.book, self.world
+        for number in range(first, stop):
+            self.acting = number
+            trader = view(Trader, self.traders[number])
+            if fresh_beliefs:
+                copy(world.prior, trader.belief)
+                trader.mind.start(world)
+            trader.schedule.start(world)
+            trader.strategy.start(trader, book)
+            trader.repeats = 0
+            if trader.reacts:
+                self.watch(trader)
+            else:
+                self.calendar.upcoming[number] = trader.next_wake(trader.schedule.enter, world)
+
+    @compiled
+    def advance(self, until: float, budget: int) -> int:
+        """Handle the events due by `until`. Pauses after `budget` of them, or for want of room."""
+        calendar, queue = self.calendar, self.queue
+        for _ in range(budget):
+            if self.is_full():
+                break
+            time, code = math.inf, 0
+            if calendar.cursor < calendar.count:
+                time = calendar.times[calendar.cursor]
+                code = calendar.numbers[calendar.cursor] << SLOT_BITS | WAKE
+                self.look_ahead()
+            elif calendar.start <= until and calendar.end < until:
+                self.acting = -1
+                if not calendar.refill():
+                    return CALENDAR_FULL
+                continue
+            queued = queue.size > 0 and (queue.keys[0], queue.codes[0]) < (time, code)
+            if queued:
+                time = queue.keys[0]
+            if time > until:
+                return DONE
+            if queued:
+                code = queue.pop()
+            else:
+                calendar.cursor += 1
+            self.handle(time, code)
+        return PAUSED
+
+    @compiled
+    def is_full(self) -> bool:
+        exchange = self.exchange
+        return exchange.rows == len(exchange.times) or (self.has_latency and self.free == 0)
+
+    @compiled
+    def look_ahead(self) -> None:
+        """In a large crowd, fetch the next traders from memory while this one trades."""
+        calendar = self.calendar
+        if len(self.traders) > 2000 and calendar.cursor + 8 < calendar.count:
+            later = view(Trader, self.traders[calendar.numbers[calendar.cursor + 8]])
+            for line in range(3):
+                prefetch(later, line)
+            sooner = view(Trader, self.traders[calendar.numbers[calendar.cursor + 3]])
+            prefetch(sooner.strategy, 0)
+            for line in range(min(2 + len(sooner.belief) // 8, 6)):
+                prefetch(sooner.mind, line)
+                prefetch(sooner, 3 + line)
+
+    @compiled
+    def handle(self, time: float, code: int) -> None:
+        """A trader wakes and acts, or their order arrives."""
+        self.now, self.acting = time, code >> SLOT_BITS
+        book, slot, most = self.exchange.book, code & WAKE, math.inf
+        trader = view(Trader, self.traders[self.acting])
+        if slot == WAKE:
+            book.pending = False
+            trader.think(book, self.world, time)
+            trader.strategy.act(trader, book, time)
+            if book.pending and trader.latency > 0:
+                self.send(trader, time)
+        else:
+            book.order(self.flights[slot, :-1])
+            most = self.flights[slot, -1]
+            self.free_slots[self.free] = slot
+            self.free += 1
+        if book.pending:
+            self.submit(trader, time, most)
+        if trader.reacts and slot == WAKE:
+            self.watch(trader)
+
+    @compiled
+    def send(self, trader: Trader, time: float) -> None:
+        book = self.exchange.book
+        book.pending = False
+        arrival = snap(time + trader.latency, time, self.world.horizon)
+        if arrival > self.world.horizon:
+            self.exchange.refuse(trader, TOO_LATE)
+            return
+        self.free -= 1
+        slot = self.free_slots[self.free]
+        copy(book.bundle, self.flights[slot])
+        self.flights[slot, -1] = book.cost + trader.price_limit * book.size  # NaN: no limit.
+        self.queue.push(arrival, trader.number << SLOT_BITS | slot)
+
+    @compiled
+    def submit(self, trader: Trader, time: float, most: float) -> int:
+        """Hand the pending order to the maker, and tell the watchers if it fills."""
+        verdict = self.exchange.execute(trader, time, most)
+        if verdict == FILLED and len(self.last_prices):
+            self.alert_watchers(time)
+        return verdict
+
+    @compiled
+    def watch(self, trader: Trader) -> None:
+        trader.schedule.mark(self.exchange.book)
+        self.watchers.push(self.odometer, trader.number)
+
+    @compiled
+    def alert_watchers(self, time: float) -> None:
+        book, move = self.exchange.book, 0.0
+        for i in range(book.outcomes):
+            move = max(move, abs(book.prices[i] - self.last_prices[i]))
+            self.last_prices[i] = book.prices[i]
+        self.odometer += move
+        while self.watchers.size and self.watchers.keys[0] < self.odometer:
+            self.acting = self.watchers.pop()
+            trader = view(Trader, self.traders[self.acting])
+            slack = trader.schedule.slack(book)
+            if slack > 0:
+                self.watchers.push(self.odometer + slack, self.acting)
+                continue
+            wake = trader.next_wake(max(time, trader.schedule.enter), self.world)
+            if wake < math.inf:
+                self.queue.push(wake, self.acting << SLOT_BITS | WAKE)
+
+    @compiled
+    def poll(self, first: int, stop: int, time: float, total: Floats) -> None:
+        """Add these traders' beliefs at `time` to `total`."""
+        for number in range(first, stop):
+            self.acting = number
+            trader = view(Trader, self.traders[number])
+            trader.mind.observe(self.world, time)
+            for i in range(len(total)):
+                total[i] += trader.belief[i]
+
+    @compiled
+    def settle(self, first: int, stop: int, learn: bool) -> None:
+        """Pay these traders out."""
+        for number in range(first, stop):
+            self.acting = number
+            trader = view(Trader, self.traders[number])
+            trader.settle(self.world.outcome)
+            if learn:
+                trader.mind.settle(self.world)
+                trader.strategy.settle(trader, self.world)
+
+    def add_slots(self) -> None:
+        """Double the room for orders in flight. Every slot is taken."""
+        taken, extra = len(self.flights), max(len(self.flights), 64)
+        flights = np.empty((taken + extra, self.exchange.book.outcomes + 1))
+        if taken:
+            flights[:taken] = self.flights
+        self.flights, self.free = flights, extra
+        self.free_slots = np.arange(taken + extra)[::-1]
+        self.queue.resize(len(self.watchers.keys) + len(flights))

@@ -1,0 +1,69 @@
+"""The market maker's side of an order: check it, book it, write it on the tape."""
+
+import numpy as np
+
+from ..market.book import Book
+from ..market.learners import LARGEST
+from ..market.native import Floats, Ints, Matrix, Struct, compiled
+from ..market.simplex import copy
+from .trader import Trader
+
+REASONS = ("not enough cash", "price limit", "too large", "arrived after the close")
+NO_CASH, PRICE_LIMIT, TOO_LARGE, TOO_LATE = range(len(REASONS))
+FILLED = -1
+
+
+class Exchange(Struct):
+    """A book, the count of refusals, and the page of the tape that is being written."""
+
+    book: Book
+    refusals: Matrix  # Groups × reasons.
+    rows: int
+    times: Floats
+    traders: Ints
+    costs: Floats
+    fees: Floats
+    bundles: Matrix
+    prices: Matrix
+
+    @compiled
+    def execute(self, trader: Trader, time: float, most: float) -> int:
+        """Fill the pending order if it costs `most` or less. Returns FILLED, or the reason."""
+        book, row = self.book, self.rows
+        book.pending = False
+        if not (book.size <= LARGEST and abs(book.cost) <= LARGEST):
+            return self.refuse(trader, TOO_LARGE)
+        if book.cost > most:
+            return self.refuse(trader, PRICE_LIMIT)
+        if not trader.post(book.bundle, book.cost):
+            return self.refuse(trader, NO_CASH)
+        trader.trades += 1
+        self.times[row], self.traders[row] = time, trader.number
+        self.costs[row], self.fees[row] = book.cost, book.fee
+        copy(book.bundle, self.bundles[row])
+        book.advance()
+        copy(book.prices, self.prices[row])
+        self.rows = row + 1
+        return FILLED
+
+    @compiled
+    def refuse(self, trader: Trader, reason: int) -> int:
+        self.refusals[trader.group, reason] += 1
+        return reason
+
+    def new_page(self, rows: int) -> None:
+        self.rows, self.traders = 0, np.empty(rows, np.int64)
+        self.times, self.costs, self.fees = np.empty((3, rows))
+        self.bundles, self.prices = np.empty((2, rows, self.book.outcomes))
+
+    def page(self) -> dict[str, np.ndarray]:
+        """The rows written so far, by column."""
+        rows = self.rows
+        return {
+            "time": self.times[:rows],
+            "trader": self.traders[:rows],
+            "cost": self.costs[:rows],
+            "fee": self.fees[:rows],
+            "bundle": self.bundles[:rows],
+            "prices": self.prices[:rows],
+        }

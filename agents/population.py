@@ -1,0 +1,144 @@
+"""Groups of traders: how a scenario describes them, and their rows of state."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field, field_validator, model_validator
+
+from ..market.native import Rows, compiled
+from ..market.parts import InputError, Model, suggest
+from .behaviour import Cast
+from .beliefs import Belief, Dirichlet
+from .distributions import Amount
+from .schedules import Poisson, Schedule
+from .strategies import Strategy
+from .trader import Trader
+from .world import WorldState
+
+MAX_TRADERS = 10_000_000
+MAX_PROCESSES = 1_000_000
+PROCESSES: dict[str, Callable[..., Any]] = {}
+"""The generator functions of loaded plugins, by name. A scenario file can name no others."""
+
+
+class Traders(Model):
+    """A group of traders who are alike, but for their random draws."""
+
+    name: Annotated[str, Field(min_length=1)] = "traders"
+    """Names the group in results, and names its random streams."""
+    count: Annotated[int, Field(ge=0, le=MAX_TRADERS)] = 1
+    """How many traders there are."""
+    cash: Amount = 1000.0
+    """What each starts with."""
+    belief: Belief = Field(default_factory=Dirichlet)
+    """What they think will happen."""
+    schedule: Schedule = Field(default_factory=Poisson)
+    """When they wake."""
+    strategy: Strategy = Field(default_factory=lambda: Strategy.model_validate("kelly"))
+    """What they order."""
+    latency: Amount = 0.0
+    """How long an order takes to reach the maker. It meets the price on arrival."""
+    price_limit: Amount = None
+    """Refuse an order in flight whose price per share has risen by more than this."""
+    process: Callable[..., Any] | None = None
+    """Your own SimPy generator `process(env, me)`, in place of a schedule and a strategy."""
+    parameters: dict[str, Any] = Field(default_factory=dict)
+    """Keyword arguments for `process`."""
+
+    @field_validator("process", mode="before")
+    @classmethod
+    def _find_process(cls, process: Any) -> Any:
+        if isinstance(process, str) and process not in PROCESSES:
+            hint = suggest(process, PROCESSES) if PROCESSES else "load its file with --plugin"
+            raise ValueError(f"unknown process {process!r}; {hint}")
+        return PROCESSES[process] if isinstance(process, str) else process
+
+    @model_validator(mode="after")
+    def _check_process(self) -> Self:
+        if self.process is None:
+            if self.parameters:
+                raise ValueError("parameters are for a process, and this group has none")
+            return self
+        if unused := self.model_fields_set & _BUILT_IN_ONLY:
+            raise ValueError(f"a process sets its own timing and orders; remove {min(unused)}")
+        if self.count > MAX_PROCESSES:
+            raise ValueError(f"a group can have {MAX_PROCESSES:,} processes at most")
+        try:
+            inspect.signature(self.process).bind("env", "me", **self.parameters)
+        except TypeError as error:
+            raise ValueError(f"cannot call process(env, me, **parameters): {error}") from None
+        return self
+
+    def to_dict(self) -> dict[str, Any]:
+        unused = _BUILT_IN_ONLY if self.process else {"parameters"}
+        return {key: value for key, value in super().to_dict().items() if key not in unused}
+
+
+_BUILT_IN_ONLY = {"schedule", "strategy", "latency", "price_limit"}
+
+
+class _Never(Schedule):
+    @compiled
+    def next_time(self, now: float, world: WorldState) -> float:
+        return np.inf
+
+
+class _Idle(Strategy):
+    pass
+
+
+class Group:
+    """The traders of one `Traders`, numbered from `first`."""
+
+    def __init__(self, spec: Traders, index: int, first: int, cast: Cast) -> None:
+        self.spec, self.first, self.cast = spec, first, cast
+        self.schedule = _Never() if spec.process else spec.schedule
+        strategy = _Idle() if spec.process else spec.strategy
+        schedules = self.schedule.rows(cast.under("schedule"))
+        beliefs = spec.belief.rows(cast.under("belief"))
+        self.reacts = bool(schedules.template.slack_slot)
+        template = Trader(group=index, checked=not spec.belief.is_built_in(), reacts=self.reacts)
+        rows = self.rows = Rows(template, spec.count, {"shares": len(cast.outcomes)})
+        rows["number"] = np.arange(first, first + spec.count)
+        rows["mind"], rows["belief"] = beliefs, beliefs["opinion"]
+        rows["schedule"], rows["strategy"] = schedules, strategy.rows(cast.under("strategy"))
+        for key in ("cash", "latency", "price_limit"):
+            rows[key] = cast.number(spec, key)
+        self.opening_cash = rows["cash"].copy()
+
+    def wakeups(self, world: WorldState) -> float:
+        """Roughly how many times the group will wake in one market."""
+        cast = self.cast.under("schedule")
+        enter, leave = cast.number(self.schedule, "enter"), cast.number(self.schedule, "leave")
+        span = np.maximum(np.fmin(leave, world.horizon) - enter, 0.0)
+        each = self.schedule.wakeups(cast, span, world)
+        return float(each.sum() if isinstance(each, np.ndarray) else each * cast.count)
+
+
+class Population:
+    """All the groups of a scenario. Traders are numbered in the order of their groups."""
+
+    def __init__(
+        self, specs: Sequence[Traders], stream: tuple[Any, ...], outcomes: tuple[str, ...]
+    ) -> None:
+        self.groups: list[Group] = []
+        self.count = 0
+        for index, spec in enumerate(specs):
+            cast = Cast((*stream, "group", spec.name), spec.count, outcomes)
+            try:
+                self.groups.append(Group(spec, index, self.count, cast))
+            except InputError as error:
+                raise InputError(f"traders.{spec.name}: {error}") from None
+            self.count += spec.count
+        self.addresses = self.join(lambda group: group.rows.addresses).astype(np.int64, copy=False)
+
+    def join(self, column: Callable[[Group], Any]) -> Any:
+        """One array over all traders, from one for each group."""
+        parts = [column(group) for group in self.groups]
+        return np.concatenate(parts) if parts else np.empty(0)
+
+    def name_of(self, number: int) -> str:
+        group = next(g for g in reversed(self.groups) if g.first <= number and g.spec.count)
+        return f"{group.spec.name}[{number - group.first}]"

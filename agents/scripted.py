@@ -1,0 +1,84 @@
+"""The handle through which a user's own SimPy trader sees and trades the market."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..market.native import Floats
+from .exchange import FILLED, REASONS
+from .population import Group
+from .randomness import seed_for
+
+if TYPE_CHECKING:
+    from .session import Session
+
+
+class Me:
+    """The `me` in `def process(env, me)`. Orders fill at once, and return whether they did."""
+
+    def __init__(self, session: "Session", group: Group, index: int) -> None:
+        self._session, self._book, self._cast = session, session.book, group.cast
+        self._trader = group.rows.at(index)
+        self.index = index
+        """This trader's place in its group, from 0."""
+        self.outcomes = group.cast.outcomes
+        """The outcomes' names."""
+        self.refusal: str | None = None
+        """Why the latest order was refused, if it was."""
+
+    @cached_property
+    def random(self) -> np.random.Generator:
+        """This trader's own random stream."""
+        return np.random.default_rng(seed_for(*self._cast.stream, "process", self.index))
+
+    @property
+    def prices(self) -> Floats:
+        """The maker's quote."""
+        return self._book.prices.copy()
+
+    @property
+    def cash(self) -> float:
+        return self._trader.cash
+
+    @property
+    def shares(self) -> Floats:
+        """Shares held of each outcome. Complete sets have already turned into cash."""
+        return self._trader.shares.copy()
+
+    @property
+    def belief(self) -> Floats:
+        """Wake the group's `belief` part, and return what it thinks now."""
+        self._trader.think(self._book, self._session.world, self._session.env.now)
+        return self._trader.belief.copy()
+
+    def cost(self, bundle: ArrayLike) -> float:
+        """What `bundle` would cost now, fee included."""
+        self._book.order(np.asarray(bundle, float))
+        return self._book.cost
+
+    def trade(self, bundle: ArrayLike) -> bool:
+        """Buy this many shares of each outcome. Negative shares are sold."""
+        self.cost(bundle)
+        return self._submit()
+
+    def buy(self, outcome: int | str, shares: float) -> bool:
+        """Buy shares of one outcome, given by name or by position."""
+        bundle = np.zeros(len(self.outcomes))
+        bundle[self._cast.outcome(outcome)] = shares
+        return self.trade(bundle)
+
+    def sell(self, outcome: int | str, shares: float) -> bool:
+        """Sell shares of one outcome. Selling more than you hold buys all the others."""
+        return self.buy(outcome, -shares)
+
+    def move_to(self, prices: ArrayLike) -> bool:
+        """Buy whatever takes the fill to these prices."""
+        self._book.order_to(np.asarray(prices, float))
+        return self._submit()
+
+    def _submit(self) -> bool:
+        verdict = self._session.submit(self._trader) if self._book.pending else FILLED
+        self.refusal = None if verdict == FILLED else REASONS[verdict]
+        return verdict == FILLED

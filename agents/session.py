@@ -1,0 +1,212 @@
+"""One market from open to close: the maker agent and the traders, on SimPy's clock."""
+
+import inspect
+import math
+import time as wall_clock
+from collections.abc import Callable, Generator
+from typing import Any, Literal
+
+import numpy as np
+
+from ..market.book import Book
+from ..market.parts import InputError
+from .clock import BUILT_IN, CLOSE, Clock
+from .crowd import CALENDAR_FULL, DONE, SLOT_BITS, WAKE, Crowd
+from .exchange import REASONS, Exchange
+from .population import Group, Population
+from .queues import Calendar, Heap
+from .scripted import Me
+from .trader import Trader
+from .world import WorldState
+
+Engine = Literal["compiled", "simpy"]
+Process = Generator[Any, Any, None]
+Page = dict[str, np.ndarray]
+PAGE_BYTES = 2**26
+
+
+class TraderError(InputError):
+    """A trader's own code failed, or gave the engine something malformed."""
+
+
+class Session:
+    """Runs one market. `record` is handed the tape page by page, `progress` the time."""
+
+    def __init__(
+        self,
+        book: Book,
+        world: WorldState,
+        population: Population,
+        wakeups: float,
+        record: Callable[[Page], None],
+        progress: Callable[[float], None] | None = None,
+    ) -> None:
+        self.book, self.world, self.population = book, world, population
+        self.record, self.progress = record, progress
+        self.env = Clock(world.horizon)
+        self.closed = False
+        self.exchange = Exchange(
+            book=book, refusals=np.zeros((len(population.groups), len(REASONS)))
+        )
+        self._page_limit = max(PAGE_BYTES // (32 + 16 * book.outcomes), 16)
+        self.exchange.new_page(min(int(wakeups + 5 * wakeups**0.5) + 64, self._page_limit))
+        self.crowd = _assemble(self.exchange, world, population, wakeups)
+        self._budget, self._last_report = 256, wall_clock.perf_counter()
+
+    def run(self, engine: Engine) -> None:
+        """Open, trade until the horizon, close."""
+        env, queue = self.env, self.crowd.queue
+        scripted: dict[Any, int] = {}
+        self.for_all(self.crowd.open, True)
+        env.process(self._maker())
+        if engine == "simpy":
+            # Started in order, each has its turn at time 0 before the next one starts.
+            for number in np.flatnonzero(self.crowd.calendar.upcoming < math.inf).tolist():
+                env.process(self._built_in_trader(number))
+        for group in self.population.groups:
+            if group.spec.process:
+                for index in range(group.spec.count):
+                    process = env.process(self._scripted_trader(group, index))
+                    scripted[process] = group.first + index
+        compiled = engine == "compiled" and not all(g.spec.process for g in self.population.groups)
+        steps = 0
+        while not self.closed:
+            if compiled:
+                self._advance(env.peek())
+            elif queue.size:
+                self._queue_in_simpy()
+            try:
+                env.step()
+            except RuntimeError as error:
+                if env.active_process not in scripted:
+                    raise
+                cause = ValueError("it must yield SimPy events, such as env.timeout(1.0)")
+                raise self._failure(scripted[env.active_process], cause) from error
+            steps += 1
+            if self.progress and steps % 4096 == 0:
+                self.progress(env.now)
+
+    def submit(self, trader: Trader) -> int:
+        """Hand a scripted trader's pending order to the maker."""
+        if self.exchange.rows == len(self.exchange.times):
+            self._make_room()
+        return self.crowd.submit(trader, self.env.now, math.inf)
+
+    def for_all(self, method: Callable[..., None], *arguments: Any) -> None:
+        """Call a method of the crowd on all traders, in batches that let Ctrl-C through."""
+        count, batch = self.population.count, 1 + 2**20 // self.book.outcomes
+        for first in range(0, count, batch):
+            self._blaming(method, first, min(first + batch, count), *arguments)
+
+    def _maker(self) -> Process:
+        """The maker agent. Orders reach it through the exchange; the close is its own event."""
+        yield self.env.at(self.world.horizon, CLOSE)
+        self.record(self.exchange.page())
+        self.closed = True
+
+    def _advance(self, until: float) -> None:
+        """Let the built-in traders run, compiled, up to and including the instant `until`."""
+        crowd = self.crowd
+        while (status := self._blaming(crowd.advance, until, self._budget)) != DONE:
+            if status == CALENDAR_FULL:
+                crowd.calendar.resize(2 * len(crowd.calendar.times))
+            elif crowd.is_full():
+                self._make_room()
+            else:
+                # Come back to Python ten times a second, for Ctrl-C and the progress bar.
+                now = wall_clock.perf_counter()
+                pace = min(0.1 / max(now - self._last_report, 1e-6), 8)
+                self._budget, self._last_report = min(int(self._budget * pace) + 1, 2**18), now
+                if self.progress:
+                    self.progress(crowd.now)
+
+    def _built_in_trader(self, number: int) -> Process:
+        trader, time = (
+            Trader.at(int(self.crowd.traders[number])),
+            self.crowd.calendar.upcoming[number],
+        )
+        code = number << SLOT_BITS | WAKE
+        while time < math.inf:
+            yield self.env.at(float(time), BUILT_IN + code)
+            self._handle(code)
+            self.crowd.acting = number
+            time = self._blaming(trader.next_wake, time, self.world)
+
+    def _queue_in_simpy(self) -> None:
+        """Turn the arrivals and reactions that the last event caused into SimPy events."""
+        queue = self.crowd.queue
+        while queue.size:
+            time, code = float(queue.keys[0]), queue.pop()
+            event = self.env.at(time, BUILT_IN + code, code)
+            event.callbacks.append(lambda event: self._handle(event.value))
+
+    def _handle(self, code: int) -> None:
+        if self.crowd.is_full():
+            self._make_room()
+        self._blaming(self.crowd.handle, self.env.now, code)
+
+    def _scripted_trader(self, group: Group, index: int) -> Process:
+        spec = group.spec
+        try:
+            process: Any = spec.process and spec.process(
+                self.env, Me(self, group, index), **spec.parameters
+            )
+            if not inspect.isgenerator(process):
+                raise TypeError("its process must be a generator: yield env.timeout(...) to wait")
+            yield from process
+        except Exception as error:
+            raise self._failure(group.first + index, error) from error
+
+    def _make_room(self) -> None:
+        exchange = self.exchange
+        if exchange.rows == len(exchange.times):
+            self.record(exchange.page())
+            exchange.new_page(min(4 * exchange.rows, self._page_limit))
+        if self.crowd.has_latency and self.crowd.free == 0:
+            self.crowd.add_slots()
+
+    def _blaming(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return function(*arguments)
+        except Exception as error:
+            acting = self.crowd.acting
+            raise self._failure(
+                acting if acting >= 0 else self.crowd.calendar.scanned, error
+            ) from error
+
+    def _failure(self, number: int, error: Exception) -> TraderError:
+        time = max(self.env.now, self.crowd.now)
+        cause = error if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
+        return TraderError(f"trader {self.population.name_of(number)} at time {time:g}: {cause}")
+
+
+def _assemble(
+    exchange: Exchange, world: WorldState, population: Population, wakeups: float
+) -> Crowd:
+    count = population.count
+    # Each window costs a pass over all traders, so it should hold several wake-ups for each.
+    target = min(max(4 * count, 4096), max(count, 2**18))
+    calendar = Calendar(
+        world=world,
+        traders=population.addresses,
+        upcoming=np.full(count, math.inf),
+        target=target,
+        width=world.horizon * min(target / max(wakeups, 1), 1),
+        end=-1.0,
+    )
+    calendar.resize(int(min(target, wakeups) * 1.3) + 64)
+    queue, watchers = Heap(), Heap()
+    crowd = Crowd(
+        exchange=exchange,
+        world=world,
+        traders=population.addresses,
+        calendar=calendar,
+        queue=queue,
+        watchers=watchers,
+        has_latency=any(group.spec.latency != 0 for group in population.groups),
+    )
+    if watching := sum(group.spec.count for group in population.groups if group.reacts):
+        queue.resize(watching)
+        watchers.resize(watching)
+        crowd.last_prices = exchange.book.prices.copy()
+    return crowd

@@ -1,0 +1,182 @@
+"""What a run or a replay gives back: tables, and the summary of them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ..market.parts import InputError
+from .scan import STEPS
+from .storage import Stored
+from .summary import aggregates
+from .tally import Tally, Terms
+
+_SLICE = 2**22  # Numbers per column in one slice of a tape.
+
+
+class Result(Stored):
+    """The tape of one market, or of several in turn, with all that is needed to read it."""
+
+    @property
+    def outcomes(self) -> list[str]:
+        """The outcomes' names."""
+        return self.info["outcomes"]
+
+    @property
+    def trades(self) -> pl.DataFrame:
+        """The tape: a row for each filled order."""
+        if "trades" not in self.tables:
+            raise InputError("this result was made without its tape")
+        return self.table("trades")
+
+    @property
+    def traders(self) -> pl.DataFrame:
+        """A row for each trader, at the close."""
+        return self.table("traders")
+
+    @property
+    def refusals(self) -> pl.DataFrame:
+        """Refused orders, by group and reason."""
+        return self.table("refusals")
+
+    @cached_property
+    def markets(self) -> pl.DataFrame:
+        """A row for each market: its terms, and the summary's keys."""
+        markets = self.table("markets")
+        if "revenue" not in markets:
+            tally = Tally()
+            for market in range(len(markets)):
+                tally.open(self.terms(market))
+                for page in self.pages(market):
+                    tally.add(page)
+            markets = self.tables["markets"] = tally.beside(markets)
+        return markets
+
+    def summary(self) -> dict[str, Any]:
+        """The figures that matter, added up over the markets."""
+        return self.markets.select(aggregates(self.markets)).row(0, named=True)
+
+    def terms(self, market: int = 0) -> Terms:
+        row = self.table("markets").select(Terms._fields).row(market, named=True)
+        return Terms(np.array(row.pop("prior")), **row)
+
+    def pages(self, market: int = 0) -> Iterator[dict[str, np.ndarray]]:
+        """One market's tape as numpy columns, a bounded slice at a time."""
+        rows = max(_SLICE // len(self.outcomes), 1)
+        first, stop = self._bounds[market : market + 2]
+        for start in range(first, stop, rows):
+            page = self.slice("trades", start, min(rows, stop - start))
+            yield {name: page[name].to_numpy() for name in _NUMERIC}
+
+    @cached_property
+    def _bounds(self) -> list[int]:
+        return [0, *self.table("markets")["trades"].cum_sum()]
+
+    def history(self, market: int = 0) -> pl.DataFrame:
+        """The statistics as they stood after each trade of one market."""
+        return pl.concat(self.history_pages(market))
+
+    def history_pages(self, market: int = 0) -> Iterator[pl.DataFrame]:
+        """The same, a bounded slice at a time."""
+        terms = self.terms(market)
+        scan, so_far = terms.scan(), np.zeros(len(STEPS))
+        running = np.array([name not in ("payout", "owed", "leader", "margin") for name in STEPS])
+        empty = {"time": np.empty(0), "prices": np.empty((0, len(self.outcomes)))}
+        yield _history(empty, np.empty((len(STEPS), 0)), terms)
+        for page in self.pages(market):
+            steps = np.empty((len(STEPS), len(page["cost"])))
+            scan.run(page["cost"], page["fee"], page["bundle"], page["prices"], steps, 0)
+            for k in np.flatnonzero(running):
+                steps[k, 0] += so_far[k]
+                np.cumsum(steps[k], out=steps[k])
+            so_far = steps[:, -1].copy()
+            yield _history(page, steps, terms)
+
+    def timeline(self, market: int = 0) -> pl.DataFrame:
+        """`history`, thinned for plotting to a few thousand rows that include every spike."""
+        if market not in self._timelines:
+            width = self.table("markets")["trades"][market] // 700 + 1
+            shown = self.main_outcomes(market)
+            self._timelines[market] = pl.concat(
+                _thin(page, width, shown) for page in self.history_pages(market)
+            )
+        return self._timelines[market]
+
+    @cached_property
+    def _timelines(self) -> dict[int, pl.DataFrame]:
+        return {}
+
+    def main_outcomes(self, market: int = 0, most: int = 6) -> list[int]:
+        """The outcomes worth a line each: the one that happened, and the likeliest at the close."""
+        standing = self.markets["prices"][market].to_numpy().copy()
+        if (outcome := self.markets["outcome"][market]) is not None:
+            standing[outcome] = 2
+        return sorted(np.argsort(-standing, kind="stable")[:most].tolist())
+
+    def write_extras(self, folder: Path) -> None:
+        from . import plots
+
+        if "trades" in self.tables:
+            for plot in (plots.prices, plots.profit):
+                plots.save(plot, self, folder / f"{plot.__name__}.png")
+
+    def save(self, folder: str | Path, *, overwrite: bool = False) -> Path:
+        self.markets  # noqa: B018 - works the figures out, so that they are saved too.
+        return super().save(folder, overwrite=overwrite)
+
+
+_NUMERIC = ("time", "cost", "fee", "bundle", "prices")
+
+
+def _history(page: Mapping[str, np.ndarray], steps: np.ndarray, terms: Terms) -> pl.DataFrame:
+    table = pl.DataFrame(dict(zip(STEPS, steps, strict=True)))
+    c = pl.col
+    return table.select(
+        pl.Series("time", page["time"]),
+        pl.Series("prices", page["prices"], pl.Array(pl.Float64, len(terms.prior))),
+        profit=pl.when(terms.outcome is not None).then(c("revenue") - c("owed")),
+        worst_case_loss=c("payout") - c("revenue"),
+        regret=c("payout") - c("at_quote"),
+        clairvoyant_regret=c("payout") - c("clairvoyant"),
+        estimation_gap=c("clairvoyant") - c("at_quote"),
+        **{
+            key: c(key) for key in ("volume", "deviation_l2", "deviation_linf", "variation", "path")
+        },
+        leader=pl.when(c("leader") >= 0).then(c("leader")).cast(pl.Int64),
+        leader_changes=c("leader_changes").cast(pl.Int64),
+        margin=c("margin"),
+        dominant_periods=(c("dominant_changes") + (c("shares") > 0)).cast(pl.Int64),
+    )
+
+
+def _thin(history: pl.DataFrame, width: int, outcomes: list[int]) -> pl.DataFrame:
+    """The ends of `history`, and the highs and lows of each line within every `width` rows."""
+    if width <= 2 or history.is_empty():
+        return history
+    prices, whole = history["prices"].to_numpy(), len(history) // width * width
+    lines = [history[key].to_numpy() for key in ("worst_case_loss", "profit", "regret", "margin")]
+    keep = [np.array([0, len(history) - 1])]
+    for line in [*lines, *(prices[:, outcome] for outcome in outcomes)]:
+        blocks, starts = line[:whole].reshape(-1, width), np.arange(0, whole, width)
+        keep += [starts + blocks.argmin(axis=1), starts + blocks.argmax(axis=1)]
+        if len(rest := line[whole:]):
+            keep.append(whole + np.array([rest.argmin(), rest.argmax()]))
+    return history[np.unique(np.concatenate(keep))]
+
+
+def markets_table(terms: Sequence[Terms], **columns: Any) -> pl.DataFrame:
+    """The markets' terms as a table, before their figures are worked out."""
+    return pl.DataFrame(
+        {
+            "market": pl.Series(range(len(terms)), dtype=pl.Int32),
+            "prior": np.array([t.prior for t in terms]),
+            "liquidity": [float(t.liquidity) for t in terms],
+            "loss_bound": pl.Series([t.loss_bound for t in terms], dtype=pl.Float64),
+            "outcome": pl.Series([t.outcome for t in terms], dtype=pl.Int64),
+            "euclidean": [bool(t.euclidean) for t in terms],
+        }
+        | columns
+    )

@@ -1,0 +1,173 @@
+"""Saving and loading: a folder of Parquet tables and one JSON file, written whole or not at all."""
+
+import json
+import os
+import platform
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import metadata
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import polars as pl
+import tomli_w
+
+from ..market.parts import InputError
+
+FORMAT = 1
+MANIFEST = "result.json"
+
+
+class Stored:
+    """Named tables and a dict of plain data. A table on disk is read when it is first used."""
+
+    _classes: ClassVar[dict[str, type["Stored"]]] = {}
+
+    def __init__(self, info: dict[str, Any], tables: dict[str, Any]) -> None:
+        self.info = info
+        self.tables: dict[str, pl.DataFrame | pl.LazyFrame] = tables
+
+    def __init_subclass__(cls) -> None:
+        cls._classes[cls.__name__.lower()] = cls
+
+    def table(self, name: str) -> pl.DataFrame:
+        """One of `tables`, in memory."""
+        if name not in self.tables:
+            raise InputError(f"there is no {name} table here, only {', '.join(self.tables)}")
+        table = self.tables[name]
+        if isinstance(table, pl.LazyFrame):
+            table = self.tables[name] = table.collect()
+        return table
+
+    def slice(self, name: str, start: int, rows: int) -> pl.DataFrame:
+        """Some rows of a table, without reading the rest."""
+        part = self.tables[name].slice(start, rows)
+        return part.collect() if isinstance(part, pl.LazyFrame) else part
+
+    def save(self, folder: str | Path, *, overwrite: bool = False) -> Path:
+        """Write a new folder. With `overwrite`, an earlier result there is replaced."""
+        with staged(Path(folder), overwrite) as stage:
+            self.write(stage)
+        return Path(folder)
+
+    def write(self, folder: Path) -> None:
+        """Write the files into a folder that exists, the manifest last."""
+        try:
+            for name, table in self.tables.items():
+                if not (folder / f"{name}.parquet").exists():
+                    table.lazy().sink_parquet(folder / f"{name}.parquet")
+        except pl.exceptions.PolarsError as error:
+            raise OSError(f"could not write to {folder.parent}: {error}") from error
+        if "scenario" in self.info:
+            (folder / "scenario.toml").write_text(tomli_w.dumps(self.info["scenario"]), "utf-8")
+        self.write_extras(folder)
+        manifest = {
+            "format": FORMAT,
+            "class": type(self).__name__.lower(),
+            "tables": list(self.tables),
+            "files": sorted(path.name for path in folder.iterdir() if path.is_file()),
+            "info": {"versions": versions()} | self.info,
+        }
+        (folder / MANIFEST).write_text(json.dumps(manifest, indent=2, allow_nan=False), "utf-8")
+
+    def write_extras(self, folder: Path) -> None:
+        """Write what can be rebuilt from the tables, such as pictures."""
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        """Open a saved folder. Nothing in it is run."""
+        folder = Path(folder).resolve()
+        manifest = read_manifest(folder)
+        try:
+            found = cls._classes[manifest["class"]]
+            tables = {}
+            for name in manifest["tables"]:
+                path = folder / f"{Path(name).name}.parquet"
+                table = pl.scan_parquet(path, glob=False)
+                table.collect_schema()
+                tables[name] = table if path.stat().st_size > _EAGER_BYTES else table.collect()
+            result = found(manifest["info"], tables)
+        except (KeyError, TypeError, OSError, pl.exceptions.PolarsError) as error:
+            raise InputError(f"the result in {folder} is damaged: {error}") from None
+        if not isinstance(result, cls):
+            raise InputError(f"{folder} holds a {manifest['class']}, not a {cls.__name__.lower()}")
+        return result
+
+
+_EAGER_BYTES = 2**26
+
+
+def load_result(folder: str | Path) -> Any:
+    """Open whatever `--out` or `save` wrote to `folder`."""
+    return Stored.load(folder)
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    try:
+        manifest = json.loads((folder / MANIFEST).read_text("utf-8"))
+        newer = manifest["format"] > FORMAT
+    except FileNotFoundError:
+        raise InputError(f"{folder} holds no saved result: it has no {MANIFEST}") from None
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{folder / MANIFEST} is damaged: {error}") from None
+    if newer:
+        raise InputError(f"{folder} is in format {manifest['format']}; upgrade Oddsmith to open it")
+    return manifest
+
+
+def versions() -> dict[str, str]:
+    libraries = ("oddsmith", "numba", "numpy", "polars", "simpy")
+    return {"python": platform.python_version()} | {n: metadata.version(n) for n in libraries}
+
+
+def check_destination(folder: Path, overwrite: bool) -> None:
+    """Refuse, before any work is done, a folder that saving would damage."""
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise InputError(f"{folder} is a file; results are saved as a folder")
+    if Path.cwd().is_relative_to(folder.resolve()):
+        raise InputError(f"cannot save over {folder}, which you are in; name a new folder")
+    if not any(folder.iterdir()):
+        return
+    if not (folder / MANIFEST).exists():
+        raise InputError(f"{folder} holds other files and no result; name a new folder")
+    if not overwrite:
+        raise InputError(f"{folder} already holds a result; name a new folder or use --overwrite")
+
+
+@contextmanager
+def staged(folder: Path, overwrite: bool) -> Iterator[Path]:
+    """A scratch folder that takes the place of `folder` if the block succeeds."""
+    check_destination(folder, overwrite)
+    folder = folder.resolve()
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix=f".{folder.name}.saving-", dir=folder.parent))
+    new, old = scratch / "new", scratch / "old"
+    try:
+        new.mkdir()
+        yield new
+        check_destination(folder, overwrite)
+        if (folder / MANIFEST).exists():
+            _keep_users_files(folder, new)
+        if folder.exists():
+            folder.rename(old)
+        new.rename(folder)
+    finally:
+        if old.exists() and not folder.exists():
+            old.rename(folder)
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _keep_users_files(folder: Path, new: Path) -> None:
+    """Overwriting replaces the earlier result, not the notes that someone put beside it."""
+    ours = {MANIFEST, *read_manifest(folder).get("files", ())}
+    for path in folder.iterdir():
+        if path.name in ours or os.path.lexists(new / path.name):
+            continue
+        if path.is_dir() and not path.is_symlink():
+            shutil.copytree(path, new / path.name, symlinks=True)
+        else:
+            shutil.copy2(path, new / path.name, follow_symlinks=False)

@@ -1,0 +1,63 @@
+"""The summary's keys: what each means, and how it adds up over the markets of one result."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import polars as pl
+
+
+def _sum(key: pl.Expr) -> pl.Expr:
+    return pl.when(key.count() > 0).then(key.sum())
+
+
+def _sum_if_all(key: pl.Expr) -> pl.Expr:
+    return pl.when(key.null_count() == 0).then(key.sum())
+
+
+def _per(weight: str) -> Callable[[pl.Expr], pl.Expr]:
+    total = pl.col(weight).sum()
+    return lambda key: pl.when(total > 0).then((key * pl.col(weight)).sum() / total)
+
+
+_mean, _last = pl.Expr.mean, pl.Expr.last
+
+
+class Key(NamedTuple):
+    meaning: str
+    combine: Callable[[pl.Expr], pl.Expr]
+
+
+KEYS = {
+    "trades": Key("Orders filled.", _sum),
+    "prices": Key("The final quote (of the last market, if there are several).", _last),
+    "profit": Key("The maker's cash profit in the outcome that happened; null without one.", _sum),
+    "profits": Key("The maker's cash profit in each outcome (of the last market).", _last),
+    "worst_case_loss": Key("Its loss in the worst outcome. Negative is a sure profit.", _sum),
+    "loss_bound": Key("The most that any flow could cost it; null if unproven.", _sum_if_all),
+    "regret": Key("The worst-case loss had each bundle filled whole at the quote.", _sum),
+    "clairvoyant_regret": Key("The regret of a leader that sees each bundle coming.", _sum),
+    "estimation_gap": Key("The rest of the regret: the cost of not seeing it coming.", _sum),
+    "revenue": Key("All that traders paid, fees included.", _sum),
+    "fees": Key("The fees within that.", _sum),
+    "volume": Key("Cash paid for pure purchases: a sale counts as buying the rest.", _sum),
+    "shares": Key("The largest entry of each pure purchase, summed.", _sum),
+    "slippage": Key("What traders paid above the quote per share, before fees.", _per("shares")),
+    "deviation_l2": Key("Σ ‖p_t − p_(t−1)‖₂² over pure purchases p, from the second on.", _sum),
+    "deviation_linf": Key("The same in the maximum norm.", _sum),
+    "variation": Key("Σ ‖p_t − mean p‖₂².", _sum),
+    "path": Key("Σ ‖p_t‖₂ ‖p_t − p_(t−1)‖₂, the term under the root in Theorem 3.", _sum),
+    "autocorrelation": Key("Of each bundle with the last: + follows, − reverses.", _per("trades")),
+    "leader_changes": Key("Times that the most sold outcome was strictly overtaken.", _sum),
+    "leader_margin": Key("The leader's smallest lead after any trade (δ).", pl.Expr.min),
+    "dominant_periods": Key("Runs of trades that buy most of the same outcome.", _sum),
+    "single_outcome_share": Key("The share of trades that buy one outcome only.", _per("trades")),
+    "diverged": Key("Whether prices swung from end to end while losses ran away.", pl.Expr.any),
+    "brier": Key("Σ (price − what happened)² at the close: 0 is perfect, 2 is worst.", _mean),
+    "log_score": Key("−ln of the closing price of what happened. Lower is better.", _mean),
+    "refused": Key("Orders that the ledger or a price limit refused.", _sum),
+}
+
+
+def aggregates(markets: pl.DataFrame) -> list[pl.Expr]:
+    """Expressions that turn rows of markets into one summary, in a select or in a group_by."""
+    return [key.combine(pl.col(name)).alias(name) for name, key in KEYS.items() if name in markets]

@@ -1,0 +1,35 @@
+"""Describing, reading and running scenarios and studies."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .files import load, load_plugin
+    from .logs import read_log
+    from .replaying import replay
+    from .running import run
+    from .scenario import Market, Scenario
+    from .settings import change
+
+__all__ = ["Market", "Scenario", "change", "load", "load_plugin", "read_log", "replay", "run"]
+
+# The command line lives in this package, and `--help` must not wait for numba.
+_HOMES = {
+    "files": ("load", "load_plugin"),
+    "logs": ("read_log",),
+    "replaying": ("replay",),
+    "running": ("run",),
+    "scenario": ("Market", "Scenario"),
+    "settings": ("change",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f".{module}", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

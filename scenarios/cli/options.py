@@ -1,0 +1,68 @@
+"""The options that commands share, and what they do."""
+
+import json
+import shlex
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from ..scenario import Scenario
+
+Source = Annotated[str, Argument(metavar="SCENARIO", help="A TOML file, or a bundled name.")]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change a dotted key, e.g. maker.liquidity=50."),
+]
+Plugins = Annotated[
+    list[Path] | None, Option("--plugin", metavar="FILE.py", help="Load your own parts.")
+]
+Seed = Annotated[int | None, Option(help="Use this seed.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
+Out = Annotated[Path | None, Option(metavar="DIR", help="Save the tables and a report here.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result in --out.")]
+
+
+def load_plugins(plugins: Sequence[Path] | None) -> None:
+    from ..files import load_plugin
+
+    for plugin in plugins or ():
+        load_plugin(plugin)
+
+
+def scenario_from(source: str, settings: Sequence[str] | None, seed: int | None) -> "Scenario":
+    from ..files import load
+    from ..settings import parse_settings
+
+    return load(source, parse_settings(settings or ()) | ({} if seed is None else {"seed": seed}))
+
+
+def deliver(
+    work: Callable[[], Any],
+    plugins: Sequence[Path] | None,
+    as_json: bool,
+    out: Path | None,
+    overwrite: bool,
+) -> None:
+    """Do a command's work, then save and print its result."""
+    from ...analysis.storage import check_destination
+
+    if out:
+        check_destination(out, overwrite)
+    # Whatever a user's own code prints must not spoil the JSON.
+    with redirect_stdout(sys.stderr) if as_json else nullcontext():
+        load_plugins(plugins)
+        result = work()
+        if out:
+            result.info["command"] = shlex.join(["oddsmith", *sys.argv[1:]])
+            result.save(out, overwrite=overwrite)
+    if as_json:
+        print(json.dumps(result.summary(), allow_nan=False))
+    else:
+        from .terminal import show
+
+        show(result, out)

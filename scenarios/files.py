@@ -1,0 +1,96 @@
+"""Reading scenarios, and the plugins that bring a user's own parts."""
+
+import hashlib
+import inspect
+import sys
+import tomllib
+import traceback
+import types
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..agents.population import PROCESSES
+from ..market.parts import InputError, suggest
+from .scenario import Scenario
+from .settings import change
+
+BUNDLED = Path(__file__).parent / "bundled"
+MAX_FILE_BYTES = 20_000_000
+
+
+def bundled() -> dict[str, Path]:
+    """The scenarios that come with Oddsmith, by name."""
+    return {path.stem: path for path in sorted(BUNDLED.glob("*.toml"))}
+
+
+def load(source: str | Path, settings: Mapping[str, Any] | None = None) -> Scenario:
+    """Read a TOML file, or a bundled scenario by name, and change `settings` by dotted key."""
+    path = find(source)
+    data = read_toml(path)
+    try:
+        scenario = Scenario.from_dict(data)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+    return change(scenario, settings) if settings else scenario
+
+
+def find(source: str | Path) -> Path:
+    path = Path(source)
+    if path.is_file():
+        return path
+    if (path / "scenario.toml").is_file() and str(source) not in bundled():
+        return path / "scenario.toml"
+    if str(source) in bundled():
+        return bundled()[str(source)]
+    raise InputError(
+        f"no file or bundled scenario is called {str(source)!r}; {suggest(path.stem, bundled())}"
+    )
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """The file's tables. A `file` key is taken as relative to it."""
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{path} is past the limit of {MAX_FILE_BYTES:,} bytes")
+    try:
+        return _anchor(tomllib.loads(path.read_text("utf-8-sig")), path.resolve().parent)
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text, as TOML must be; save it as UTF-8") from None
+    except RecursionError:
+        raise InputError(f"{path}: the tables are nested too deeply") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+
+
+def _anchor(data: Any, folder: Path) -> Any:
+    if isinstance(data, list):
+        return [_anchor(item, folder) for item in data]
+    if not isinstance(data, dict):
+        return data
+    return {
+        key: str(folder / value)
+        if key == "file" and isinstance(value, str)
+        else _anchor(value, folder)
+        for key, value in data.items()
+    }
+
+
+def load_plugin(path: str | Path) -> types.ModuleType:
+    """Run a Python file, so that scenarios can name its parts and its generator functions."""
+    path = Path(path).resolve()
+    if not path.is_file():
+        raise InputError(f"there is no plugin file {path}")
+    source = path.read_bytes()
+    module = types.ModuleType(f"oddsmith_plugin_{hashlib.sha256(source).hexdigest()[:16]}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    try:
+        exec(compile(source, str(path), "exec"), vars(module))
+    except Exception as error:
+        lines = [
+            f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)
+        ]
+        where = f", line {lines[-1]}" if lines else ""
+        raise InputError(f"{path.name}{where}: {type(error).__name__}: {error}") from error
+    PROCESSES.update({k: v for k, v in vars(module).items() if inspect.isgeneratorfunction(v)})
+    return module

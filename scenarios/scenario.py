@@ -1,0 +1,108 @@
+"""What a run is made of."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Annotated, Any, Self
+
+from pydantic import Field, StrictInt, field_validator, model_validator
+
+from ..agents import Traders, World
+from ..agents.population import MAX_TRADERS
+from ..agents.session import Engine
+from ..market import Lmsr, Maker
+from ..market.native import Floats
+from ..market.parts import MAX_OUTCOMES, PER_OUTCOME, Model, Positive, Probabilities, position
+from ..market.simplex import opening_prices
+
+MAX_HOLDINGS = 200_000_000
+
+
+class Market(Model):
+    """The question that is traded."""
+
+    outcomes: StrictInt | tuple[str, ...] = 2
+    """How many outcomes there are, or their names."""
+    prior: Probabilities = ()
+    """The opening prices. Left out, they are even."""
+    outcome: StrictInt | str | None = None
+    """What happens, by name or by position from 0. Left out, the world decides, if there is one."""
+
+    @field_validator("outcomes")
+    @classmethod
+    def _check_outcomes(cls, outcomes: int | tuple[str, ...]) -> Any:
+        count = outcomes if isinstance(outcomes, int) else len(outcomes)
+        if not 2 <= count <= MAX_OUTCOMES:
+            raise ValueError(f"a market has 2 to {MAX_OUTCOMES:,} outcomes, not {count:,}")
+        if isinstance(outcomes, tuple) and len(set(outcomes)) < count:
+            raise ValueError("two outcomes have the same name")
+        return outcomes
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self.opening  # noqa: B018 - checks the prior.
+        if self.outcome is not None:
+            position(self.outcome, self.names)
+        return self
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        outcomes = self.outcomes
+        return tuple(map(str, range(outcomes))) if isinstance(outcomes, int) else outcomes
+
+    @property
+    def opening(self) -> Floats:
+        return opening_prices(len(self.names), self.prior or None)
+
+
+class Scenario(Model):
+    """A market, its maker and its traders."""
+
+    description: str = ""
+    """The question that this scenario asks."""
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 1
+    """Every random draw follows from this."""
+    replicate: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    """Which independent repeat of the seed this is. A study counts it up from 0."""
+    horizon: Positive = 100.0
+    """When the market closes. Events due exactly then still happen."""
+    engine: Engine = "compiled"
+    """Whether built-in traders run together in compiled code, or each as a SimPy process."""
+    market: Market = Field(default_factory=Market)
+    """The outcomes."""
+    maker: Maker = Field(default_factory=Lmsr)
+    """The market maker."""
+    world: World | None = None
+    """The hidden truth. Without it, and without `market.outcome`, nothing is resolved."""
+    traders: Annotated[tuple[Traders, ...], Field(max_length=10_000)] = ()
+    """The groups of traders."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        names, outcomes = [group.name for group in self.traders], len(self.market.names)
+        if len(set(names)) < len(names):
+            twice = next(name for name in names if names.count(name) > 1)
+            raise ValueError(f"traders: two groups are named {twice!r}; give each its own name")
+        count = sum(group.count for group in self.traders)
+        if count > MAX_TRADERS or count * outcomes > MAX_HOLDINGS:
+            raise ValueError(
+                f"traders: {count:,} traders with {outcomes:,} outcomes is past the limit of "
+                f"{MAX_TRADERS:,} traders and {MAX_HOLDINGS:,} traders × outcomes"
+            )
+        for key, vector in _per_outcome(self, ""):
+            if len(vector) != outcomes:
+                raise ValueError(f"{key}: has {len(vector)} entries for {outcomes} outcomes")
+        return self
+
+
+def _per_outcome(model: Model, path: str) -> Iterator[tuple[str, Any]]:
+    """The vectors, at any depth, that should have an entry for each outcome."""
+    for key in model.model_fields_set:
+        value = getattr(model, key)
+        items = value if isinstance(value, tuple) else [value]
+        if value and PER_OUTCOME in type(model).__pydantic_fields__[key].metadata:
+            rows = value if isinstance(value[0], tuple) else [value]
+            yield from ((path + key, row) for row in rows)
+        elif items and isinstance(items[0], Model):
+            for k, item in enumerate(items):
+                step = f"{key}.{getattr(item, 'name', k)}" if items is value else key
+                yield from _per_outcome(item, f"{path}{step}.")

@@ -1,0 +1,82 @@
+"""The summary, against direct numpy versions of its definitions."""
+
+import numpy as np
+import pytest
+from helpers import crowd, scenario
+from pytest import approx
+from scipy.special import softmax
+
+from oddsmith.agents import Noise, Traders
+from oddsmith.analysis.summary import KEYS
+from oddsmith.market import Tracking
+from oddsmith.scenarios import Market, run
+
+
+def of_flow(flow, **changes):
+    def recorded(env, me):
+        for bundle in flow:
+            me.trade(bundle)
+        yield env.timeout(1)
+
+    market = Market(outcomes=len(flow[0]), outcome=1)
+    return run(scenario(Traders(process=recorded, cash=1e9), market=market, **changes))
+
+
+def test_every_figure_matches_its_definition():
+    flow = np.random.default_rng(0).normal(0, 5, (200, 4))
+    result = of_flow(flow, maker=Tracking(liquidity=20, fee=0.01))
+    costs, prices = result.trades["cost"].to_numpy(), result.trades["prices"].to_numpy()
+    quotes, sold = np.vstack([[0.25] * 4, prices[:-1]]), flow.cumsum(axis=0)
+    pure = flow - flow.min(axis=1, keepdims=True)
+    change, centred = np.diff(pure, axis=0, prepend=0), flow - flow.mean(axis=1, keepdims=True)
+    ranked = np.sort(sold, axis=1)
+    expected = {
+        "trades": 200,
+        "prices": prices[-1],
+        "profit": costs.sum() - sold[-1, 1],
+        "profits": costs.sum() - sold[-1],
+        "worst_case_loss": sold[-1].max() - costs.sum(),
+        "regret": sold[-1].max() - (quotes * flow).sum(),
+        "clairvoyant_regret": sold[-1].max() - (softmax(sold / 20, axis=1) * flow).sum(),
+        "estimation_gap": ((softmax(sold / 20, axis=1) - quotes) * flow).sum(),
+        "volume": (costs - flow.min(axis=1)).sum(),
+        "fees": (costs - flow.min(axis=1)).sum() * 0.01 / 1.01,
+        "deviation_l2": (change[1:] ** 2).sum(),
+        "deviation_linf": (np.abs(change[1:]).max(axis=1) ** 2).sum(),
+        "variation": ((pure - pure.mean(axis=0)) ** 2).sum(),
+        "path": (np.linalg.norm(pure, axis=1) * np.linalg.norm(change, axis=1)).sum(),
+        "autocorrelation": (centred[1:] * centred[:-1]).sum() / (centred**2).sum(),
+        "leader_changes": np.count_nonzero(np.diff(sold.argmax(axis=1))),
+        "leader_margin": (ranked[:, -1] - ranked[:, -2]).min(),
+        "dominant_periods": 1 + np.count_nonzero(np.diff(flow.argmax(axis=1))),
+        "brier": ((prices[-1] - np.eye(4)[1]) ** 2).sum(),
+        "log_score": -np.log(prices[-1, 1]),
+    }
+    summary, last = result.summary(), result.history().row(-1, named=True)
+    for key, value in expected.items():
+        assert summary[key] == approx(value, rel=1e-9), key
+        assert last.get(key, value) == approx(value, rel=1e-9), key
+    assert summary["loss_bound"] is None
+
+
+@pytest.mark.parametrize(
+    ("flow", "changes"),
+    [([(0, 1), (1, 0)], 0), ([(0, 1), (1, 0), (1, 0)], 1), ([(1, 0), (0, 1), (1, 0)], 0)],
+)
+def test_a_leader_stays_until_strictly_overtaken(flow, changes):
+    assert of_flow(flow).summary()["leader_changes"] == changes
+
+
+def test_the_summary_is_the_same_without_the_tape():
+    long = scenario(crowd(count=500), crowd(name="noise", strategy=Noise()), horizon=300)
+    kept, dropped = run(long).summary(), run(long, tape=False).summary()
+    assert kept["trades"] > 2**17
+    for key, value in kept.items():
+        assert dropped[key] == (value and approx(value, rel=1e-12)), key
+
+
+def test_a_market_without_trades_has_a_summary():
+    summary = run(scenario(crowd(count=0))).summary()
+    assert (summary["trades"], summary["prices"], summary["worst_case_loss"]) == (0, [0.5, 0.5], 0)
+    assert summary["profit"] is None
+    assert set(summary) <= set(KEYS)

@@ -11,6 +11,8 @@ from .book import Book
 from .curves import Logarithmic, curve_for
 from .descent import DescentSettings, PriorShare
 from .desk import Desk
+from .experts import BettingExperts
+from .learners import Learner
 from .native import Floats
 from .parts import Part, Positive
 from .simplex import opening_prices
@@ -80,3 +82,26 @@ class Tracking(DescentSettings, Maker):
 
     def curve(self, prior: Floats) -> Book:
         return curve_for(self.descent(prior, self.liquidity, self.share))
+
+
+class CoinBetting(Maker):
+    """Quotes by coin betting over the outcomes, with no learning rate. Its loss has no bound.
+
+    `liquidity` only sets how fast a fill moves the price; the quote ignores the scale of trades.
+    """
+
+    floor: Annotated[float, Field(ge=1e-9, le=1)] = 0.02
+    """The share of the prior in each quote. It keeps shares from being given away."""
+
+    def curve(self, prior: Floats) -> Book:
+        return curve_for(BettingExperts(span=0, floor=self.floor).player(prior, self.liquidity))
+
+
+class Learning(Maker):
+    """Quotes the play of any learner, such as your own. No loss bound is claimed."""
+
+    learner: Learner
+    """Its loss after each trade is minus the pure purchase over `liquidity`."""
+
+    def curve(self, prior: Floats) -> Book:
+        return curve_for(self.learner.player(prior, self.liquidity))

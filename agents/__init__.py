@@ -3,6 +3,7 @@
 from ..market.native import Floats, compiled
 from .beliefs import Belief, Dirichlet, Fixed, NoisySignal
 from .distributions import Choice, Lognormal, Normal, Number, Pareto, Uniform
+from .flows import Alternating, Flow, StrongLeaders
 from .investors import Kelly
 from .population import Traders
 from .schedules import Periodic, Poisson, Schedule
@@ -12,11 +13,13 @@ from .strategies import Noise, Nudge, Strategy
 from .world import World
 
 __all__ = [
+    "Alternating",
     "Belief",
     "Choice",
     "Dirichlet",
     "Fixed",
     "Floats",
+    "Flow",
     "Kelly",
     "Lognormal",
     "Me",
@@ -30,6 +33,7 @@ __all__ = [
     "Poisson",
     "Schedule",
     "Strategy",
+    "StrongLeaders",
     "TraderError",
     "Traders",
     "Uniform",

@@ -12,6 +12,7 @@ from ..market.parts import InputError, Model, suggest
 from .behaviour import Cast
 from .beliefs import Belief, Dirichlet
 from .distributions import Amount
+from .flows import Flow, performers
 from .schedules import Poisson, Schedule
 from .strategies import Strategy
 from .trader import Trader
@@ -31,7 +32,7 @@ class Traders(Model):
     count: Annotated[int, Field(ge=0, le=MAX_TRADERS)] = 1
     """How many traders there are."""
     cash: Amount = 1000.0
-    """What each starts with."""
+    """What each starts with. A `flow` has 1e12 unless this is set."""
     belief: Belief = Field(default_factory=Dirichlet)
     """What they think will happen."""
     schedule: Schedule = Field(default_factory=Poisson)
@@ -42,6 +43,8 @@ class Traders(Model):
     """How long an order takes to reach the maker. It meets the price on arrival."""
     price_limit: Amount = None
     """Refuse an order in flight whose price per share has risen by more than this."""
+    flow: Flow | None = None
+    """Fixed orders for one trader to place, in place of a schedule and a strategy."""
     process: Callable[..., Any] | None = None
     """Your own SimPy generator `process(env, me)`, in place of a schedule and a strategy."""
     parameters: dict[str, Any] = Field(default_factory=dict)
@@ -55,28 +58,36 @@ class Traders(Model):
             raise ValueError(f"unknown process {process!r}; {hint}")
         return PROCESSES[process] if isinstance(process, str) else process
 
+    @model_validator(mode="before")
+    @classmethod
+    def _fund_flow(cls, data: Any) -> Any:
+        return {"cash": 1e12} | data if isinstance(data, dict) and data.get("flow") else data
+
     @model_validator(mode="after")
-    def _check_process(self) -> Self:
-        if self.process is None:
-            if self.parameters:
-                raise ValueError("parameters are for a process, and this group has none")
-            return self
-        if unused := self.model_fields_set & _BUILT_IN_ONLY:
-            raise ValueError(f"a process sets its own timing and orders; remove {min(unused)}")
-        if self.count > MAX_PROCESSES:
-            raise ValueError(f"a group can have {MAX_PROCESSES:,} processes at most")
-        try:
-            inspect.signature(self.process).bind("env", "me", **self.parameters)
-        except TypeError as error:
-            raise ValueError(f"cannot call process(env, me, **parameters): {error}") from None
+    def _check(self) -> Self:
+        if unused := sorted(
+            key for key in self.model_fields_set & self._unused() if getattr(self, key)
+        ):
+            role = "a process" if self.process else "a flow" if self.flow else "no process"
+            raise ValueError(f"a group with {role} has no use for {unused[0]}; remove it")
+        if self.flow and self.count > 1:
+            raise ValueError("a flow is placed by one trader; remove count")
+        if self.process:
+            if self.count > MAX_PROCESSES:
+                raise ValueError(f"a group can have {MAX_PROCESSES:,} processes at most")
+            try:
+                inspect.signature(self.process).bind("env", "me", **self.parameters)
+            except TypeError as error:
+                raise ValueError(f"cannot call process(env, me, **parameters): {error}") from None
         return self
 
+    def _unused(self) -> set[str]:
+        if self.process:
+            return {"schedule", "strategy", "latency", "price_limit", "flow"}
+        return {"parameters", "belief", "schedule", "strategy"} if self.flow else {"parameters"}
+
     def to_dict(self) -> dict[str, Any]:
-        unused = _BUILT_IN_ONLY if self.process else {"parameters"}
-        return {key: value for key, value in super().to_dict().items() if key not in unused}
-
-
-_BUILT_IN_ONLY = {"schedule", "strategy", "latency", "price_limit"}
+        return {key: value for key, value in super().to_dict().items() if key not in self._unused()}
 
 
 class _Never(Schedule):
@@ -94,8 +105,11 @@ class Group:
 
     def __init__(self, spec: Traders, index: int, first: int, cast: Cast) -> None:
         self.spec, self.first, self.cast = spec, first, cast
-        self.schedule = _Never() if spec.process else spec.schedule
-        strategy = _Idle() if spec.process else spec.strategy
+        self.schedule, strategy = spec.schedule, spec.strategy
+        if spec.process:
+            self.schedule, strategy = _Never(), _Idle()
+        elif spec.flow:
+            self.schedule, strategy = performers(spec.flow, cast.under("flow"))
         schedules = self.schedule.rows(cast.under("schedule"))
         beliefs = spec.belief.rows(cast.under("belief"))
         self.reacts = bool(schedules.template.slack_slot)

@@ -9,8 +9,11 @@ import numpy as np
 import polars as pl
 
 from ..market.parts import InputError
+from .diagnosis import diagnose
+from .narration import tell
 from .scan import STEPS
 from .storage import Stored
+from .story import Story
 from .summary import aggregates
 from .tally import Tally, Terms
 
@@ -77,7 +80,36 @@ class Result(Stored):
 
     def history(self, market: int = 0) -> pl.DataFrame:
         """The statistics as they stood after each trade of one market."""
-        return pl.concat(self.history_pages(market))
+        history = pl.concat(self.history_pages(market))
+        tape = self._tape(market)
+        profits = tape["cost"].to_numpy().cumsum()[:, None] - tape["bundle"].to_numpy().cumsum(
+            axis=0
+        )
+        return history.with_columns(pl.Series("profits", profits, history.schema["prices"]))
+
+    def leader_periods(self, market: int = 0) -> pl.DataFrame:
+        """Each stretch with one most sold outcome: its span, and its narrowest and widest lead."""
+        margins = {"least_margin": pl.min("margin"), "most_margin": pl.max("margin")}
+        history = pl.concat(self.history_pages(market))
+        return _periods(history.rename({"leader": "outcome"}).drop_nulls("outcome"), margins)
+
+    def dominant_periods(self, market: int = 0) -> pl.DataFrame:
+        """Each run of trades that buy most of the same outcome: its span, and the shares bought."""
+        bundle = pl.col("bundle").arr
+        tape = self._tape(market).select(
+            "time", outcome=bundle.arg_max().cast(pl.Int64), shares=bundle.max() - bundle.min()
+        )
+        return _periods(tape.filter(pl.col("shares") > 0), {"shares": pl.sum("shares")})
+
+    def diagnosis(self) -> list[str]:
+        """Whether this flow lets a learning maker profit, and where the maker's money went."""
+        return diagnose(self)
+
+    def story(self) -> Story:
+        return tell(self)
+
+    def _tape(self, market: int) -> pl.DataFrame:
+        return self.trades[self._bounds[market] : self._bounds[market + 1]]
 
     def history_pages(self, market: int = 0) -> Iterator[pl.DataFrame]:
         """The same, a bounded slice at a time."""
@@ -150,6 +182,12 @@ def _history(page: Mapping[str, np.ndarray], steps: np.ndarray, terms: Terms) ->
         margin=c("margin"),
         dominant_periods=(c("dominant_changes") + (c("shares") > 0)).cast(pl.Int64),
     )
+
+
+def _periods(rows: pl.DataFrame, figures: dict[str, pl.Expr]) -> pl.DataFrame:
+    runs = rows.group_by(period=pl.col("outcome").rle_id(), maintain_order=True)
+    span = {"start": pl.first("time"), "end": pl.last("time"), "trades": pl.len()}
+    return runs.agg(pl.first("outcome"), **span, **figures)
 
 
 def _thin(history: pl.DataFrame, width: int, outcomes: list[int]) -> pl.DataFrame:

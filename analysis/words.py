@@ -1,17 +1,8 @@
-"""A result in plain words, for the terminal and the report alike."""
+"""Numbers and names as people read them, for the terminal and the report alike."""
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-if TYPE_CHECKING:
-    from .result import Result
-
-
-class Line(NamedTuple):
-    label: str
-    value: str
-    meaning: str
+from typing import Any
 
 
 def number(value: Any, signed: bool = False) -> str:
@@ -46,55 +37,3 @@ def price_list(names: Sequence[str], prices: Sequence[float], most: int = 4) -> 
     shown = pairs if len(pairs) <= most else sorted(pairs, key=lambda pair: -pair[1])[: most - 1]
     text = ", ".join(f"{name}: {price:.1%}" for name, price in shown)
     return text + f" and {len(pairs) - len(shown):,} more" * (len(shown) < len(pairs))
-
-
-def lines(result: "Result") -> list[Line]:
-    """The summary as a newcomer reads it."""
-    s, markets = result.summary(), result.markets
-    several, outcome = len(markets) > 1, markets["outcome"][-1]
-    resolved = markets["outcome"].count()
-    refused = f"; {s['refused']:,} more were refused" if s.get("refused") else ""
-    rows = [Line("Trades", number(s["trades"]), f"orders filled{refused}")]
-    if several:
-        rows.append(Line("Markets", number(len(markets)), f"{resolved:,} of them resolved"))
-    else:
-        rows.append(Line("Final prices", price_list(result.outcomes, s["prices"]), "the forecast"))
-    if s["profit"] is None:
-        rows.append(Line("Maker's profit", "–", "unknown, as no outcome is given"))
-    else:
-        where = "over the resolved markets" if several else f"{result.outcomes[outcome]} happened"
-        rows.append(Line("Maker's profit", number(s["profit"], signed=True), where))
-    worst = "had the worst outcome happened" + "; negative is a sure profit" * (
-        s["worst_case_loss"] < 0
-    )
-    rows.append(Line("Worst-case loss", number(s["worst_case_loss"]), worst))
-    if s["loss_bound"] is None:
-        rows.append(Line("Loss bound", "none", "this maker can lose without limit"))
-    else:
-        rows.append(Line("Loss bound", number(s["loss_bound"]), "no flow can cost the maker more"))
-    if s["brier"] is not None:
-        rows.append(Line("Brier score", number(s["brier"]), "of the final prices; 0 is perfect"))
-    if s["fees"]:
-        rows.append(Line("Fees", number(s["fees"]), "included in the profit"))
-    return [
-        *rows,
-        Line("Volume", number(s["volume"]), "cash spent on shares"),
-        Line("Regret", number(s["regret"]), "worst-case loss, had orders filled at the quote"),
-        Line("Deviation", number(s["deviation_l2"]), "how much orders differ in turn (L2)"),
-        Line("Leader changes", number(s["leader_changes"]), "of the most sold outcome"),
-    ]
-
-
-def warnings(result: "Result") -> list[str]:
-    """What a reader must not miss."""
-    s, notes = result.summary(), []
-    if s["diverged"]:
-        notes.append(
-            "Prices diverged: they swung from one extreme to the other while the maker's loss ran "
-            "away. This is what the maker would really do against this flow."
-        )
-    elif s["loss_bound"] is None:
-        notes.append("This maker's loss has no proven bound: another flow could cost it far more.")
-    if not s["trades"]:
-        notes.append("Nobody traded, so the prices are still the prior.")
-    return notes

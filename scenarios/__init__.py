@@ -7,17 +7,29 @@ if TYPE_CHECKING:
     from .files import load, load_plugin
     from .logs import read_log
     from .replaying import replay
+    from .reproducing import reproduce
     from .running import run
     from .scenario import Market, Scenario
     from .settings import change
 
-__all__ = ["Market", "Scenario", "change", "load", "load_plugin", "read_log", "replay", "run"]
+__all__ = [
+    "Market",
+    "Scenario",
+    "change",
+    "load",
+    "load_plugin",
+    "read_log",
+    "replay",
+    "reproduce",
+    "run",
+]
 
 # The command line lives in this package, and `--help` must not wait for numba.
 _HOMES = {
     "files": ("load", "load_plugin"),
     "logs": ("read_log",),
     "replaying": ("replay",),
+    "reproducing": ("reproduce",),
     "running": ("run",),
     "scenario": ("Market", "Scenario"),
     "settings": ("change",),

@@ -8,17 +8,19 @@ import textwrap
 from functools import cache
 from typing import NamedTuple
 
-from ..agents import Belief, Schedule, Strategy
+from ..agents import Belief, Flow, Schedule, Strategy
 from ..agents.distributions import Distribution
-from ..market import Maker, Predictor
+from ..market import Learner, Maker, Predictor
 from ..market.parts import Model, Part, plain
 
 FAMILIES: dict[str, type[Part]] = {
     "makers": Maker,
+    "learners": Learner,
     "predictors": Predictor,
     "beliefs": Belief,
     "schedules": Schedule,
     "strategies": Strategy,
+    "flows": Flow,
     "distributions": Distribution,
 }
 

@@ -8,7 +8,12 @@ from hypothesis import strategies as st
 from oddsmith.market import Maker
 from oddsmith.market.contract import check_maker
 
-DEFAULTS = [{"kind": kind} for kind, maker in Maker.kinds.items() if maker.is_built_in()]
+NEEDED = {"learning": {"learner": "betting-experts"}}
+DEFAULTS = [
+    {"kind": kind} | NEEDED.get(kind, {})
+    for kind, maker in Maker.kinds.items()
+    if maker.is_built_in()
+]
 VARIANTS = [
     {"kind": "optimistic", "optimism": -0.5, "predictor": "moving-average"},
     {"kind": "optimistic", "geometry": "euclidean", "update": "agile", "rate": "sqrt"},

@@ -49,7 +49,9 @@ def profit(result: Result, ax: Axes | None = None, *, market: int = 0) -> Axes:
     ax, terms, timeline = given(ax), result.terms(market), result.timeline(market)
     ax.set_title("The maker's profit")
     worst = -timeline["worst_case_loss"].to_numpy()
-    entries = [(line(ax, result, market, worst, 0, color=RED, linewidth=2.4, alpha=0.55), "worst outcome")]
+    entries = [
+        (line(ax, result, market, worst, 0, color=RED, linewidth=2.4, alpha=0.55), "worst outcome")
+    ]
     if terms.outcome is not None:
         real = line(ax, result, market, timeline["profit"].to_numpy(), 0, color=BLUE)
         entries.insert(0, (real, "real outcome"))

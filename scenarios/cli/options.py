@@ -65,4 +65,4 @@ def deliver(
     else:
         from .terminal import show
 
-        show(result, out)
+        show(result.story(), out)

@@ -52,3 +52,16 @@ def replay(
         return replaying.replay(log, maker)
 
     deliver(work, plugins, as_json, out, overwrite)
+
+
+def reproduce(
+    seed: Seed = None, as_json: Json = False, out: Out = None, overwrite: Overwrite = False
+) -> None:
+    """Run both papers' experiments, and compare with what they print."""
+
+    def work() -> Any:
+        from .. import reproducing
+
+        return reproducing.reproduce(1 if seed is None else seed)
+
+    deliver(work, None, as_json, out, overwrite)

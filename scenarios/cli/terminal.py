@@ -4,11 +4,14 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from rich import box
 from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from ...analysis import words
+from ...analysis.story import Story
+from ...analysis.story import Table as StoryTable
 
 
 def emit(*blocks: RenderableType) -> None:
@@ -34,9 +37,25 @@ def grid(rows: Iterable[Sequence[Any]], styles: Sequence[str]) -> Table:
     return table
 
 
-def show(result: Any, out: Path | None) -> None:
-    emit(
-        grid(words.lines(result), ["", "bold", "dim"]),
-        *(text(warning, "yellow") for warning in words.warnings(result)),
-        *([text(f"Saved in {out}")] if out else []),
-    )
+def tabulate(table: StoryTable) -> Table:
+    drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, header_style="", padding=(0, 1))
+    for k, name in enumerate(table.header):
+        drawn.add_column(text(name), justify="right" if k else "left", overflow="fold")
+    for row in table.rows:
+        drawn.add_row(*map(text, row))
+    return drawn
+
+
+def show(story: Story, out: Path | None) -> None:
+    sections: list[list[RenderableType]] = [
+        [text(" ".join(story.answer), "bold")] if story.answer else [],
+        [text(warning, "yellow") for warning in story.warnings],
+        [grid(story.lines, ["", "bold", "dim"])] if story.lines else [],
+        *(
+            [text(table.title, "bold"), tabulate(table), *[text(table.note)] * bool(table.note)]
+            for table in story.tables
+        ),
+        [text(" ".join(story.reasons))] if story.reasons else [],
+        [text(f"Saved in {out}")] if out else [],
+    ]
+    emit(*[block for section in sections if section for block in ("", *section)][1:])

@@ -1,0 +1,94 @@
+"""Does a flow meet either profit condition of Chen, Lu, Lin and Lin, and so why this profit?"""
+
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from .words import number, plural
+
+if TYPE_CHECKING:
+    from .result import Result
+
+_c = pl.col
+
+
+def conditions(markets: pl.DataFrame) -> pl.DataFrame:
+    """For each market, the paper's two profit estimates and whether the flow meets each condition.
+
+    Theorem 3 estimates δK − √path, and Theorem 7 (shares − the best outcome's) − K b ln(T/(K+1)).
+    Both drop constants, so neither is a guarantee. The paper sets no thresholds; ours are an
+    autocorrelation of 0.5 for low deviation, and nine trades in ten buying a single outcome.
+    """
+    switches = (_c("dominant_periods") - 1).clip(0)
+    catching_up = switches * _c("liquidity") * (_c("trades") / (switches + 1)).clip(2).log()
+    estimates = markets.with_columns(
+        leaders_estimate=_c("leader_margin") * _c("leader_changes") - _c("path").sqrt(),
+        experts_estimate=_c("shares") - _c("worst_case_loss") - _c("volume") - catching_up,
+        low_deviation=(_c("autocorrelation") >= 0.5).fill_null(False),
+    )
+    single = (_c("single_outcome_share") >= 0.9).fill_null(False)
+    return estimates.select(
+        "market",
+        "low_deviation",
+        "leaders_estimate",
+        "experts_estimate",
+        strong_leaders=_c("low_deviation") & (_c("leaders_estimate") > 0),
+        alternating_experts=single & _c("low_deviation") & (_c("experts_estimate") > 0),
+    )
+
+
+def diagnose(result: "Result") -> list[str]:
+    """A few sentences on the shape of the flow, and on where the maker's money went."""
+    s = result.summary()
+    if s["trades"] < 2 or s["autocorrelation"] is None:
+        return []
+    return [_habit(s), _verdict(conditions(result.markets), s), _accounts(s)]
+
+
+def _habit(s: dict[str, Any]) -> str:
+    echo = s["autocorrelation"]
+    if abs(echo) < max(0.05, 2 / s["trades"] ** 0.5):
+        habit = "say little about the next one, so optimism has nothing to earn"
+    elif echo > 0:
+        habit = "tend to follow the last one, which pays a maker with positive optimism"
+    else:
+        habit = (
+            "tend to reverse the last one, which costs an optimistic maker and pays its opposite"
+        )
+    return f"Orders {habit} (autocorrelation {echo:+.2f})."
+
+
+def _verdict(met: pl.DataFrame, s: dict[str, Any]) -> str:
+    names = {
+        "strong_leaders": ("low deviation with frequent strong leaders", "leaders_estimate"),
+        "alternating_experts": ("alternating dominant experts", "experts_estimate"),
+    }
+    found = [
+        name
+        + (f" in {met[key].sum():,} of {len(met):,} markets" if len(met) > 1 else "")
+        + f" (estimated profit {number(met.filter(key)[estimate].sum())})"
+        for key, (name, estimate) in names.items()
+        if met[key].any()
+    ]
+    if found:
+        return (
+            f"The flow meets a condition under which a learning maker can profit: "
+            f"{' and '.join(found)}. That is the paper's estimate, not a guarantee."
+        )
+    changes, periods = s["leader_changes"], s["dominant_periods"]
+    cause = (
+        f"its {plural(changes, 'leader change')} and {plural(periods, 'dominant period')} are too "
+        "few or too narrow to pay for catching up"
+        if met["low_deviation"].any()
+        else "each order differs too much from the last"
+    )
+    return f"The flow meets neither condition under which a learning maker profits: {cause}."
+
+
+def _accounts(s: dict[str, Any]) -> str:
+    return (
+        f"Its worst-outcome profit of {number(-s['worst_case_loss'], True)} is "
+        f"{number(-s['clairvoyant_regret'], True)} that foresight would have made, "
+        f"{number(-s['estimation_gap'], True)} from quoting without it, and "
+        f"{number(s['regret'] - s['worst_case_loss'], True)} from slippage and fees."
+    )

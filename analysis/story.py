@@ -1,0 +1,36 @@
+"""What a result has to say, in a form that the terminal and the report both lay out."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+
+class Line(NamedTuple):
+    label: str
+    value: str
+    meaning: str
+
+
+class Table(NamedTuple):
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    note: str = ""
+
+
+class Picture(NamedTuple):
+    """A plot, by its name in `plots`."""
+
+    plot: str
+    caption: str
+    options: dict[str, Any] | None = None
+
+
+class Story(NamedTuple):
+    title: str
+    answer: Sequence[str]
+    """The sentences to read first."""
+    warnings: Sequence[str] = ()
+    lines: Sequence[Line] = ()
+    tables: Sequence[Table] = ()
+    reasons: Sequence[str] = ()
+    """Why it came out that way."""

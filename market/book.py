@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .native import Floats, Struct, compiled, virtual
+from .native import Floats, Matrix, Struct, compiled, virtual
 from .simplex import copy, largest, smallest
 
 SMALLEST_MOVE = 1e-12
@@ -23,6 +23,7 @@ class Book(Struct):
     liquidity: float
     fee_rate: float
     logarithmic: bool
+    menu: "Menu"
     prices: Floats
     dual: Floats  # The point whose gradient is `prices`: their logarithms on the logarithmic curve.
 
@@ -101,5 +102,33 @@ class Book(Struct):
             fill=fill,
             fill_dual=fill_dual,
             scratch=scratch,
+            menu=_EVERY_OUTCOME,
             **fields,
         )
+
+
+class Menu(Struct):
+    """What traders may buy. With no `units`, that is each outcome."""
+
+    units: Matrix  # Each security's payoffs, scaled to run from 0 to 1.
+    restricted: bool  # Some bundles cannot be made from the securities.
+
+    @virtual
+    def confine(self, book: Book) -> None:
+        """Replace the pending order by the nearest that the securities can make."""
+
+    @compiled
+    def count(self, outcomes: int) -> int:
+        return len(self.units) if len(self.units) else outcomes
+
+    @compiled
+    def add(self, item: int, amount: float, bundle: Floats) -> None:
+        """Add an amount of one item on the menu to `bundle`."""
+        if not len(self.units):
+            bundle[item] += amount
+            return
+        for i in range(len(bundle)):
+            bundle[i] += amount * self.units[item, i]
+
+
+_EVERY_OUTCOME = Menu()

@@ -77,8 +77,8 @@ class Logarithmic(_Curve):
         return -self.liquidity * lowest if lowest < -1e-6 else self.price()
 
 
-class Quadratic(_Curve):
-    """Prices are the projection of z = prior + q/b on the simplex; C = b (<p, z> − ‖p‖²/2)."""
+class Sparse(_Curve):
+    """The quadratic curve. Prices project z = prior + q/b on the simplex; C = b (<p, z> − ‖p‖²/2)."""
 
     @compiled
     def price(self) -> float:
@@ -117,7 +117,7 @@ def drop_sets(book: Book) -> None:
 
 def curve_for(player: Player) -> Book:
     """The curve whose cost function is the conjugate of the learner's regulariser."""
-    curve = Quadratic if player.euclidean else Logarithmic
+    curve = Sparse if player.euclidean else Logarithmic
     return curve(
         player.weights, player.dual, liquidity=player.liquidity, learns=True, player=player
     )

@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from .bettors import Cocob, Purse
 from .learners import Learner, Player
-from .native import Floats, compiled
+from .native import Floats, Struct, compiled, virtual
 from .parts import Model, Positive, Share
 from .predictors import Forecast, Last, Predictor
 from .simplex import copy, largest, project
@@ -18,8 +19,8 @@ PriorShare = Share | Literal["1/t", "1/(t+1)"]
 class DescentSettings(Model):
     """The choices that the learner and the makers built on it have in common."""
 
-    optimism: Annotated[float, Field(ge=-1e3, le=1e3)] = 1.0
-    """How far the play leans toward the predicted bundle (γ). Negative bets on a reversal."""
+    optimism: Annotated[float, Field(ge=-1e3, le=1e3)] | Literal["auto"] = 1.0
+    """How far to lean toward the predicted bundle (γ). Negative bets on a reversal; "auto" learns it."""
     predictor: Predictor = Field(default_factory=Last)
     """Guesses the next bundle."""
     geometry: Literal["entropy", "euclidean"] = "entropy"
@@ -28,6 +29,9 @@ class DescentSettings(Model):
     """Lazy projects the running total; agile projects after every step."""
     rate: Literal["fixed", "sqrt", "adaptive"] = "fixed"
     """Liquidity b = 1/η stays fixed, grows as b√t, or as √(b² + Σ ‖p_s‖‖p_s − p_(s−1)‖)."""
+
+    def is_entropic(self) -> bool:
+        return self.geometry == "entropy" and self.rate == "fixed"
 
     def descent(self, prior: Floats, liquidity: float, share: float | str) -> Player:
         total, last = np.zeros((2, len(prior)))
@@ -39,7 +43,7 @@ class DescentSettings(Model):
             agile=self.update == "agile" or share != 0,
             grows=self.rate == "sqrt",
             adapts=self.rate == "adaptive",
-            optimism=self.optimism,
+            optimism=0.0 if self.optimism == "auto" else self.optimism,
             share=1.0 if isinstance(share, str) else share,
             share_fades=isinstance(share, str),
             share_delay=int(share == "1/(t+1)"),
@@ -49,6 +53,9 @@ class DescentSettings(Model):
             last=last,
         )
         player.origin, player.point = player.dual.copy(), player.dual.copy()
+        if self.optimism == "auto":
+            player.tuner = _Tuner(purse=Cocob().purse(), dual=prior.copy(), fill=prior.copy())
+            player.tunes = True
         return player
 
 
@@ -64,6 +71,9 @@ class MirrorDescent(DescentSettings, Learner):
     share: PriorShare = 0.0
     """The share β of the weights that returns to the prior after each round. Implies agile."""
 
+    def is_entropic(self) -> bool:
+        return super().is_entropic() and self.step == 1
+
     def player(self, prior: Floats, liquidity: float) -> Player:
         return self.descent(prior, liquidity / self.step, self.share)
 
@@ -77,6 +87,8 @@ class Descent(Player):
     share: float
     share_fades: bool
     share_delay: int
+    tunes: bool
+    tuner: "Tuner"
     forecast: Forecast
     prior: Floats
     origin: Floats  # The prior's dual point.
@@ -89,6 +101,8 @@ class Descent(Player):
     @compiled
     def learn(self, gain: Floats) -> None:
         self.rounds += 1
+        if self.tunes:
+            self.optimism = self.tuner.retune(self, gain)
         if self.agile:
             self.step_and_project(gain)
         self.adapt_rate(gain)
@@ -128,3 +142,38 @@ class Descent(Player):
             self.path += math.sqrt(length) * math.sqrt(change)
             self.liquidity = math.sqrt(self.opening_liquidity**2 + self.path)
             copy(gain, self.last)
+
+
+class Tuner(Struct):
+    @virtual
+    def retune(self, player: Descent, gain: Floats) -> float:
+        """The optimism for the next round, given the gain that `player` is about to learn."""
+        ...
+
+
+class _Tuner(Tuner):
+    """γ is a COCOB bettor's stake, held within ±1.
+
+    A trade's revenue has the derivative <fill − quote, M> in γ. The coin is that over its largest
+    size so far, so the bettor needs neither a rate nor a scale.
+    """
+
+    purse: Purse
+    steepest: float
+    dual: Floats
+    fill: Floats
+
+    @compiled
+    def retune(self, player: Descent, gain: Floats) -> float:
+        for i in range(len(gain)):
+            self.dual[i] = player.dual[i] + gain[i] / player.liquidity
+        project(player.euclidean, self.dual, self.fill)
+        slope = 0.0
+        for i in range(len(gain)):
+            slope += (self.fill[i] - player.weights[i]) * player.forecast.guess[i]
+        self.steepest = max(self.steepest, abs(slope))
+        # At a limit, a coin that pushes further out would only pile up a stake that is never used.
+        if slope != 0 and not (abs(player.optimism) == 1 and slope * player.optimism > 0):
+            self.purse.flip(slope / self.steepest)
+        stake = math.exp(min(self.purse.log_wealth, 600.0)) * self.purse.fraction()
+        return min(max(stake, -1.0), 1.0)

@@ -58,6 +58,10 @@ class Learner(Part, family="learner"):
         """The learner at work on gains divided by `liquidity`."""
         return _PythonPlayer(self, prior, liquidity)
 
+    def is_entropic(self) -> bool:
+        """Whether a maker on it keeps the logarithmic curve, at the liquidity that it was given."""
+        return True
+
     def start(self, outcomes: int | None = None, prior: Sequence[float] | None = None) -> Player:
         """Begin a step-by-step run: read `.play`, then call `.update(loss)`."""
         return self.player(opening_prices(outcomes, prior), 1.0)

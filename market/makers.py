@@ -8,13 +8,13 @@ import numpy as np
 from pydantic import Field
 
 from .book import Book
-from .curves import Logarithmic, curve_for
+from .curves import Logarithmic, Sparse, curve_for
 from .descent import DescentSettings, PriorShare
 from .desk import Desk
 from .experts import BettingExperts
 from .learners import Learner
 from .native import Floats
-from .parts import Part, Positive
+from .parts import Part, Positive, plain
 from .simplex import opening_prices
 
 
@@ -37,6 +37,23 @@ class Maker(Part, family="maker"):
         """The most that any flow can cost this maker, or None where no bound is proven."""
         return None
 
+    def is_entropic(self) -> bool:
+        """Whether it prices on the logarithmic curve at a fixed liquidity, as hedging needs."""
+        return False
+
+    def label(self) -> str:
+        """Its kind, and the settings that are not the defaults."""
+        defaults = {
+            k: plain(f.get_default(call_default_factory=True))
+            for k, f in type(self).model_fields.items()
+        }
+        settings = [
+            f"{key}={value['kind'] if isinstance(value, dict) else value}"
+            for key, value in self.to_dict().items()
+            if key not in ("kind", "liquidity", "members", "weights") and value != defaults[key]
+        ]
+        return " ".join([self.kind, *settings])
+
     def book(self, prior: Floats) -> Book:
         book = self.curve(prior)
         book.fee_rate = self.fee
@@ -57,8 +74,24 @@ class Lmsr(Maker):
     def curve(self, prior: Floats) -> Book:
         return Logarithmic(prior.copy(), np.log(prior), liquidity=self.liquidity)
 
+    def is_entropic(self) -> bool:
+        return True
+
     def loss_bound(self, prior: Floats) -> float | None:
         return -self.liquidity * math.log(prior.min())
+
+
+class Quadratic(Maker):
+    """Prices move in proportion to shares sold, and can reach exactly 0 and 1.
+
+    They are the projection of prior + q/b on the simplex. It loses at most (b/2) ‖e_i − prior‖².
+    """
+
+    def curve(self, prior: Floats) -> Book:
+        return Sparse(prior.copy(), prior.copy(), liquidity=self.liquidity)
+
+    def loss_bound(self, prior: Floats) -> float | None:
+        return self.liquidity / 2 * float(1 - 2 * prior.min() + prior @ prior)
 
 
 class Optimistic(DescentSettings, Maker):
@@ -96,6 +129,9 @@ class CoinBetting(Maker):
     def curve(self, prior: Floats) -> Book:
         return curve_for(BettingExperts(span=0, floor=self.floor).player(prior, self.liquidity))
 
+    def is_entropic(self) -> bool:
+        return True
+
 
 class Learning(Maker):
     """Quotes the play of any learner, such as your own. No loss bound is claimed."""
@@ -105,3 +141,6 @@ class Learning(Maker):
 
     def curve(self, prior: Floats) -> Book:
         return curve_for(self.learner.player(prior, self.liquidity))
+
+    def is_entropic(self) -> bool:
+        return self.learner.is_entropic()

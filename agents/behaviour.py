@@ -11,6 +11,7 @@ import numpy as np
 from ..market.native import Floats, Method, Rows, Struct
 from ..market.native.structs import ARRAYS, SCALARS
 from ..market.parts import Model, Part, position
+from ..market.securities import Securities
 from .distributions import Distribution, Varying
 from .randomness import Stream, seed_for
 
@@ -23,6 +24,7 @@ class Cast:
     """The name of its random streams: seed, replicate, group, purpose."""
     count: int
     outcomes: tuple[str, ...]
+    securities: Securities | None = None
     network: Any = None
     """The group's adjacency matrix in scipy's CSR form, if it has a network."""
 

@@ -114,6 +114,8 @@ class Crowd(Struct):
             book.pending = False
             trader.think(book, self.world, time)
             trader.strategy.act(trader, book, time)
+            if book.pending:
+                book.menu.confine(book)
             if book.pending and trader.latency > 0:
                 self.send(trader, time)
         else:

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -134,13 +135,13 @@ class Group:
 class Population:
     """All the groups of a scenario. Traders are numbered in the order of their groups."""
 
-    def __init__(
-        self, specs: Sequence[Traders], stream: tuple[Any, ...], outcomes: tuple[str, ...]
-    ) -> None:
+    def __init__(self, specs: Sequence[Traders], everyone: Cast) -> None:
         self.groups: list[Group] = []
         self.count = 0
         for index, spec in enumerate(specs):
-            cast = Cast((*stream, "group", spec.name), spec.count, outcomes)
+            cast = replace(
+                everyone, stream=(*everyone.stream, "group", spec.name), count=spec.count
+            )
             try:
                 self.groups.append(Group(spec, index, self.count, cast))
             except InputError as error:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..market.native import Floats
+from ..market.parts import position
 from .exchange import FILLED, REASONS
 from .population import Group
 from .randomness import seed_for
@@ -35,8 +36,14 @@ class Me:
 
     @property
     def prices(self) -> Floats:
-        """The maker's quote."""
+        """The maker's quote for each outcome."""
         return self._book.prices.copy()
+
+    @property
+    def security_prices(self) -> Floats:
+        """The price of each security, or of each outcome if the market defines none."""
+        securities = self._cast.securities
+        return securities.prices(self._book.prices) if securities else self.prices
 
     @property
     def cash(self) -> float:
@@ -55,27 +62,33 @@ class Me:
 
     def cost(self, bundle: ArrayLike) -> float:
         """What `bundle` would cost now, fee included."""
-        self._book.order(np.asarray(bundle, float))
+        securities = self._cast.securities
+        self._book.order(securities.bundle(bundle) if securities else np.asarray(bundle, float))
         return self._book.cost
 
     def trade(self, bundle: ArrayLike) -> bool:
-        """Buy this many shares of each outcome. Negative shares are sold."""
+        """Buy this many shares of each outcome, or of each security. Negative shares are sold."""
         self.cost(bundle)
         return self._submit()
 
-    def buy(self, outcome: int | str, shares: float) -> bool:
-        """Buy shares of one outcome, given by name or by position."""
-        bundle = np.zeros(len(self.outcomes))
-        bundle[self._cast.outcome(outcome)] = shares
+    def buy(self, what: int | str, shares: float) -> bool:
+        """Buy shares of one outcome or security, given by name or by position."""
+        securities = self._cast.securities
+        names, noun = (securities.names, "security") if securities else (self.outcomes, "outcome")
+        bundle = np.zeros(len(names))
+        bundle[position(what, names, noun)] = shares
         return self.trade(bundle)
 
-    def sell(self, outcome: int | str, shares: float) -> bool:
+    def sell(self, what: int | str, shares: float) -> bool:
         """Sell shares of one outcome. Selling more than you hold buys all the others."""
-        return self.buy(outcome, -shares)
+        return self.buy(what, -shares)
 
     def move_to(self, prices: ArrayLike) -> bool:
-        """Buy whatever takes the fill to these prices."""
-        self._book.order_to(np.asarray(prices, float))
+        """Buy whatever takes the fill to these prices, or as near as the securities allow."""
+        book = self._book
+        book.order_to(np.asarray(prices, float))
+        if self._cast.securities and book.pending and book.menu.restricted:
+            book.menu.confine(book)
         return self._submit()
 
     def _submit(self) -> bool:

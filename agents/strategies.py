@@ -50,6 +50,9 @@ class Noise(Strategy):
     @compiled
     def act(self, trader: Trader, market: Book, time: float) -> None:
         fill(market.scratch, 0.0)
-        outcome = self.random.below(market.outcomes)
-        market.scratch[outcome] = self.size * self.random.exponential()
+        item = self.random.below(market.menu.count(market.outcomes))
+        amount = self.size * self.random.exponential()
+        # Securities need not come in opposite pairs, so half of those orders are sales.
+        selling = len(market.menu.units) > 0 and self.random.uniform() < 0.5
+        market.menu.add(item, -amount if selling else amount, market.scratch)
         market.order(market.scratch)

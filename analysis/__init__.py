@@ -2,6 +2,6 @@
 
 from .reproduction import Reproduction
 from .result import Result
-from .storage import load_result
+from .storage import load_result, write_csv
 
-__all__ = ["Reproduction", "Result", "load_result"]
+__all__ = ["Reproduction", "Result", "load_result", "write_csv"]

@@ -4,13 +4,15 @@ from typing import TYPE_CHECKING
 
 from .diagnosis import diagnose
 from .story import Line, Story
-from .words import number, price_list
+from .words import number, plural, price_list
 
 if TYPE_CHECKING:
     from .result import Result
 
 
 def tell(result: "Result") -> Story:
+    if result.info["kind"] == "stress":
+        return Story("Stress test", _stress_answer(result), [], lines(result), [], diagnose(result))
     return Story("Run", [], warnings(result), lines(result), [], diagnose(result))
 
 
@@ -25,6 +27,9 @@ def lines(result: "Result") -> list[Line]:
         rows.append(Line("Markets", number(len(markets)), f"{resolved:,} of them resolved"))
     else:
         rows.append(Line("Final prices", price_list(result.outcomes, s["prices"]), "the forecast"))
+    if named := s.get("security_prices"):
+        shown = ", ".join(f"{name}: {number(price)}" for name, price in list(named.items())[:6])
+        rows.append(Line("Securities", shown + ", ..." * (len(named) > 6), "their final prices"))
     if s["profit"] is None:
         rows.append(Line("Maker's profit", "–", "unknown, as no outcome is given"))
     else:
@@ -64,3 +69,21 @@ def warnings(result: "Result") -> list[str]:
     if not s["trades"]:
         notes.append("Nobody traded, so the prices are still the prior.")
     return notes
+
+
+def _stress_answer(result: "Result") -> list[str]:
+    s = result.summary()
+    loss, bound = s["worst_case_loss"], s["loss_bound"]
+    found = f"The worst flow found costs the maker {number(loss)} in {plural(s['trades'], 'trade')}"
+    longer = " and ".join(map(number, s["longer_losses"])) + " with two and four times the trades"
+    if bound is not None and loss > bound:
+        outlook = f"That BREAKS its stated bound of {number(bound)}, so the bound is wrong."
+    elif bound is not None:
+        outlook = f"No flow of any length or size can cost it more than {number(bound)}."
+    elif s["keeps_growing"]:
+        outlook = f"It has no proven bound, and the loss keeps growing: {longer}."
+    else:
+        outlook = f"It has no proven bound. The loss levelled off, at {longer}."
+    return [f"{found}: {s['attack']}.", outlook] + ["The numerical search ran out of time."] * s[
+        "cut_short"
+    ]

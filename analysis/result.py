@@ -12,7 +12,7 @@ from ..market.parts import InputError
 from .diagnosis import diagnose
 from .narration import tell
 from .scan import STEPS
-from .storage import Stored
+from .storage import Stored, write_csv
 from .story import Story
 from .summary import aggregates
 from .tally import Tally, Terms
@@ -60,7 +60,14 @@ class Result(Stored):
 
     def summary(self) -> dict[str, Any]:
         """The figures that matter, added up over the markets."""
-        return self.markets.select(aggregates(self.markets)).row(0, named=True)
+        summary = self.markets.select(aggregates(self.markets)).row(0, named=True)
+        if "securities" in self.tables:
+            securities = self.table("securities")
+            prices = securities["payoffs"].to_numpy() @ np.array(summary["prices"])
+            summary["security_prices"] = dict(
+                zip(securities["security"], prices.tolist(), strict=True)
+            )
+        return summary | self.info.get("findings", {})
 
     def terms(self, market: int = 0) -> Terms:
         row = self.table("markets").select(Terms._fields).row(market, named=True)
@@ -151,6 +158,13 @@ class Result(Stored):
     def write_extras(self, folder: Path) -> None:
         from . import plots
 
+        if self.info["kind"] == "stress":
+            # A header of bare numbers would look like a bundle.
+            names = [f"outcome {name}" if name.isdecimal() else name for name in self.outcomes]
+            write_csv(
+                pl.DataFrame(self.trades["bundle"].to_numpy(), names, orient="row"),
+                folder / "flow.csv",
+            )
         if "trades" in self.tables:
             for plot in (plots.prices, plots.profit):
                 plots.save(plot, self, folder / f"{plot.__name__}.png")

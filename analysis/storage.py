@@ -171,3 +171,21 @@ def _keep_users_files(folder: Path, new: Path) -> None:
             shutil.copytree(path, new / path.name, symlinks=True)
         else:
             shutil.copy2(path, new / path.name, follow_symlinks=False)
+
+
+def write_csv(table: pl.DataFrame, path: str | Path) -> None:
+    """Export a table. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def inert(text: pl.Expr) -> pl.Expr:
+        return text.str.replace(r"^([=+\-@\t\r])", "'$1")
+
+    nested = [name for name, kind in table.schema.items() if kind.is_nested()]
+    flat = table.with_columns(
+        inert(pl.col(pl.String)),
+        *(
+            pl.Series(name, [json.dumps(row) for row in table[name].to_list()], pl.String)
+            for name in nested
+        ),
+    )
+    names = pl.DataFrame({"name": table.columns}).select(inert(pl.col("name")))["name"]
+    flat.rename(dict(zip(table.columns, names, strict=True))).write_csv(path)

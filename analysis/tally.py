@@ -39,10 +39,14 @@ def _ratio(top: pl.Expr, bottom: str) -> pl.Expr:
 
 
 _c = pl.col
+_LOSS = _c("payout") - _c("revenue")
+# A flow that takes all it can ends on the bound, and rounding must not show it as broken.
+_ROUNDING = 1e-12 * (_c("payout").abs() + _c("volume") + _c("loss_bound"))
+_ON_THE_BOUND = (_LOSS - _c("loss_bound")).is_between(0, _ROUNDING)
 _FIGURES = {
     "trades": _c("trades").cast(pl.Int64),
     "profit": pl.when(_c("outcome").is_not_null()).then(_c("revenue") - _c("owed")),
-    "worst_case_loss": _c("payout") - _c("revenue"),
+    "worst_case_loss": pl.when(_ON_THE_BOUND).then("loss_bound").otherwise(_LOSS),
     "loss_bound": _c("loss_bound"),
     "regret": _c("payout") - _c("at_quote"),
     "clairvoyant_regret": _c("payout") - _c("clairvoyant"),
@@ -62,11 +66,7 @@ _FIGURES = {
     "dominant_periods": (_c("dominant_changes") + (_c("shares") > 0)).cast(pl.Int64),
     "single_outcome_share": _ratio(_c("single"), "trades"),
     # Traders can throw any maker's prices from end to end; it is divergence when that pays.
-    "diverged": (
-        _c("loss_bound").is_null()
-        & (_c("swings") >= 2)
-        & (_c("payout") - _c("revenue") > _c("lmsr_bound"))
-    ),
+    "diverged": (_c("loss_bound").is_null() & (_c("swings") >= 2) & (_c("lmsr_bound") < _LOSS)),
 }
 
 

@@ -1,11 +1,13 @@
 """Where the pages of a tape go as they are written."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
 
+from ..market.book import Book
+from ..market.hedged import Mixture
 from .tally import Tally, Terms
 
 Page = Mapping[str, np.ndarray]
@@ -54,3 +56,19 @@ def tape_table(page: Page, market: int) -> pl.DataFrame:
     shape = {key: pl.Array(pl.Float64, page["bundle"].shape[1]) for key in ("bundle", "prices")}
     table = pl.DataFrame(dict(page), schema_overrides=shape)
     return table.with_columns(market=pl.lit(market, pl.Int32))
+
+
+def weights_table(books: Sequence[Book]) -> dict[str, pl.DataFrame]:
+    """The table `weights`, if these markets' maker recorded its members' weights."""
+    tables = []
+    for market, book in enumerate(books):
+        if isinstance(book, Mixture) and len(book.record):
+            record = book.recorded()
+            columns = {
+                "market": np.full(record[:, 1:].size, market, np.int32),
+                "trade": record[:, 0].astype(int).repeat(len(book.labels)),
+                "member": book.labels * len(record),
+                "weight": record[:, 1:].ravel(),
+            }
+            tables.append(pl.DataFrame(columns))
+    return {"weights": pl.concat(tables)} if tables else {}

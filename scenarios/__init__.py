@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .running import run
     from .scenario import Market, Scenario
     from .settings import change
+    from .stressing import stress
 
 __all__ = [
     "Market",
@@ -22,6 +23,7 @@ __all__ = [
     "replay",
     "reproduce",
     "run",
+    "stress",
 ]
 
 # The command line lives in this package, and `--help` must not wait for numba.
@@ -32,6 +34,7 @@ _HOMES = {
     "reproducing": ("reproduce",),
     "running": ("run",),
     "scenario": ("Market", "Scenario"),
+    "stressing": ("stress",),
     "settings": ("change",),
 }
 

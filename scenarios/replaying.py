@@ -4,17 +4,18 @@ import numpy as np
 
 from ..analysis.result import Result, markets_table
 from ..analysis.tally import Terms
-from ..analysis.tapes import Recorder
+from ..analysis.tapes import Recorder, weights_table
 from ..market import Maker
 from .logs import Log
 
 
-def replay(log: Log, maker: Maker) -> Result:
+def replay(log: Log, maker: Maker, prior: np.ndarray | None = None) -> Result:
     """Each market of the log against a fresh copy of `maker`."""
-    recorder, terms = Recorder(True), []
+    recorder, terms, books = Recorder(True), [], []
     for bundles, outcome in log.flows:
-        desk = maker.open(len(log.outcomes))
+        desk = maker.open(len(log.outcomes), None if prior is None else prior.tolist())
         book = desk.book
+        books.append(book)
         terms.append(
             Terms(desk.quote, book.liquidity, desk.loss_bound, outcome, not book.logarithmic)
         )
@@ -25,4 +26,4 @@ def replay(log: Log, maker: Maker) -> Result:
             {"time": times, "cost": costs, "fee": fees, "bundle": bundles, "prices": prices}
         )
     info = {"kind": "replay", "outcomes": log.outcomes, "maker": maker.to_dict()}
-    return Result(info, recorder.tables(markets_table(terms)))
+    return Result(info, recorder.tables(markets_table(terms)) | weights_table(books))

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ..agents.behaviour import Cast
 from ..agents.exchange import REASONS
 from ..agents.population import Population
 from ..agents.session import Session
 from ..agents.world import draw_world
 from ..analysis.result import Result, markets_table
 from ..analysis.tally import Terms
-from ..analysis.tapes import Recorder, Sink
+from ..analysis.tapes import Recorder, Sink, weights_table
 from ..market.parts import InputError, position
 from .progress import progress_bar
 from .scenario import Scenario
@@ -46,7 +47,8 @@ class Simulation:
         self.world = draw_world(scenario.world, self.prior, scenario.horizon, stream)
         if scenario.market.outcome is not None:
             self.world.outcome = position(scenario.market.outcome, names)
-        self.population = Population(scenario.traders, stream, names)
+        self.securities = scenario.market.traded
+        self.population = Population(scenario.traders, Cast(stream, 0, names, self.securities))
         self.wakeups = sum(group.wakeups(self.world) for group in self.population.groups)
         if self.wakeups > MAX_WAKEUPS:
             raise InputError(
@@ -58,7 +60,9 @@ class Simulation:
 
     def play(self, sink: Sink, progress: Callable[[float], None] | None = None) -> None:
         maker, world = self.scenario.maker, self.world
-        book = maker.book(self.prior)
+        book = self.book = maker.book(self.prior)
+        if self.securities:
+            book.menu = self.securities.menu()
         outcome = world.outcome if world.outcome >= 0 else None
         bound = maker.loss_bound(self.prior)
         self.terms.append(Terms(self.prior, book.liquidity, bound, outcome, not book.logarithmic))
@@ -99,4 +103,10 @@ class Simulation:
             "reason": pl.Series(REASONS).gather(reason),
             "orders": self.refusals[group, reason].astype(int),
         }
-        return {"traders": traders, "refusals": pl.DataFrame(refusals)}
+        tables = {"traders": traders, "refusals": pl.DataFrame(refusals)}
+        if self.securities:
+            payoffs = self.securities.payoffs.T
+            tables["securities"] = pl.DataFrame(
+                {"security": self.securities.names, "payoffs": payoffs}
+            )
+        return tables | weights_table([self.book])

@@ -9,7 +9,7 @@ from pydantic import Field, StrictInt, field_validator, model_validator
 from ..agents import Traders, World
 from ..agents.population import MAX_TRADERS
 from ..agents.session import Engine
-from ..market import Lmsr, Maker
+from ..market import Lmsr, Maker, Securities
 from ..market.native import Floats
 from ..market.parts import MAX_OUTCOMES, PER_OUTCOME, Model, Positive, Probabilities, position
 from ..market.simplex import opening_prices
@@ -27,6 +27,11 @@ class Market(Model):
     outcome: StrictInt | str | None = None
     """What happens, by name or by position from 0. Left out, the world decides, if there is one."""
 
+    events: tuple[str, ...] = ()
+    """In place of outcomes: yes/no events. Each is a security; the outcomes are their combinations."""
+    securities: dict[str, tuple[str, ...] | tuple[float, ...]] = Field(default_factory=dict)
+    """What can be traded, by name: the outcomes in which it pays 1, or a payoff for each outcome."""
+
     @field_validator("outcomes")
     @classmethod
     def _check_outcomes(cls, outcomes: int | tuple[str, ...]) -> Any:
@@ -39,15 +44,31 @@ class Market(Model):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        self.opening  # noqa: B018 - checks the prior.
+        if self.events and "outcomes" in self.model_fields_set:
+            raise ValueError("events decide the outcomes; give one or the other")
+        _ = self.opening, self.traded  # Each checks its keys.
         if self.outcome is not None:
             position(self.outcome, self.names)
         return self
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        outcomes = self.outcomes
+        outcomes = (
+            tuple(Securities.on_events(self.events).outcomes) if self.events else self.outcomes
+        )
         return tuple(map(str, range(outcomes))) if isinstance(outcomes, int) else outcomes
+
+    @property
+    def traded(self) -> Securities | None:
+        """The payoff matrix, unless what is traded is simply the outcomes."""
+        if not (self.events or self.securities):
+            return None
+        events = Securities.on_events(self.events) if self.events else None
+        columns = dict(zip(events.names, events.payoffs.T.tolist(), strict=True)) if events else {}
+        return Securities.define(self.names, columns | self.securities)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {k: v for k, v in super().to_dict().items() if not (self.events and k == "outcomes")}
 
     @property
     def opening(self) -> Floats:

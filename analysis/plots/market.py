@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from ..result import Result
-from .style import BLUE, COLOURS, GREY, INK, RED, given, legend, plot
+from .style import BLUE, COLOURS, FAINT, GREY, INK, RED, given, legend, plot
 
 
 def line(ax: Axes, result: Result, market: int, values: Any, opening: float, **style: Any) -> Any:
@@ -60,4 +60,24 @@ def profit(result: Result, ax: Axes | None = None, *, market: int = 0) -> Axes:
     ax.axhline(0, color=GREY, linewidth=0.7, zorder=1)
     ax.set_ylabel("cash")
     legend(ax, entries)
+    return ax
+
+
+@plot
+def weights(result: Result, ax: Axes | None = None, *, market: int = 0) -> Axes:
+    """A hedged maker's weights on its members. Needs `record_weights = true`."""
+    ax, table = given(ax), result.table("weights").filter(market=market)
+    ax.set_title("The hedged maker's weights")
+    paths = table.pivot("member", index="trade", values="weight")
+    trades, shares = paths["trade"].to_numpy(), paths.drop("trade")
+    main = sorted(shares.columns, key=lambda member: -shares[member].to_numpy().mean())[:5]
+    main = [member for member in shares.columns if member in main]
+    layers = [shares[member].to_numpy() for member in main]
+    if len(main) < shares.width:
+        layers, main = [*layers, 1 - sum(layers)], [*main, "the others"]
+    areas = ax.stackplot(trades, layers, colors=[*COLOURS[:5], FAINT], linewidth=0)
+    ax.set(xlabel="trades", ylim=(0, 1), xmargin=0)
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    labels = [member.replace("optimism=", "γ=").replace("share=", "β=") for member in main]
+    legend(ax, list(zip(areas, labels, strict=True)), longest=26)
     return ax

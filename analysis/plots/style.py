@@ -91,12 +91,15 @@ def short(name: Any, most: int = 22) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
-def legend(ax: Axes, entries: Sequence[tuple[Any, str]]) -> None:
+def legend(ax: Axes, entries: Sequence[tuple[Any, str]], longest: int = 22) -> None:
     """A legend under the title, where it covers no data."""
     if not entries:
         return
-    handles, labels = [handle for handle, _ in entries], [short(label) for _, label in entries]
-    columns = max(1, min(len(labels), 56 // (max(map(len, labels)) + 4)))
+    handles, labels = (
+        [handle for handle, _ in entries],
+        [short(label, longest) for _, label in entries],
+    )
+    columns = max(1, min(len(labels), 60 // (max(map(len, labels)) + 4)))
     box = ax.legend(
         handles,
         ["x"] * len(labels),  # matplotlib would hide a label that starts with an underscore.

@@ -14,7 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (simulate.run, simulate.replay, simulate.reproduce, browse.init):
+for command in (simulate.run, simulate.replay, simulate.stress, simulate.reproduce, browse.init):
     app.command()(command)
 app.command("list")(browse.list_parts)
 

@@ -66,3 +66,15 @@ def deliver(
         from .terminal import show
 
         show(result.story(), out)
+
+
+def setting_from(
+    source: str | None, settings: Sequence[str] | None, maker: str | None
+) -> "Scenario":
+    """The market and the maker that a flow is put through: a scenario's, or the defaults."""
+    from .. import Scenario, change, load
+    from ..settings import parse_settings, parse_value
+
+    base = load(source) if source else Scenario()
+    changes = parse_settings(settings or ())
+    return change(base, changes | ({"maker": parse_value(maker)} if maker else {}))

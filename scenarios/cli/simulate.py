@@ -5,7 +5,18 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from .options import Json, Out, Overwrite, Plugins, Seed, Settings, Source, deliver, scenario_from
+from .options import (
+    Json,
+    Out,
+    Overwrite,
+    Plugins,
+    Seed,
+    Settings,
+    Source,
+    deliver,
+    scenario_from,
+    setting_from,
+)
 
 
 def run(
@@ -65,3 +76,31 @@ def reproduce(
         return reproducing.reproduce(1 if seed is None else seed)
 
     deliver(work, None, as_json, out, overwrite)
+
+
+def stress(
+    source: Annotated[
+        str | None, Argument(metavar="[SCENARIO]", help="Attack this scenario's maker and market.")
+    ] = None,
+    maker: Annotated[str | None, Option(metavar="KIND", help="The maker to attack.")] = None,
+    trades: Annotated[int, Option(help="The most trades that the flow may have.")] = 1000,
+    max_size: Annotated[float, Option(help="The most shares of an outcome per trade.")] = 1.0,
+    seconds: Annotated[float, Option(help="Cut the numerical search short after this.")] = 5.0,
+    settings: Settings = None,
+    seed: Seed = None,
+    plugins: Plugins = None,
+    as_json: Json = False,
+    out: Out = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Search for the flow that hurts a maker most."""
+
+    def work() -> Any:
+        from .. import change, stressing
+
+        setting = setting_from(source, settings, maker)
+        setting = setting if seed is None else change(setting, {"seed": seed})
+        limits = {"trades": trades, "max_size": max_size, "seconds": seconds}
+        return stressing.stress(setting.maker, setting.market, seed=setting.seed, **limits)
+
+    deliver(work, plugins, as_json, out, overwrite)

@@ -4,16 +4,18 @@ import inspect
 import math
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, ClassVar, Self, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Self, get_args, get_origin
 
 import numpy as np
 
 from ..market.native import Floats, Method, Rows, Struct
 from ..market.native.structs import ARRAYS, SCALARS
-from ..market.parts import Model, Part, position
+from ..market.parts import InputError, Model, Part, position
 from ..market.securities import Securities
 from .distributions import Distribution, Varying
 from .randomness import Stream, seed_for
+
+MAX_WORK = 1e11
 
 
 @dataclass(frozen=True)
@@ -24,9 +26,20 @@ class Cast:
     """The name of its random streams: seed, replicate, group, purpose."""
     count: int
     outcomes: tuple[str, ...]
-    securities: Securities | None = None
+    horizon: float
+    securities: Securities | None
+    frictionless: bool
+    """Whether the market has the logarithmic curve, no fee and every outcome on offer."""
+    features: int
     network: Any = None
     """The group's adjacency matrix in scipy's CSR form, if it has a network."""
+    news_lag: Any = 0.0
+
+    def check_work(self, what: str, steps: Any) -> None:
+        if steps > MAX_WORK:
+            raise InputError(
+                f"{what} would take about {steps:.1e} steps, past the limit of {MAX_WORK:.0e}"
+            )
 
     def under(self, purpose: str) -> Self:
         return replace(self, stream=(*self.stream, purpose))
@@ -60,6 +73,7 @@ class Behaviour(Part, abstract=True):
     """
 
     hooks: ClassVar[type[Hooks]]
+    main_hook: ClassVar[str | None] = None
 
     @property
     def random(self) -> Stream:
@@ -72,6 +86,8 @@ class Behaviour(Part, abstract=True):
 
     def rows(self, cast: Cast) -> Rows[Any]:
         """A copy of this part for each trader of the group."""
+        if self.main_hook and self.kind and self.main_hook not in _own_hooks(type(self)):
+            raise InputError(f"{type(self).__name__} must define {self.main_hook}")
         layout = _layout(type(self)) if _is_compiled(type(self)) else self.hooks
         values = self._values(cast)
         vectors = {
@@ -103,15 +119,16 @@ class Behaviour(Part, abstract=True):
         return rows
 
     def _values(self, cast: Cast) -> dict[str, Any]:
-        values = dict(self.__pydantic_private__ or {})
-        for key, value in vars(self).items():
+        values = (self.__pydantic_private__ or {}) | self.prepare(cast)
+        for key in self.__pydantic_fields__.keys() - values.keys():
+            value = getattr(self, key)
             if isinstance(value, Behaviour):
                 values[key] = value.rows(cast.under(key))
             elif key in _varying(type(self)):
                 values[key] = cast.number(self, key)
             elif value is not None:
                 values[key] = value
-        return values | self.prepare(cast)
+        return values
 
     def _python_copy(self, values: dict[str, Any], k: int, row: Hooks, outcomes: int) -> Self:
         copy = self.model_copy(deep=True)
@@ -175,6 +192,13 @@ def _field_type(cls: type[Behaviour], key: str) -> Any:
     annotation: Any = cls.__pydantic_fields__[key].annotation
     if key in _varying(cls):
         return float
-    if get_origin(annotation) is tuple and get_args(annotation)[0] is not str:
+    if get_origin(annotation) is tuple and _is_number(get_args(annotation)[0]):
         return Floats
     return getattr(annotation, "hooks", annotation)
+
+
+def _is_number(annotation: Any) -> bool:
+    return (get_args(annotation)[0] if get_origin(annotation) is Annotated else annotation) in (
+        int,
+        float,
+    )

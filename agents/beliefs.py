@@ -1,19 +1,32 @@
 """Beliefs: each trader's probabilities for the outcomes."""
 
 import math
-from typing import ClassVar
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import Field
 
 from ..market.book import Book
-from ..market.native import Floats, compiled, virtual
-from ..market.parts import Probabilities
-from ..market.simplex import normalise, softmax
-from .behaviour import Behaviour, Hooks
+from ..market.native import Floats, Matrix, Rows, compiled, virtual
+from ..market.parts import PER_OUTCOME, Probabilities
+from ..market.simplex import copy, normalise, softmax
+from .behaviour import Behaviour, Cast, Hooks
 from .distributions import Amount, Scale
 from .world import WorldState
 
 
 class BeliefHooks(Hooks):
     opinion: Floats
+    checked: bool  # A user wrote it.
+
+    @compiled
+    def check(self) -> None:
+        if self.checked:
+            total = 0.0
+            for i in range(len(self.opinion)):
+                total += self.opinion[i] if self.opinion[i] >= 0 else math.nan
+            if not abs(total - 1) < 1e-6:
+                raise ValueError("its belief must be probabilities that add up to 1")
 
     @virtual
     def start(self, world: WorldState) -> None: ...
@@ -49,6 +62,20 @@ class Belief(Behaviour, family="belief"):
 
     def settle(self, world: WorldState) -> None:
         """Learn from `world.outcome`, before the next round."""
+
+    def news_lag(self, cast: Cast) -> Any:
+        """How long public news takes to reach each trader."""
+        return 0.0
+
+    def check(self) -> None:
+        """Refuse an opinion that is not probabilities."""
+        vars(self)["row"].check()
+
+    def rows(self, cast: Cast) -> Rows[Any]:
+        rows = super().rows(cast)
+        if not self.is_built_in():
+            rows["checked"] = 1
+        return rows
 
 
 class Fixed(Belief):
@@ -111,3 +138,24 @@ class NoisySignal(Belief):
     def draw_error(self) -> None:
         for i in range(len(self._error)):
             self._error[i] = self.noise * math.sqrt(0.5) * self.random.normal()
+
+
+class Listed(Belief, abstract=True):
+    """Each trader draws a row of `_choices`, with replacement."""
+
+    _choices: Matrix
+
+    @compiled
+    def start(self, world: WorldState) -> None:
+        copy(self._choices[self.random.below(len(self._choices))], self.opinion)
+        normalise(self.opinion)
+
+
+class Sampled(Listed):
+    """Fixed for each trader, and drawn from a list of beliefs."""
+
+    choices: Annotated[tuple[Probabilities, ...], Field(min_length=1), PER_OUTCOME]
+    """The beliefs to draw from."""
+
+    def prepare(self, cast: Cast) -> dict[str, Any]:
+        return {"_choices": np.array(self.choices)}

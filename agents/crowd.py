@@ -180,8 +180,9 @@ class Crowd(Struct):
             self.acting = number
             trader = view(Trader, self.traders[number])
             trader.mind.observe(self.world, time)
+            trader.mind.check()
             for i in range(len(total)):
-                total[i] += trader.belief[i]
+                total[i] += trader.belief[i] * trader.is_polled
 
     @compiled
     def settle(self, first: int, stop: int, learn: bool) -> None:

@@ -121,8 +121,6 @@ class Varying:
         return core_schema.no_info_plain_validator_function(self.check)
 
     def check(self, value: Any) -> Any:
-        if value is None:
-            raise ValueError("should be a number or a distribution; leave it out for the default")
         if isinstance(value, Mapping | Distribution):
             value = Distribution.model_validate(value)
         elif isinstance(value, bool) or not isinstance(value, numbers.Real):

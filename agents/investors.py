@@ -3,80 +3,68 @@
 import math
 from typing import Any
 
+import numpy as np
+
+from ..market.bettors import KT, Cocob, Purse
 from ..market.book import Book
-from ..market.native import Floats, compiled, inline
-from ..market.simplex import largest, smallest
+from ..market.native import Floats, Rows, compiled
+from ..market.simplex import dot, normalise
 from .behaviour import Cast
-from .distributions import Fraction
+from .best_trade import Optimiser, Searcher
+from .distributions import Amount, Fraction, Scale
 from .strategies import Strategy
 from .trader import Trader
+from .world import WorldState
 
 
 class _Investor(Strategy):
-    """Maximises Σ f_i u(h_i) over trades, where h_i = cash + shares of i stays at 0 or more."""
+    limit: Amount = None
+    """The most shares of any outcome that a trader may hold. Left out, no limit."""
 
-    _view: Floats  # The probabilities f that it acts on.
-    _logarithmic: bool  # u = ln h. Otherwise u = −e^(−h/τ), and τ = ∞ is risk-neutral.
+    _optimiser: Optimiser
     _tolerance: float
     _boldness: float
-    _edge: Floats
+
+    def utility(
+        self, cast: Cast, logarithmic: bool, tolerance: Any = math.inf, boldness: Any = 1.0
+    ) -> dict[str, Any]:
+        names = ("chances", "edge", "best", "direction", "earlier")
+        vectors = dict(zip(names, np.zeros((5, len(cast.outcomes))), strict=True))
+        # The search is only compiled for runs that can need it.
+        kind = Optimiser if cast.frictionless and self.limit is None else Searcher
+        optimiser = kind(logarithmic=logarithmic, **vectors)
+        return {"_optimiser": optimiser, "_tolerance": tolerance, "_boldness": boldness}
 
     @compiled
     def act(self, trader: Trader, market: Book, time: float) -> None:
-        for i in range(market.outcomes):
-            mixed = self._boldness * trader.belief[i] + (1 - self._boldness) * market.prices[i]
-            self._view[i] = max(mixed, 1e-300)
-        self.solve_on_log_curve(trader, market)
-        market.order(market.scratch)
-        market.pending = market.size > 1e-9 * market.liquidity
-        trader.afford(market, 0.0)
+        self.invest(trader, market)
 
     @compiled
-    def solve_on_log_curve(self, trader: Trader, market: Book) -> None:
-        """Put the best purchase on the logarithmic curve in `market.scratch`.
-
-        Moving the log prices by Δ changes h_i by bΔ_i, so solvency is Δ_i ≥ −h_i/b. With
-        e_i = ln(f_i/p_i) and one unknown k, the optimum is
-
-            CARA: Δ_i = max(−h_i/b, k + (e_i − shares_i/b) τ/(τ + b))
-            log:  Δ_i + ln(h_i/b + Δ_i) = k + e_i
-
-        ln Σ p_i e^Δ_i is convex and rising in k, and Newton's method finds where it is zero.
-        """
-        depth, move = market.liquidity, market.scratch
-        weight, mean_wealth = 1 / (1 + depth / self._tolerance), 0.0
+    def invest(self, trader: Trader, market: Book) -> None:
+        optimiser = self._optimiser
+        optimiser.tolerance, optimiser.limit = self._tolerance, self.limit
         for i in range(market.outcomes):
-            self._edge[i] = math.log(self._view[i]) - log_price(market, i)
-            mean_wealth += market.prices[i] * (trader.cash + trader.shares[i]) / depth
-        level = math.log(mean_wealth + 1e-300) if self._logarithmic else 0.0
-        if not self._logarithmic:
-            for i in range(market.outcomes):
-                self._edge[i] = weight * (self._edge[i] - trader.shares[i] / depth)
-                move[i] = log_price(market, i) + self._edge[i]
-            level = -largest(move)
-        for _ in range(100):
-            total, slope = 0.0, 0.0
-            for i in range(market.outcomes):
-                # Stop a hair short of ruin, or rounding would make the ledger refuse.
-                wealth = max((trader.cash + trader.shares[i]) / depth * (1 - 1e-12) - 1e-13, 0.0)
-                free = level + self._edge[i]
-                if self._logarithmic:
-                    final = wright_omega(free + wealth)
-                    move[i] = final - wealth if final < 1 else free - math.log(final)
-                    response = final / (1 + final)
-                else:
-                    move[i], response = max(free, -wealth), 1.0 * (free > -wealth)
-                price = math.exp(min(log_price(market, i) + move[i], 600.0))
-                total, slope = total + price, slope + price * response
-            if abs(total - 1) < 1e-14 or slope == 0:
-                break
-            step = math.log(total) * total / slope
-            level -= max(step, -50 - abs(level))
-            if abs(step) < 1e-13 * (1 + abs(level)):
-                break
-        sets = smallest(move)
-        for i in range(market.outcomes):
-            move[i] = depth * (move[i] - sets)
+            mixed = self._boldness * trader.belief[i] + (1 - self._boldness) * market.prices[i]
+            optimiser.chances[i] = max(mixed, 1e-300)
+        normalise(optimiser.chances)
+        optimiser.place(trader, market)
+
+
+class RiskNeutral(_Investor):
+    """Maximise expected profit: move the price to the belief, or go all in trying."""
+
+    def prepare(self, cast: Cast) -> dict[str, Any]:
+        return self.utility(cast, logarithmic=False)
+
+
+class Cara(_Investor):
+    """Constant absolute risk aversion: utility −e^(−wealth/tolerance)."""
+
+    tolerance: Scale = 100.0
+    """Risk tolerance, in cash. Positions grow in proportion to it."""
+
+    def prepare(self, cast: Cast) -> dict[str, Any]:
+        return self.utility(cast, logarithmic=False, tolerance=cast.number(self, "tolerance"))
 
 
 class Kelly(_Investor):
@@ -86,27 +74,59 @@ class Kelly(_Investor):
     """Fractional Kelly: act on this mix of the belief and the price."""
 
     def prepare(self, cast: Cast) -> dict[str, Any]:
-        boldness = cast.number(self, "fraction")
-        return {"_logarithmic": True, "_tolerance": math.inf, "_boldness": boldness}
+        return self.utility(cast, logarithmic=True, boldness=cast.number(self, "fraction"))
 
 
-@inline
-def log_price(market: Book, outcome: int) -> float:
-    return market.dual[outcome] if market.logarithmic else math.log(market.prices[outcome] + 1e-6)
+class _CoinBettor(_Investor):
+    """Fractional Kelly, with the fraction set by a coin bettor.
+
+    The coin is what a full Kelly bet on the trader's belief would have returned since their last
+    wake-up, or at settlement, over the largest such return so far. A negative fraction bets
+    against the belief. Each starts with one win to their name, or they would never begin.
+    """
+
+    _purse: Purse
+    _bet: Floats  # A full Kelly bet's shares per unit of wealth.
+    _is_open: bool
+    _largest: float
+
+    def betting(self, cast: Cast, purse: Purse) -> dict[str, Any]:
+        purse.flip(1.0)
+        return self.utility(cast, logarithmic=True) | {"_purse": Rows(purse, cast.count, {})}
+
+    @compiled
+    def act(self, trader: Trader, market: Book, time: float) -> None:
+        self.score(dot(self._bet, market.prices))
+        self._boldness = self._purse.fraction()
+        self.invest(trader, market)
+        # Measure from where the order ends, so that its own push does not count as a win.
+        for i in range(market.outcomes):
+            price = market.fill[i] if market.pending else market.prices[i]
+            self._bet[i] = trader.belief[i] / max(price, 1e-6)
+        self._is_open = True
+
+    @compiled
+    def settle(self, trader: Trader, world: WorldState) -> None:
+        self.score(self._bet[world.outcome])
+
+    @compiled
+    def score(self, value: float) -> None:
+        gain = min(value - 1, 1.0)
+        if self._is_open and abs(gain) > 1e-9:
+            self._largest = max(self._largest, abs(gain))
+            self._purse.flip(gain / self._largest)
+        self._is_open = False
 
 
-@inline
-def wright_omega(z: float) -> float:
-    """The y > 0 with y + ln y = z, by Fritsch's iteration."""
-    if z < -36:
-        return math.exp(z)
-    if z > 1e17:
-        return z
-    y = z - math.log(z) if z > 2 else math.log1p(math.exp(z)) * 0.8
-    for _ in range(6):
-        residual = z - y - math.log(y)
-        q = 2 * (1 + y) * (1 + y + 2 * residual / 3)
-        y *= 1 + residual / (1 + y) * (q - residual) / (q - 2 * residual)
-        if abs(residual) < 1e-4 * (1 + y):
-            break
-    return y
+class KtBettor(_CoinBettor):
+    """Bet a share of Kelly that a KT bettor learns from how the trader's beliefs have paid."""
+
+    def prepare(self, cast: Cast) -> dict[str, Any]:
+        return self.betting(cast, KT().purse())
+
+
+class CocobBettor(_CoinBettor):
+    """Bet a share of Kelly that a COCOB bettor learns from how the trader's beliefs have paid."""
+
+    def prepare(self, cast: Cast) -> dict[str, Any]:
+        return self.betting(cast, Cocob().purse())

@@ -14,6 +14,8 @@ from .behaviour import Cast
 from .beliefs import Belief, Dirichlet
 from .distributions import Amount
 from .flows import Flow, performers
+from .networks import Network
+from .randomness import seed_for
 from .schedules import Poisson, Schedule
 from .strategies import Strategy
 from .trader import Trader
@@ -40,6 +42,8 @@ class Traders(Model):
     """When they wake."""
     strategy: Strategy = Field(default_factory=lambda: Strategy.model_validate("kelly"))
     """What they order."""
+    network: Network | None = None
+    """Who listens to whom within the group, for social beliefs."""
     latency: Amount = 0.0
     """How long an order takes to reach the maker. It meets the price on arrival."""
     price_limit: Amount = None
@@ -88,7 +92,8 @@ class Traders(Model):
         return {"parameters", "belief", "schedule", "strategy"} if self.flow else {"parameters"}
 
     def to_dict(self) -> dict[str, Any]:
-        return {key: value for key, value in super().to_dict().items() if key not in self._unused()}
+        unused = self._unused() | ({"belief"} - self.model_fields_set if self.process else set())
+        return {key: value for key, value in super().to_dict().items() if key not in unused}
 
 
 class _Never(Schedule):
@@ -105,23 +110,42 @@ class Group:
     """The traders of one `Traders`, numbered from `first`."""
 
     def __init__(self, spec: Traders, index: int, first: int, cast: Cast) -> None:
-        self.spec, self.first, self.cast = spec, first, cast
+        if spec.network and spec.count:
+            network = spec.network.adjacency(spec.count, seed_for(*cast.stream, "network"))
+            cast = replace(cast, network=network)
+        belief = spec.belief if spec.count else Dirichlet()
+        if not isinstance(lag := belief.news_lag(cast.under("belief")), float) or lag:
+            cast = replace(cast, news_lag=lag)
+        self.spec, self.first, self.cast, self.belief = spec, first, cast, belief
         self.schedule, strategy = spec.schedule, spec.strategy
+        # A poll leaves out those whose belief is only a default that nothing acts on.
+        acts_on_it = strategy.uses_belief and not (spec.process or spec.flow)
+        self.is_polled = acts_on_it or (
+            spec.process is not None and "belief" in spec.model_fields_set
+        )
         if spec.process:
             self.schedule, strategy = _Never(), _Idle()
         elif spec.flow:
             self.schedule, strategy = performers(spec.flow, cast.under("flow"))
         schedules = self.schedule.rows(cast.under("schedule"))
-        beliefs = spec.belief.rows(cast.under("belief"))
         self.reacts = bool(schedules.template.slack_slot)
-        template = Trader(group=index, checked=not spec.belief.is_built_in(), reacts=self.reacts)
+        template = Trader(
+            group=index,
+            reacts=self.reacts,
+            is_polled=self.is_polled,
+        )
         rows = self.rows = Rows(template, spec.count, {"shares": len(cast.outcomes)})
         rows["number"] = np.arange(first, first + spec.count)
-        rows["mind"], rows["belief"] = beliefs, beliefs["opinion"]
         rows["schedule"], rows["strategy"] = schedules, strategy.rows(cast.under("strategy"))
         for key in ("cash", "latency", "price_limit"):
             rows[key] = cast.number(spec, key)
         self.opening_cash = rows["cash"].copy()
+        self.form_beliefs("belief")
+
+    def form_beliefs(self, purpose: str) -> None:
+        """Give every trader a new mind, with the random stream of this name."""
+        beliefs = self.belief.rows(self.cast.under(purpose))
+        self.rows["mind"], self.rows["belief"] = beliefs, beliefs["opinion"]
 
     def wakeups(self, world: WorldState) -> float:
         """Roughly how many times the group will wake in one market."""
@@ -153,6 +177,14 @@ class Population:
         """One array over all traders, from one for each group."""
         parts = [column(group) for group in self.groups]
         return np.concatenate(parts) if parts else np.empty(0)
+
+    def column(self, field: str) -> Any:
+        """A copy of one field of every trader."""
+        return self.join(lambda group: group.rows[field])
+
+    @property
+    def believers(self) -> int:
+        return sum(group.spec.count for group in self.groups if group.is_polled)
 
     def name_of(self, number: int) -> str:
         group = next(g for g in reversed(self.groups) if g.first <= number and g.spec.count)

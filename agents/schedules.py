@@ -1,12 +1,15 @@
 """Schedules: when a trader wakes up."""
 
 import math
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
 
 from ..market.book import Book
-from ..market.native import compiled, virtual
+from ..market.native import Floats, compiled, virtual
+from ..market.simplex import copy
 from .behaviour import Behaviour, Cast, Hooks
-from .distributions import Amount, Scale
+from .distributions import Amount, Fraction, Scale, Varying
 from .world import WorldState
 
 
@@ -31,6 +34,7 @@ class Schedule(Behaviour, family="schedule"):
     """When a trader wakes. Wake-ups are drawn ahead of time, unless it defines `slack`."""
 
     hooks: ClassVar[type[Hooks]] = ScheduleHooks
+    main_hook: ClassVar[str | None] = "next_time"
 
     enter: Amount = 0.0
     """When the trader joins the market."""
@@ -94,3 +98,161 @@ class Periodic(Schedule):
 
     def wakeups(self, cast: Cast, span: Any, world: WorldState) -> Any:
         return span / cast.number(self, "period") + 1
+
+
+class Once(Schedule):
+    """A single visit."""
+
+    at: Amount = None
+    """When. Left out, at a random moment between entering and leaving."""
+
+    _done: bool
+
+    @compiled
+    def start(self, world: WorldState) -> None:
+        self._done = False
+
+    @compiled
+    def next_time(self, now: float, world: WorldState) -> float:
+        if self._done or self.at < now:
+            return math.inf
+        self._done = True
+        last = self.leave if self.leave < world.horizon else world.horizon
+        return (
+            now + self.random.uniform() * max(last - now, 0.0) if math.isnan(self.at) else self.at
+        )
+
+
+class Cyclic(Poisson):
+    """At random, at a rate that rises and falls, as over a day."""
+
+    period: Scale = 1.0
+    """The length of the cycle."""
+    amplitude: Fraction = 0.8
+    """The rate swings between 1 − amplitude and 1 + amplitude times its mean."""
+    peak: Fraction = 0.5
+    """How far through the cycle it is busiest."""
+
+    @compiled
+    def next_time(self, now: float, world: WorldState) -> float:
+        top = 1 + self.amplitude
+        while now <= world.horizon:  # Draw at the top rate, and thin.
+            now += self.random.exponential() / (self.rate * top)
+            swing = math.cos(2 * math.pi * (now / self.period - self.peak))
+            if self.random.uniform() * top < 1 + self.amplitude * swing:
+                break
+        return now
+
+
+class Rush(Poisson):
+    """At random, with a rush before the close: rate × (1 + surge · e^(−time left / window))."""
+
+    surge: Amount = 10.0
+    """How many times the usual rate is added at the close."""
+    window: Scale = 5.0
+    """About how long the rush lasts."""
+
+    @compiled
+    def next_time(self, now: float, world: WorldState) -> float:
+        usual = now + self.random.exponential() / self.rate
+        wait = self.random.exponential() / max(self.rate * self.surge * self.window, 1e-300)
+        rush = world.horizon + self.window * math.log(
+            math.exp((now - world.horizon) / self.window) + wait
+        )
+        return min(usual, max(rush, now))
+
+    def wakeups(self, cast: Cast, span: Any, world: WorldState) -> Any:
+        rush = cast.number(self, "surge") * np.minimum(cast.number(self, "window"), span)
+        return (span + rush) * cast.number(self, "rate")
+
+
+class Bursts(Poisson):
+    """Self-exciting (Hawkes): each wake-up makes the same trader likelier to wake again soon."""
+
+    excitation: Annotated[Any, Varying(0, 0.99)] = 0.7
+    """How many further wake-ups each one sets off, on average."""
+    duration: Scale = 0.1
+    """The mean time until one that is set off."""
+
+    _excess: float  # How far the rate is above its base.
+
+    @compiled
+    def start(self, world: WorldState) -> None:
+        self._excess = 0.0
+
+    @compiled
+    def next_time(self, now: float, world: WorldState) -> float:
+        wait, pending = self.random.exponential() / self.rate, self._excess * self.duration
+        draw = self.random.exponential()
+        if draw < pending:
+            wait = min(wait, -self.duration * math.log1p(-draw / pending))
+        self._excess = (
+            self._excess * math.exp(-wait / self.duration) + self.excitation / self.duration
+        )
+        return now + wait
+
+    def wakeups(self, cast: Cast, span: Any, world: WorldState) -> Any:
+        return span * cast.number(self, "rate") / (1 - cast.number(self, "excitation"))
+
+
+class OnNews(Schedule):
+    """Soon after each item of news reaches the trader."""
+
+    delay: Amount = 0.1
+    """The mean time to react. Delays are exponentially distributed."""
+    attention: Fraction = 1.0
+    """The chance of reacting to an item."""
+
+    _lag: float
+    _item: int
+
+    def prepare(self, cast: Cast) -> dict[str, Any]:
+        return {"_lag": cast.news_lag}
+
+    @compiled
+    def start(self, world: WorldState) -> None:
+        self._item = 0
+
+    @compiled
+    def next_time(self, now: float, world: WorldState) -> float:
+        while self._item < len(world.news_times):
+            heard = world.news_times[self._item] + self._lag
+            self._item += 1
+            # An item that came before this wake-up has just been read.
+            unread = heard > now or heard == now == self.enter
+            if unread and self.random.uniform() < self.attention:
+                return heard + self.delay * self.random.exponential()
+        return math.inf
+
+    def wakeups(self, cast: Cast, span: Any, world: WorldState) -> Any:
+        return len(world.news_times)
+
+
+class OnMove(Schedule):
+    """Soon after some price has moved far enough since the trader last looked."""
+
+    threshold: Annotated[Any, Varying(1e-6, 1)] = 0.05
+    """The move, as a difference in probability."""
+    delay: Scale = 0.1
+    """The mean time to react. Delays are exponentially distributed."""
+
+    _seen: Floats
+
+    @compiled
+    def mark(self, market: Book) -> None:
+        copy(market.prices, self._seen)
+
+    @compiled
+    def slack(self, market: Book) -> float:
+        move = 0.0
+        for i in range(market.outcomes):
+            move = max(move, abs(market.prices[i] - self._seen[i]))
+        return self.threshold - move
+
+    @compiled
+    def next_time(self, now: float, world: WorldState) -> float:
+        return now + self.delay * self.random.exponential()
+
+    def wakeups(self, cast: Cast, span: Any, world: WorldState) -> Any:
+        # They can keep each other awake, but seldom do.
+        return 0.01 * span / cast.number(self, "delay")

@@ -10,12 +10,14 @@ import numpy as np
 
 from ..market.book import Book
 from ..market.parts import InputError
-from .clock import BUILT_IN, CLOSE, Clock
+from .auctioneer import clear
+from .clock import BUILT_IN, CLOSE, POLL, Clock
 from .crowd import CALENDAR_FULL, DONE, SLOT_BITS, WAKE, Crowd
 from .exchange import REASONS, Exchange
 from .population import Group, Population
 from .queues import Calendar, Heap
 from .scripted import Me
+from .survey import Survey
 from .trader import Trader
 from .world import WorldState
 
@@ -45,6 +47,7 @@ class Session:
         self.record, self.progress = record, progress
         self.env = Clock(world.horizon)
         self.closed = False
+        self.survey: Survey | None = None
         self.exchange = Exchange(
             book=book, refusals=np.zeros((len(population.groups), len(REASONS)))
         )
@@ -53,22 +56,24 @@ class Session:
         self.crowd = _assemble(self.exchange, world, population, wakeups)
         self._budget, self._last_report = 256, wall_clock.perf_counter()
 
-    def run(self, engine: Engine) -> None:
+    def run(self, engine: Engine | Literal["auction"], fresh_beliefs: bool = True) -> None:
         """Open, trade until the horizon, close."""
-        env, queue = self.env, self.crowd.queue
-        scripted: dict[Any, int] = {}
-        self.for_all(self.crowd.open, True)
-        env.process(self._maker())
+        env, queue, groups = self.env, self.crowd.queue, self.population.groups
+        self.for_all(self.crowd.open, fresh_beliefs)
+        env.process(self._maker(engine == "auction"))
+        if self.survey:
+            env.process(self._pollster(self.survey))
         if engine == "simpy":
             # Started in order, each has its turn at time 0 before the next one starts.
             for number in np.flatnonzero(self.crowd.calendar.upcoming < math.inf).tolist():
                 env.process(self._built_in_trader(number))
-        for group in self.population.groups:
-            if group.spec.process:
-                for index in range(group.spec.count):
-                    process = env.process(self._scripted_trader(group, index))
-                    scripted[process] = group.first + index
-        compiled = engine == "compiled" and not all(g.spec.process for g in self.population.groups)
+        scripted = {
+            env.process(self._scripted_trader(group, index)): group.first + index
+            for group in groups
+            if group.spec.process
+            for index in range(group.spec.count)
+        }
+        compiled = engine == "compiled" and not all(group.spec.process for group in groups)
         steps = 0
         while not self.closed:
             if compiled:
@@ -78,7 +83,7 @@ class Session:
             try:
                 env.step()
             except RuntimeError as error:
-                if env.active_process not in scripted:
+                if env.active_process is None or env.active_process not in scripted:
                     raise
                 cause = ValueError("it must yield SimPy events, such as env.timeout(1.0)")
                 raise self._failure(scripted[env.active_process], cause) from error
@@ -98,11 +103,24 @@ class Session:
         for first in range(0, count, batch):
             self._blaming(method, first, min(first + batch, count), *arguments)
 
-    def _maker(self) -> Process:
+    def _maker(self, auction: bool) -> Process:
         """The maker agent. Orders reach it through the exchange; the close is its own event."""
-        yield self.env.at(self.world.horizon, CLOSE)
+        horizon = self.world.horizon
+        if auction:
+            yield self.env.at(horizon)
+            self.for_all(self.crowd.poll, horizon, np.zeros(self.book.outcomes))
+            self.record(clear(self.population, self.book, horizon))
+        yield self.env.at(horizon, CLOSE)
+        if not self.survey:  # Bring the beliefs up to date, as its last poll would have.
+            self.for_all(self.crowd.poll, horizon, self.book.scratch)
         self.record(self.exchange.page())
         self.closed = True
+
+    def _pollster(self, survey: Survey) -> Process:
+        for row in np.argsort(survey.times, kind="stable").tolist():
+            yield self.env.at(float(survey.times[row]), POLL)
+            self.for_all(self.crowd.poll, self.env.now, survey.beliefs[row])
+            survey.note(row, self.book.prices, self.world)
 
     def _advance(self, until: float) -> None:
         """Let the built-in traders run, compiled, up to and including the instant `until`."""

@@ -1,12 +1,15 @@
 """Strategies: what a trader orders on waking. These follow rules of thumb."""
 
-from typing import ClassVar
+import math
+from typing import Annotated, Any, ClassVar
+
+from pydantic import StrictInt
 
 from ..market.book import Book
-from ..market.native import compiled
-from ..market.simplex import fill
-from .behaviour import Behaviour, Hooks
-from .distributions import Fraction, Scale
+from ..market.native import Floats, compiled
+from ..market.simplex import copy, fill, normalise
+from .behaviour import Behaviour, Cast, Hooks
+from .distributions import Amount, Fraction, Scale, Varying
 from .trader import StrategyHooks, Trader
 from .world import WorldState
 
@@ -15,6 +18,8 @@ class Strategy(Behaviour, family="strategy"):
     """What a trader orders. `act` calls `market.order(bundle)` or `market.order_to(prices)`."""
 
     hooks: ClassVar[type[Hooks]] = StrategyHooks
+    main_hook: ClassVar[str | None] = "act"
+    uses_belief: ClassVar[bool] = True
 
     def start(self, trader: Trader, market: Book) -> None:
         """Look around as a market opens."""
@@ -44,6 +49,8 @@ class Nudge(Strategy):
 class Noise(Strategy):
     """Buy a random outcome, for no reason."""
 
+    uses_belief: ClassVar[bool] = False
+
     size: Scale = 10.0
     """The mean number of shares. Sizes are exponentially distributed."""
 
@@ -56,3 +63,127 @@ class Noise(Strategy):
         selling = len(market.menu.units) > 0 and self.random.uniform() < 0.5
         market.menu.add(item, -amount if selling else amount, market.scratch)
         market.order(market.scratch)
+
+
+class _Chartist(Strategy):
+    """Pushes log prices by `strength` times their distance from the trader's moving average."""
+
+    uses_belief: ClassVar[bool] = False
+
+    strength: Amount = 0.5
+    """How much of that distance to trade."""
+    memory: Fraction = 0.5
+    """How much of the moving average is kept at each wake-up. 0 remembers the last price only."""
+    stake: Fraction = 0.1
+    """The largest share of their cash that one order may take."""
+
+    _direction: float
+    _average: Floats
+
+    @compiled
+    def start(self, trader: Trader, market: Book) -> None:
+        copy(market.prices, self._average)
+
+    @compiled
+    def act(self, trader: Trader, market: Book, time: float) -> None:
+        for i in range(market.outcomes):
+            price = market.prices[i]
+            trend = math.log((price + 1e-6) / (self._average[i] + 1e-6))
+            market.scratch[i] = price * math.exp(
+                min(max(self._direction * self.strength * trend, -30), 30)
+            )
+            self._average[i] += (1 - self.memory) * (price - self._average[i])
+        market.order_to(market.scratch)
+        trader.afford(market, (1 - self.stake) * trader.cash)
+
+
+class Momentum(_Chartist):
+    """Buy what has been rising."""
+
+    def prepare(self, cast: Cast) -> dict[str, Any]:
+        return {"_direction": 1.0}
+
+
+class Contrarian(_Chartist):
+    """Buy what has been falling."""
+
+    def prepare(self, cast: Cast) -> dict[str, Any]:
+        return {"_direction": -1.0}
+
+
+class Manipulator(Strategy):
+    """Push one outcome's price to a target, whatever the truth, until a budget is spent."""
+
+    uses_belief: ClassVar[bool] = False
+
+    outcome: StrictInt | str = 0
+    """The outcome, by name or position."""
+    target: Fraction = 0.9
+    """The price to push it to."""
+    budget: Amount = None
+    """The most to spend in one market. Left out, all their cash."""
+    pace: Fraction = 1.0
+    """The largest share of the remaining budget to spend at one wake-up."""
+
+    _outcome: int
+    _reserve: float
+
+    def prepare(self, cast: Cast) -> dict[str, Any]:
+        return {"_outcome": cast.outcome(self.outcome)}
+
+    @compiled
+    def start(self, trader: Trader, market: Book) -> None:
+        self._reserve = trader.cash - self.budget if self.budget < trader.cash else 0.0
+
+    @compiled
+    def act(self, trader: Trader, market: Book, time: float) -> None:
+        for i in range(market.outcomes):
+            market.scratch[i] = (market.prices[i] + 1e-100) * (i != self._outcome)
+        normalise(market.scratch)
+        for i in range(market.outcomes):
+            market.scratch[i] *= 1 - self.target
+        market.scratch[self._outcome] = self.target
+        market.order_to(market.scratch)
+        trader.afford(market, trader.cash - self.pace * max(trader.cash - self._reserve, 0.0))
+
+
+class Arbitrageur(Strategy):
+    """Pump the maker with round trips, for as long as they pay."""
+
+    uses_belief: ClassVar[bool] = False
+
+    size: Scale = 100.0
+    """The shares in each order. About the maker's liquidity works well."""
+    legs: Annotated[Any, Varying(1, 1e6)] = 1.0
+    """Orders each way in a round trip. 1 beats an optimistic maker; more beat its opposite."""
+    patience: Amount = 3.0
+    """Give up after this many round trips in a row without a new high in cash."""
+
+    _step: int
+    _high: float
+    _failures: int
+
+    @compiled
+    def start(self, trader: Trader, market: Book) -> None:
+        self._step, self._high, self._failures = 0, trader.cash, -1
+
+    @compiled
+    def act(self, trader: Trader, market: Book, time: float) -> None:
+        legs = round(self.legs)
+        leg = self._step % (2 * legs)
+        if leg == 0:
+            gained = trader.cash > self._high + 1e-6 * self.size
+            self._failures = 0 if gained else self._failures + 1
+            self._high = max(self._high, trader.cash)
+            if self._failures >= self.patience:
+                return
+        self._step += 1
+        if leg < legs:
+            fill(market.scratch, 0.0)
+            market.menu.add(0, self.size, market.scratch)
+        else:
+            for i in range(market.outcomes):
+                market.scratch[i] = -trader.shares[i] / (2 * legs - leg)
+        market.order(market.scratch)
+        market.pending = market.size > 0
+        trader.afford(market, 0.0)

@@ -22,8 +22,8 @@ class Trader(Account):
     schedule: ScheduleHooks
     number: int
     trades: int
-    checked: bool  # A user wrote the belief.
     reacts: bool  # Its schedule watches the price.
+    is_polled: bool
     latency: float
     price_limit: float
     group: int
@@ -34,12 +34,7 @@ class Trader(Account):
         """Bring the belief up to date at a wake-up."""
         self.mind.observe(world, time)
         self.mind.update(market, world, time)
-        if self.checked:
-            total = 0.0
-            for i in range(len(self.belief)):
-                total += self.belief[i] if self.belief[i] >= 0 else math.nan
-            if not abs(total - 1) < 1e-6:
-                raise ValueError("its belief must be probabilities that add up to 1")
+        self.mind.check()
 
     @compiled
     def next_wake(self, now: float, world: WorldState) -> float:
@@ -58,13 +53,15 @@ class Trader(Account):
     @compiled
     def afford(self, market: Book, reserve: float) -> None:
         """Shrink the pending order, if need be, until it leaves `reserve` in cash."""
+        if market.pending:
+            market.menu.confine(market)
         if not market.pending or self.cash_after(market.bundle, market.cost) >= reserve:
             return
         for i in range(market.outcomes):
             market.scratch[i] = market.bundle[i]
         # What is left is concave in the size, so bisection finds the largest that fits.
         low, high, size = 0.0, 1.0, 1 - 1e-9
-        for _ in range(200):
+        for attempt in range(200):
             order_scaled(market, size)
             if self.cash_after(market.bundle, market.cost) >= reserve:
                 low = size
@@ -72,7 +69,8 @@ class Trader(Account):
                 high = size
             if high - low <= 2e-9 * high or high < 1e-12:
                 break
-            size = (low + high) / 2
+            # An order is often too large by a rounding error, or else the trader has nothing left.
+            size = 0.5e-12 if attempt == 0 else (low + high) / 2
         order_scaled(market, low)
         market.pending = low > 0 and market.size > 1e-9 * market.liquidity
 

@@ -1,43 +1,186 @@
-"""What is true while a market runs."""
+"""The world behind a market: its truth, its outcome, and the evidence that traders get."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field, field_validator
 
 from ..market.native import Floats, Matrix, Struct, compiled
-from ..market.parts import Model, Probabilities
-from ..market.simplex import count_until
-from .randomness import Stream
+from ..market.parts import Model, NonNegative, Positive, Share
+from ..market.simplex import copy, count_until, fill, softmax
+from .randomness import Stream, seed_for
+from .truths import FixedTruth, Truth, check_size, moments
+
+
+class News(Model):
+    """Public signals, which every Bayesian trader reads."""
+
+    times: tuple[NonNegative, ...] = ()
+    """When news is certain to break."""
+    rate: NonNegative = 0.0
+    """News per unit of time, at random moments."""
+    sample: Annotated[int, Field(ge=1, le=10**9)] = 100
+    """Each item is a poll of this many draws from the truth of the moment."""
+    accuracy: Share | None = None
+    """Or else each is a clue, which names the final outcome with this probability."""
+
+
+class World(Model):
+    """What is really going on. The outcome is drawn from the truth at the close."""
+
+    truth: Truth = Field(default_factory=FixedTruth)
+    """The outcomes' real probabilities: a list, or a kind of truth."""
+    news: News | None = None
+    """Public signals."""
+    half_life: Positive | None = None
+    """A poll counts half as much after this long. Set it when the truth moves."""
+    polls: Annotated[int, Field(ge=1, le=100_000)] = 50
+    """How often to compare the price with the truth and with the traders' beliefs."""
+
+    @field_validator("truth", mode="before")
+    @classmethod
+    def _read_list(cls, truth: Any) -> Any:
+        return (
+            {"kind": "fixed", "probabilities": truth} if isinstance(truth, list | tuple) else truth
+        )
 
 
 class WorldState(Struct):
-    """What a trader's parts see as `world`. It is drawn in full before the market opens."""
+    """What a trader's parts see as `world` during one market. It is all drawn before the open.
+
+    Evidence is a vector: the count of each outcome in polls, then each outcome's log-likelihood
+    from clues, then the time as of which the counts have faded.
+    """
 
     horizon: float
     prior: Floats
-    scratch: Floats
+    outcome: int
+    continues: bool
     change_times: Floats
     truths: Matrix  # The outcomes' true probabilities from each change on.
-    outcome: int  # −1 if the market is left unresolved.
+    features: Floats
+    effects: Matrix
+    strength: float
+    fade: float
+    news_times: Floats
+    public: Matrix  # The public evidence before any news, and after each item.
+    pooled: Floats  # All traders' private evidence.
+    scratch: Floats
 
     @compiled
     def moment(self, time: float) -> int:
         """The row of `truths` that holds at `time`."""
         return count_until(self.change_times, time) - 1
 
+    @compiled
+    def truth(self, time: float, outcome: int) -> float:
+        """The real probability of an outcome at `time`."""
+        if not 0 <= outcome < len(self.prior):
+            raise ValueError("there is no such outcome")
+        return self.truths[max(self.moment(time), 0), outcome]
 
-class World(Model):
-    """What is really going to happen. With a world, the outcome is drawn from its truth."""
+    @compiled
+    def add_poll(self, evidence: Floats, time: float, counts: Floats) -> None:
+        age = time - evidence[-1]
+        older = math.exp(-self.fade * abs(age))
+        kept, added = (older, 1.0) if age > 0 else (1.0, older)
+        for i in range(len(counts)):
+            evidence[i] = kept * evidence[i] + added * counts[i]
+        evidence[-1] = max(evidence[-1], time)
 
-    truth: Probabilities = ()
-    """The outcomes' true probabilities. Left out, they are the market's prior."""
+    @compiled
+    def draw_clue(self, random: Stream, accuracy: float) -> int:
+        """The outcome with probability `accuracy`, and otherwise any of the others."""
+        others = len(self.prior) - 1
+        wrong = (self.outcome + 1 + random.below(others)) % (others + 1)
+        return self.outcome if random.uniform() < accuracy else wrong
+
+    @compiled
+    def add_clue(self, evidence: Floats, named: int, accuracy: float) -> None:
+        outcomes = len(self.prior)
+        odds = max(accuracy, 1e-100) * (outcomes - 1) / max(1 - accuracy, 1e-100)
+        evidence[outcomes + named] += math.log(odds)
+
+    @compiled
+    def posterior(self, private: Floats, items: int, time: float, result: Floats) -> None:
+        """Given private evidence and the first `items` of news: (α prior + counts) × likelihood."""
+        public, outcomes = self.public[items], len(result)
+        own_weight = math.exp(-self.fade * max(time - private[-1], 0.0))
+        public_weight = math.exp(-self.fade * max(time - public[-1], 0.0))
+        for i in range(outcomes):
+            counts = (
+                self.strength * self.prior[i] + own_weight * private[i] + public_weight * public[i]
+            )
+            self.scratch[i] = math.log(counts) + private[outcomes + i] + public[outcomes + i]
+        softmax(self.scratch, result)
+
+    @compiled
+    def carry(self, evidence: Floats) -> None:
+        """Take evidence into the next round, which has a new outcome and a new clock."""
+        fill(evidence[len(self.prior) * self.continues : -1], 0.0)
+        evidence[-1] -= self.horizon
+
+    @compiled
+    def publish(self, polls: Matrix, random: Stream, accuracy: float) -> None:
+        for item in range(len(self.news_times)):
+            evidence = self.public[item + 1]
+            copy(self.public[item], evidence)
+            if len(polls):
+                self.add_poll(evidence, self.news_times[item], polls[item])
+            else:
+                self.add_clue(evidence, self.draw_clue(random, accuracy), accuracy)
 
 
-def draw_world(world: World | None, prior: Floats, horizon: float, stream: tuple) -> WorldState:
-    truth = np.array(world.truth) if world and world.truth else prior
-    return WorldState(
-        horizon=horizon,
-        prior=prior,
-        scratch=np.empty(len(prior)),
-        change_times=[0.0],
-        truths=[truth],
-        outcome=Stream.named(*stream, "outcome").choice(truth) if world else -1,
-    )
+def unfold(
+    world: World,
+    prior: Floats,
+    horizon: float,
+    stream: tuple[Any, ...],
+    outcomes: Sequence[int],
+    remember: bool,
+) -> Iterator[WorldState]:
+    """The world for each round. `outcomes`, if any are given, happen in turn."""
+    truth, size = world.truth, 2 * len(prior) + 1
+    random: Any = None if type(truth) is FixedTruth else _generator(*stream, "truth")
+    fate, state = Stream.named(*stream, "outcome"), None
+    for round_, path in zip(itertools.count(), truth.paths(prior, horizon, random)):
+        public, pooled = np.zeros((2, size))
+        if state is not None and remember:
+            public, pooled = state.public[-1].copy(), state.pooled
+            state.carry(public)
+            state.carry(pooled)
+        state = WorldState(
+            horizon=horizon,
+            prior=prior,
+            outcome=outcomes[round_ % len(outcomes)] if outcomes else fate.choice(path.truths[-1]),
+            continues=truth.continues(),
+            change_times=path.times,
+            truths=path.truths,
+            strength=truth.strength(len(prior)),
+            fade=math.log(2) / (world.half_life or math.inf),
+            public=public[None],
+            pooled=pooled,
+            scratch=np.empty(len(prior)),
+        )
+        if path.features is not None and path.effects is not None:
+            state.features, state.effects = path.features, path.effects
+        if world.news:
+            _break_news(world.news, state, (*stream, "news", round_))
+        yield state
+
+
+def _break_news(news: News, state: WorldState, stream: tuple[Any, ...]) -> None:
+    check_size("world.news", news.rate * state.horizon + len(news.times), len(state.prior))
+    random = _generator(*stream)
+    times = state.news_times = moments(news.times, news.rate, state.horizon, random)
+    state.public = np.repeat(state.public, len(times) + 1, axis=0)
+    truths = state.truths[np.searchsorted(state.change_times, times, "right") - 1]
+    polls = random.multinomial(news.sample, truths) if news.accuracy is None else truths[:0]
+    state.publish(polls.astype(float), Stream.named(*stream), news.accuracy or 0.0)
+
+
+def _generator(*name: Any) -> np.random.Generator:
+    return np.random.default_rng(seed_for(*name))

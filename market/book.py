@@ -1,7 +1,7 @@
 """The book: a maker's live quote, and the order being priced against it."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -18,6 +18,8 @@ class Book(Struct):
     Placing an order prices it and leaves it pending; a later order replaces it. Nothing changes
     until `advance` accepts it.
     """
+
+    euclidean: ClassVar[bool] = False
 
     outcomes: int
     liquidity: float

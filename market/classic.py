@@ -21,7 +21,7 @@ class LsLmsr(Maker):
     of the other outcomes. The quote is the mid price softmax(q/b), and `liquidity` the opening b.
     """
 
-    alpha: Annotated[float, Field(ge=1e-15, le=10)] | None = None
+    alpha: Annotated[float, Field(ge=1e-15, le=1e15)] | None = None
     """Asking prices add up to at most 1 + α d ln d. Left out, that is 1.05."""
 
     def curve(self, prior: Floats) -> Book:

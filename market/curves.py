@@ -1,7 +1,7 @@
 """The two curves that a learner's quote can sit on: logarithmic and quadratic."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 from .book import Book
 from .learners import Player
@@ -79,6 +79,8 @@ class Logarithmic(_Curve):
 
 class Sparse(_Curve):
     """The quadratic curve. Prices project z = prior + q/b on the simplex; C = b (<p, z> − ‖p‖²/2)."""
+
+    euclidean: ClassVar[bool] = True
 
     @compiled
     def price(self) -> float:

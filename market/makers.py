@@ -21,6 +21,7 @@ from .simplex import opening_prices
 class Maker(Part, family="maker"):
     """An automated market maker: a learner, a curve and a fee."""
 
+    default_kind: ClassVar[str] = "lmsr"
     convex: ClassVar[bool] = True
     """Whether the cost is convex in the bundle."""
 

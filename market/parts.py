@@ -77,6 +77,8 @@ class Model(BaseModel):
                 raise ValueError(f"unknown key {key!r}; {suggest(str(key), fields)}")
             if isinstance(value, bool) and fields[key].annotation in (int, float):
                 raise ValueError(f"{key} must be a number, not {str(value).lower()}")
+            if value is None and fields[key].default is None:
+                continue
             table[key] = value.tolist() if isinstance(value, np.ndarray) else value
         return validate(table)
 
@@ -103,17 +105,18 @@ class Part(Model):
     """
 
     kind: ClassVar[str] = ""
+    default_kind: ClassVar[str] = ""
     family: ClassVar[str]
     kinds: ClassVar[dict[str, type[Self]]]
 
-    def __init_subclass__(cls, family: str = "", abstract: bool = False) -> None:
+    def __init_subclass__(cls, family: str = "", abstract: bool = False, kind: str = "") -> None:
         super().__init_subclass__()
         if family:
             cls.family, cls.kinds = family, {}
         if family or abstract or cls.__name__.startswith("_"):
             cls.kind = ""
             return
-        cls.kind = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", cls.__name__).lower()
+        cls.kind = kind or re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", cls.__name__).lower()
         if cls.kind in cls.kinds and cls.kinds[cls.kind].is_built_in():
             raise InputError(
                 f"{cls.kind!r} is a built-in {cls.family}; give your class another name"
@@ -131,7 +134,7 @@ class Part(Model):
         if not isinstance(data, Mapping):
             return validate(data)
         table = dict(data)
-        kind = table.pop("kind", cls.kind)
+        kind = table.pop("kind", cls.kind or cls.default_kind)
         if kind == cls.kind and "kinds" not in vars(cls):
             return super()._from_data(table, validate)
         choices = {name: part for name, part in cls.kinds.items() if issubclass(part, cls)}

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from ..market.parts import InputError
+from .accuracy import brier, calibration, distance, log_score
 from .diagnosis import diagnose
 from .narration import tell
 from .scan import STEPS
@@ -68,6 +69,51 @@ class Result(Stored):
                 zip(securities["security"], prices.tolist(), strict=True)
             )
         return summary | self.info.get("findings", {})
+
+    def groups(self) -> pl.DataFrame:
+        """A row for each group of traders: its size, activity and profit."""
+        c, opening = pl.col, pl.sum("opening_cash")
+        return self.traders.group_by("group", maintain_order=True).agg(
+            traders=pl.len(),
+            trades=pl.sum("trades"),
+            opening_cash=opening,
+            profit=pl.when(c("profit").count() > 0).then(pl.sum("profit")),
+            profit_rate=pl.when(c("profit").count() > 0, opening > 0).then(
+                pl.sum("profit") / opening
+            ),
+            winners=(c("profit") > 0).mean(),
+        )
+
+    def profit_by_centrality(self, bands: int = 5) -> pl.DataFrame:
+        """Mean profit in bands of traders, from the least listened to up to the most."""
+        linked, c = self.traders.drop_nulls("centrality"), pl.col
+        band = ((c("centrality").rank("min") - 1) * bands // pl.len()).cast(pl.Int64)
+        figures = {
+            "traders": pl.len(),
+            "centrality": pl.mean("centrality"),
+            "profit": pl.mean("profit"),
+        }
+        return linked.group_by(band=band).agg(**figures).sort("band")
+
+    def accuracy(self) -> pl.DataFrame:
+        """At each poll, how good the price and the traders' mean belief were. Needs a world."""
+        polls = self.table("polls")
+        outcomes = self.markets["outcome"].gather(polls["market"]).to_numpy()
+        truth, pooled = polls["truth"].to_numpy(), polls["pooled"].to_numpy()
+        columns = {}
+        for prefix, forecasts in (
+            ("", polls["prices"].to_numpy()),
+            ("poll_", polls["poll"].to_numpy()),
+        ):
+            columns[f"{prefix}brier"] = brier(forecasts, outcomes)
+            columns[f"{prefix}log_score"] = log_score(forecasts, outcomes)
+            columns[f"{prefix}truth_distance"] = distance(forecasts, truth)
+            columns[f"{prefix}pooled_distance"] = distance(forecasts, pooled)
+        return polls.select("market", "time", **{key: pl.Series(v) for key, v in columns.items()})
+
+    def calibration(self, bins: int = 10) -> pl.DataFrame:
+        """How often outcomes happened, by their final price, over the resolved markets."""
+        return calibration(self.markets, bins)
 
     def terms(self, market: int = 0) -> Terms:
         row = self.table("markets").select(Terms._fields).row(market, named=True)
@@ -230,5 +276,10 @@ def markets_table(terms: Sequence[Terms], **columns: Any) -> pl.DataFrame:
             "outcome": pl.Series([t.outcome for t in terms], dtype=pl.Int64),
             "euclidean": [bool(t.euclidean) for t in terms],
         }
-        | columns
+        | {key: _column(key, values) for key, values in columns.items()}
     )
+
+
+def _column(name: str, values: list[Any]) -> pl.Series:
+    known = next((value for value in values if value is not None), 0.0)
+    return pl.Series(name, values, pl.Float64 if isinstance(known, float) else None)

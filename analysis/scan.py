@@ -59,7 +59,7 @@ class Scan(Struct):
             outcome=outcome,
             leader=-1,
             dominant=-1,
-            origin=prior if euclidean else np.log(prior),
+            origin=prior if euclidean else np.log(prior + 1e-300),
             quote=prior.copy(),
             **dict(zip(("sold", "last", "mean", "work"), state, strict=True)),
         )

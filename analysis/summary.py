@@ -54,10 +54,27 @@ KEYS = {
     "diverged": Key("Whether prices swung from end to end while losses ran away.", pl.Expr.any),
     "brier": Key("Σ (price − what happened)² at the close: 0 is perfect, 2 is worst.", _mean),
     "log_score": Key("−ln of the closing price of what happened. Lower is better.", _mean),
+    "poll_brier": Key("The Brier score of the traders' mean belief at the close.", _mean),
+    "poll_log_score": Key("Its log score.", _mean),
+    "truth_distance": Key("How far the final prices were from the truth (total variation).", _mean),
+    "mean_truth_distance": Key("The same, averaged over the polls from open to close.", _mean),
+    "poll_truth_distance": Key("How far the traders' final mean belief was from the truth.", _mean),
+    "pooled_distance": Key("How far the final prices were from the pooled posterior.", _mean),
+    "absorption_time": Key("The median time for the price to make half of a move on news.", _mean),
+    "wealth_gini": Key(
+        "Inequality of the traders' final cash: 0 is equal, 1 is one has all.", _last
+    ),
+    "group_profit": Key("As `group_profit.NAME`: what that group of traders made.", _sum),
     "refused": Key("Orders that the ledger or a price limit refused.", _sum),
 }
 
 
 def aggregates(markets: pl.DataFrame) -> list[pl.Expr]:
     """Expressions that turn rows of markets into one summary, in a select or in a group_by."""
-    return [key.combine(pl.col(name)).alias(name) for name, key in KEYS.items() if name in markets]
+    columns = markets.columns
+    return [
+        key.combine(pl.col(column)).alias(column)
+        for name, key in KEYS.items()
+        for column in columns
+        if column.partition(".")[0] == name
+    ]

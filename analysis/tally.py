@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from ..market.native import Floats
+from .accuracy import brier, log_score
 from .scan import STEPS, Scan
 
 _BATCH = 2**16
@@ -122,7 +123,7 @@ class Tally:
                 "outcome": pl.Series([t.outcome for t in self._terms], dtype=pl.Int64),
                 "loss_bound": pl.Series([t.loss_bound for t in self._terms], dtype=pl.Float64),
                 "lmsr_bound": [t.liquidity for t in self._terms]
-                * -np.log(np.array([t.prior for t in self._terms]).min(axis=1)),
+                * -np.log(np.array([t.prior for t in self._terms]).min(axis=1) + 1e-300),
             }
         )
         table = facts.join(totals, on="market", how="left", maintain_order="left")
@@ -138,11 +139,9 @@ class Tally:
 
 
 def _scores(forecasts: Any, outcomes: pl.Series) -> dict[str, pl.Series]:
-    """Brier = Σ_i (p_i − [i happened])² and log score = −ln p_outcome; null if unresolved."""
-    chance = forecasts[np.arange(len(forecasts)), outcomes.fill_null(0).to_numpy()]
     unresolved = np.where(outcomes.is_null().to_numpy(), np.nan, 0.0)
-    scores = {
-        "brier": (forecasts**2).sum(axis=1) - chance**2 + (1 - chance) ** 2,
-        "log_score": -np.log(np.maximum(chance, 1e-300)),
+    happened = outcomes.fill_null(0).to_numpy()
+    return {
+        score.__name__: pl.Series(score(forecasts, happened) + unresolved, nan_to_null=True)
+        for score in (brier, log_score)
     }
-    return {key: pl.Series(score + unresolved, nan_to_null=True) for key, score in scores.items()}

@@ -8,7 +8,7 @@ import textwrap
 from functools import cache
 from typing import NamedTuple
 
-from ..agents import Belief, Flow, Schedule, Strategy
+from ..agents import Belief, Flow, Network, Schedule, Strategy, Truth
 from ..agents.distributions import Distribution
 from ..market import Learner, Maker, Predictor
 from ..market.parts import Model, Part, plain
@@ -20,6 +20,8 @@ FAMILIES: dict[str, type[Part]] = {
     "beliefs": Belief,
     "schedules": Schedule,
     "strategies": Strategy,
+    "truths": Truth,
+    "networks": Network,
     "flows": Flow,
     "distributions": Distribution,
 }

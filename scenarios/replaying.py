@@ -16,9 +16,7 @@ def replay(log: Log, maker: Maker, prior: np.ndarray | None = None) -> Result:
         desk = maker.open(len(log.outcomes), None if prior is None else prior.tolist())
         book = desk.book
         books.append(book)
-        terms.append(
-            Terms(desk.quote, book.liquidity, desk.loss_bound, outcome, not book.logarithmic)
-        )
+        terms.append(Terms(desk.quote, book.liquidity, desk.loss_bound, outcome, book.euclidean))
         recorder.open(terms[-1])
         costs, fees, prices = desk.replay(bundles)
         times, bundles = np.arange(1.0, len(costs) + 1), np.ascontiguousarray(bundles)

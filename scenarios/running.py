@@ -1,24 +1,17 @@
-"""Running a scenario."""
-
-from collections.abc import Callable
-from typing import Any
+"""Running a scenario, and laying out what happened as tables."""
 
 import numpy as np
 import polars as pl
 
-from ..agents.behaviour import Cast
 from ..agents.exchange import REASONS
-from ..agents.population import Population
-from ..agents.session import Session
-from ..agents.world import draw_world
+from ..agents.population import Group
 from ..analysis.result import Result, markets_table
-from ..analysis.tally import Terms
-from ..analysis.tapes import Recorder, Sink, weights_table
-from ..market.parts import InputError, position
+from ..analysis.tapes import Recorder, weights_table
+from ..market.parts import InputError
 from .progress import progress_bar
 from .scenario import Scenario
+from .simulation import Simulation
 
-MAX_WAKEUPS = 1e10
 MAX_TAPE_BYTES = 8e9
 
 
@@ -31,82 +24,106 @@ def run(scenario: Scenario, *, tape: bool = True) -> Result:
             f"the tape would take about {size / 1e9:.0f} GB of memory, past the limit of "
             f"{MAX_TAPE_BYTES / 1e9:.0f} GB; run with tape=False"
         )
-    with progress_bar("Running", scenario.horizon) as progress:
+    with progress_bar("Running", scenario.horizon * scenario.rounds) as progress:
         simulation.play(recorder, progress)
-    info = {"kind": "run", "outcomes": list(scenario.market.names), "scenario": scenario.to_dict()}
     tables = recorder.tables(markets_table(simulation.terms, **simulation.facts))
-    return Result(info, tables | simulation.tables())
+    tables |= _trader_tables(simulation) | _network_tables(simulation) | _round_tables(simulation)
+    if securities := simulation.securities:
+        tables["securities"] = pl.DataFrame(
+            {"security": securities.names, "payoffs": securities.payoffs.T}
+        )
+    info = {"kind": "run", "outcomes": list(scenario.market.names), "scenario": scenario.to_dict()}
+    return Result(info, tables | weights_table(simulation.books))
 
 
-class Simulation:
-    """A scenario's traders, maker and world, set up and ready to play once."""
+def _trader_tables(simulation: Simulation) -> dict[str, pl.DataFrame]:
+    population, outcomes = simulation.population, len(simulation.prior)
+    groups = pl.Series("group", [group.spec.name for group in population.groups], pl.String)
+    vector = pl.Array(pl.Float64, outcomes)
+    shares = population.column("shares") if simulation.shares is None else simulation.shares
+    traders = {
+        "trader": np.arange(population.count),
+        "group": groups.gather(population.column("group").astype(int)),
+        "trades": population.column("trades").astype(int),
+        "opening_cash": population.join(lambda group: group.opening_cash),
+        "cash": population.column("cash"),
+        "profit": pl.Series(
+            simulation.profits + (0 if simulation.resolves else np.nan), nan_to_null=True
+        ),
+        "shares": pl.Series(shares.reshape(-1, outcomes), dtype=vector),
+        "belief": pl.Series(population.column("belief").reshape(-1, outcomes), dtype=vector),
+        "centrality": pl.Series(population.join(_centrality), nan_to_null=True),
+    }
+    group, reason = np.nonzero(simulation.refusals)
+    refusals = {
+        "group": groups.gather(group),
+        "reason": pl.Series(REASONS).gather(reason),
+        "orders": simulation.refusals[group, reason].astype(int),
+    }
+    return {"traders": pl.DataFrame(traders), "refusals": pl.DataFrame(refusals)}
 
-    def __init__(self, scenario: Scenario) -> None:
-        self.scenario, self.prior = scenario, scenario.market.opening
-        stream, names = (scenario.seed, scenario.replicate), scenario.market.names
-        self.world = draw_world(scenario.world, self.prior, scenario.horizon, stream)
-        if scenario.market.outcome is not None:
-            self.world.outcome = position(scenario.market.outcome, names)
-        self.securities = scenario.market.traded
-        self.population = Population(scenario.traders, Cast(stream, 0, names, self.securities))
-        self.wakeups = sum(group.wakeups(self.world) for group in self.population.groups)
-        if self.wakeups > MAX_WAKEUPS:
-            raise InputError(
-                f"the schedules make about {self.wakeups:.1e} wake-ups, past the limit of "
-                f"{MAX_WAKEUPS:.0e}; shorten the horizon or slow them down"
+
+def _centrality(group: Group) -> np.ndarray:
+    """The share of the rest of the group who listen to each trader."""
+    network, count = group.cast.network, group.spec.count
+    if network is None:
+        return np.full(count, np.nan)
+    listeners = np.bincount(network.indices, minlength=count) - (network.diagonal() > 0)
+    return listeners / max(count - 1, 1)
+
+
+def _network_tables(simulation: Simulation) -> dict[str, pl.DataFrame]:
+    edges = []
+    for group in simulation.population.groups:
+        if group.cast.network is not None:
+            pairs = group.cast.network.tocoo()
+            listener, speaker = (group.first + ends.astype(int) for ends in pairs.coords)
+            edges.append(
+                pl.DataFrame({"listener": listener, "speaker": speaker, "weight": pairs.data})
             )
-        self.terms: list[Terms] = []
-        self.facts: dict[str, list[Any]] = {"refused": []}
+    return {"edges": pl.concat(edges)} if edges else {}
 
-    def play(self, sink: Sink, progress: Callable[[float], None] | None = None) -> None:
-        maker, world = self.scenario.maker, self.world
-        book = self.book = maker.book(self.prior)
-        if self.securities:
-            book.menu = self.securities.menu()
-        outcome = world.outcome if world.outcome >= 0 else None
-        bound = maker.loss_bound(self.prior)
-        self.terms.append(Terms(self.prior, book.liquidity, bound, outcome, not book.logarithmic))
-        sink.open(self.terms[-1])
-        session = Session(book, world, self.population, self.wakeups, sink.add, progress)
-        session.run(self.scenario.engine)
-        self.refusals = session.exchange.refusals
-        self.facts["refused"].append(int(self.refusals.sum()))
-        self.shares = self.population.join(lambda group: group.rows["shares"])
-        if outcome is not None:
-            session.for_all(session.crowd.settle, False)
 
-    def tables(self) -> dict[str, pl.DataFrame]:
-        population, outcomes = self.population, len(self.prior)
-        groups = pl.Series("group", [group.spec.name for group in population.groups], pl.String)
-        vector = pl.Array(pl.Float64, outcomes)
-        opening = population.join(lambda group: group.opening_cash)
-        cash = population.join(lambda group: group.rows["cash"])
-        dust = population.join(lambda group: group.rows["dust"])
-        beliefs = population.join(lambda group: group.rows["belief"])
-        traders = pl.DataFrame(
+def _round_tables(simulation: Simulation) -> dict[str, pl.DataFrame]:
+    rounds, names = simulation.rounds, [group.spec.name for group in simulation.population.groups]
+    if not rounds:
+        return {}
+
+    def markets(counts: list[int]) -> np.ndarray:
+        return np.repeat(np.arange(len(rounds), dtype=np.int32), counts)
+
+    tables = {
+        "wealth": pl.DataFrame(
             {
-                "trader": np.arange(population.count),
-                "group": groups.gather(population.join(lambda g: g.rows["group"]).astype(int)),
-                "trades": population.join(lambda group: group.rows["trades"]).astype(int),
-                "opening_cash": opening,
-                "cash": cash,
-                "profit": cash - opening + dust,
-                "shares": pl.Series(self.shares.reshape(-1, outcomes), dtype=vector),
-                "belief": pl.Series(beliefs.reshape(-1, outcomes), dtype=vector),
+                "market": markets([len(names)] * len(rounds)),
+                "group": pl.Series(names * len(rounds), dtype=pl.String),
+                "wealth": np.concatenate([round_.wealth for round_ in rounds]),
             }
         )
-        if self.terms[-1].outcome is None:
-            traders = traders.with_columns(profit=pl.lit(None, pl.Float64))
-        group, reason = np.nonzero(self.refusals)
-        refusals = {
-            "group": groups.gather(group),
-            "reason": pl.Series(REASONS).gather(reason),
-            "orders": self.refusals[group, reason].astype(int),
+    }
+    if simulation.scenario.world:
+        surveys = [round_.survey for round_ in rounds]
+        columns = {
+            "time": "times",
+            "prices": "prices",
+            "truth": "truth",
+            "pooled": "pooled",
+            "poll": "beliefs",
         }
-        tables = {"traders": traders, "refusals": pl.DataFrame(refusals)}
-        if self.securities:
-            payoffs = self.securities.payoffs.T
-            tables["securities"] = pl.DataFrame(
-                {"security": self.securities.names, "payoffs": payoffs}
-            )
-        return tables | weights_table([self.book])
+        tables["polls"] = pl.DataFrame(
+            {"market": markets([survey.regular for survey in surveys])}
+            | {
+                column: np.concatenate(
+                    [getattr(survey, field)[: survey.regular] for survey in surveys]
+                )
+                for column, field in columns.items()
+            }
+        )
+        news = {
+            "market": markets([len(round_.absorption.delays) for round_ in rounds]),
+            "time": np.concatenate([survey.times[survey.regular :] for survey in surveys]),
+            "shift": np.concatenate([round_.absorption.shifts() for round_ in rounds]),
+            "absorption_time": np.concatenate([round_.absorption.delays for round_ in rounds]),
+        }
+        tables["news"] = pl.DataFrame(news, nan_to_null=True)
+    return tables

@@ -6,15 +6,17 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, StrictInt, field_validator, model_validator
 
-from ..agents import Traders, World
+from ..agents import Kelly, Traders, World
 from ..agents.population import MAX_TRADERS
 from ..agents.session import Engine
 from ..market import Lmsr, Maker, Securities
 from ..market.native import Floats
 from ..market.parts import MAX_OUTCOMES, PER_OUTCOME, Model, Positive, Probabilities, position
 from ..market.simplex import opening_prices
+from . import from_files  # noqa: F401 - defines the kinds that read files.
 
 MAX_HOLDINGS = 200_000_000
+MAX_POLLED = 20_000_000
 
 
 class Market(Model):
@@ -24,8 +26,8 @@ class Market(Model):
     """How many outcomes there are, or their names."""
     prior: Probabilities = ()
     """The opening prices. Left out, they are even."""
-    outcome: StrictInt | str | None = None
-    """What happens, by name or by position from 0. Left out, the world decides, if there is one."""
+    outcome: StrictInt | str | tuple[StrictInt | str, ...] | None = None
+    """What happens, by name or position from 0; a list goes round by round. Left out, the world decides."""
 
     events: tuple[str, ...] = ()
     """In place of outcomes: yes/no events. Each is a security; the outcomes are their combinations."""
@@ -46,9 +48,7 @@ class Market(Model):
     def _check(self) -> Self:
         if self.events and "outcomes" in self.model_fields_set:
             raise ValueError("events decide the outcomes; give one or the other")
-        _ = self.opening, self.traded  # Each checks its keys.
-        if self.outcome is not None:
-            position(self.outcome, self.names)
+        _ = self.opening, self.traded, self.happening  # Each checks its keys.
         return self
 
     @cached_property
@@ -57,6 +57,12 @@ class Market(Model):
             tuple(Securities.on_events(self.events).outcomes) if self.events else self.outcomes
         )
         return tuple(map(str, range(outcomes))) if isinstance(outcomes, int) else outcomes
+
+    @property
+    def happening(self) -> list[int]:
+        """The positions of the outcomes that are given."""
+        given = self.outcome if isinstance(self.outcome, tuple) else [self.outcome]
+        return [position(outcome, self.names) for outcome in given if outcome is not None]
 
     @property
     def traded(self) -> Securities | None:
@@ -75,6 +81,17 @@ class Market(Model):
         return opening_prices(len(self.names), self.prior or None)
 
 
+class Carry(Model):
+    """What passes from one round to the next."""
+
+    wealth: bool = True
+    """Traders keep their cash. Otherwise each round starts them afresh."""
+    beliefs: bool = True
+    """Traders keep what they have drawn and learned. Otherwise they get new minds."""
+    learner: bool = False
+    """The maker keeps its state, and opens at its last quote. It then claims no loss bound."""
+
+
 class Scenario(Model):
     """A market, its maker and its traders."""
 
@@ -88,6 +105,12 @@ class Scenario(Model):
     """When the market closes. Events due exactly then still happen."""
     engine: Engine = "compiled"
     """Whether built-in traders run together in compiled code, or each as a SimPy process."""
+    rounds: Annotated[int, Field(ge=1, le=100_000)] = 1
+    """How many markets to run in turn, each from time 0 to the horizon, with the same traders."""
+    carry: Carry = Field(default_factory=Carry)
+    """What passes from one round to the next."""
+    auction: bool = False
+    """Clear Kelly traders at one price at the close, with no maker: the frictionless yardstick."""
     market: Market = Field(default_factory=Market)
     """The outcomes."""
     maker: Maker = Field(default_factory=Lmsr)
@@ -109,6 +132,11 @@ class Scenario(Model):
                 f"traders: {count:,} traders with {outcomes:,} outcomes is past the limit of "
                 f"{MAX_TRADERS:,} traders and {MAX_HOLDINGS:,} traders × outcomes"
             )
+        if self.rounds * (self.world.polls if self.world else 1) * outcomes > MAX_POLLED:
+            raise ValueError(f"rounds × world.polls × outcomes is limited to {MAX_POLLED:,}")
+        kellys = (type(g.strategy) is Kelly and not (g.process or g.flow) for g in self.traders)
+        if self.auction and (not all(kellys) or self.market.traded):
+            raise ValueError("auction: it clears kelly traders only, and no securities")
         for key, vector in _per_outcome(self, ""):
             if len(vector) != outcomes:
                 raise ValueError(f"{key}: has {len(vector)} entries for {outcomes} outcomes")

@@ -1,7 +1,8 @@
 import numpy as np
+from polars.testing import assert_frame_equal
 
 from oddsmith.agents import Dirichlet, Nudge, Poisson, Traders
-from oddsmith.scenarios import Scenario
+from oddsmith.scenarios import Scenario, change, run
 
 WORKED_FLOW = [(4, 0, 0), (0, -2, 0), (0, 0, 7), (1, 0, 3)]
 PUMP = np.tile([[1.0, 0.0], [-1.0, 0.0]], (500, 1))
@@ -21,6 +22,14 @@ def crowd(**changes):
         "schedule": Poisson(),
     }
     return Traders(**usual | {"strategy": Nudge(fraction=0.1)} | changes)
+
+
+def both_speeds(described):
+    """The result, once it is known to be the same on both speeds of the engine."""
+    fast, slow = (run(change(described, {"engine": e})) for e in ("compiled", "simpy"))
+    for table in fast.tables:
+        assert_frame_equal(fast.table(table), slow.table(table), check_exact=True)
+    return fast
 
 
 def scenario(*groups, **changes):

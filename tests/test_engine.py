@@ -8,8 +8,7 @@ import weakref
 import numpy as np
 import polars as pl
 import pytest
-from helpers import crowd, scenario
-from polars.testing import assert_frame_equal
+from helpers import both_speeds, crowd, scenario
 from pytest import approx
 
 from oddsmith.agents import (
@@ -25,8 +24,8 @@ from oddsmith.agents import (
     World,
 )
 from oddsmith.market import Lmsr, Optimistic, Tracking
-from oddsmith.scenarios import Market, change, run
-from oddsmith.scenarios.running import Simulation
+from oddsmith.scenarios import Market, run
+from oddsmith.scenarios.simulation import Simulation
 
 
 def dip_buyer(env, me):
@@ -34,13 +33,6 @@ def dip_buyer(env, me):
         if me.prices[0] < 0.5:
             me.buy(0, me.random.uniform(1, 5))
         yield env.timeout(1)
-
-
-def both_speeds(described):
-    fast, slow = (run(change(described, {"engine": e})) for e in ("compiled", "simpy"))
-    for table in ("trades", "traders", "refusals"):
-        assert_frame_equal(fast.table(table), slow.table(table), check_exact=True)
-    return fast
 
 
 def scripted(process, cash=1000.0, **changes):
@@ -191,25 +183,6 @@ def test_the_tape_keeps_the_past():
 
     row = scripted(meddler).trades.row(0, named=True)
     assert (row["bundle"], row["prices"][0]) == ([1, 0], approx(1 / (1 + math.exp(-0.01))))
-
-
-def test_kelly_makes_the_textbook_trade():
-    """p = (.5, .3, .2), f = (.1, .3, .6), holdings (3, 5, 4), b = 10."""
-    from oddsmith.analysis.tapes import Recorder
-
-    trader = crowd(
-        count=1,
-        cash=3,
-        belief=Fixed(probabilities=[0.1, 0.3, 0.6]),
-        strategy=Kelly(),
-        schedule=Periodic(),
-    )
-    market = Market(outcomes=3, prior=[0.5, 0.3, 0.2])
-    simulation = Simulation(scenario(trader, market=market, maker=Lmsr(liquidity=10), horizon=1))
-    simulation.population.groups[0].rows["shares"][0] = [0, 2, 1]
-    simulation.play(recorder := Recorder(False))
-    prices = recorder.tables(pl.DataFrame({"market": [0]}))["markets"]["prices"][0].to_list()
-    assert prices == approx([0.410368884997, 0.283785728185, 0.305845386819], abs=1e-10)
 
 
 def test_divergence_is_reported_and_never_nan():

@@ -1,0 +1,92 @@
+"""How good the prices were: scores, distances, calibration, and how fast news got in."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ..market.native import Floats, Matrix
+
+
+def brier(forecasts: Matrix, outcomes: Any) -> Floats:
+    """Σ_i (p_i − [i happened])², for each row."""
+    chance = forecasts[np.arange(len(forecasts)), outcomes]
+    return np.maximum((forecasts**2).sum(axis=1) - chance**2, 0) + (1 - chance) ** 2
+
+
+def log_score(forecasts: Matrix, outcomes: Any) -> Floats:
+    """−ln p of what happened, for each row. A price of zero counts as 1e-300."""
+    return 0.0 - np.log(np.maximum(forecasts[np.arange(len(forecasts)), outcomes], 1e-300))
+
+
+def distance(first: Matrix, second: Matrix) -> Floats:
+    """Total variation, row by row: the largest gap in the probability of any event."""
+    return np.abs(first - second).sum(axis=-1) / 2
+
+
+def gini(wealth: Floats) -> float | None:
+    """0 when all have the same, and near 1 when one has everything."""
+    count, total = len(wealth), wealth.sum()
+    if not total > 0:
+        return None
+    return max(float(np.sort(wealth) @ (2 * np.arange(count) - count + 1) / (count * total)), 0.0)
+
+
+def calibration(markets: pl.DataFrame, bins: int = 10) -> pl.DataFrame:
+    """How often outcomes happened, by their final price. Takes a table of markets or of runs.
+
+    With two outcomes only the first counts, as the second mirrors it. `low` and `high` are a 95%
+    Wilson interval.
+    """
+    c = pl.col
+    resolved = markets.drop_nulls("outcome").select(
+        c("prices").cast(pl.List(pl.Float64)), "outcome"
+    )
+    forecasts = (
+        resolved.with_columns(
+            count=c("prices").list.len(), which=pl.int_ranges(c("prices").list.len())
+        )
+        .explode("prices", "which")
+        .filter((c("count") > 2) | (c("which") == 0))
+    )
+    table = forecasts.group_by(bin=(c("prices") * bins).floor().clip(0, bins - 1)).agg(
+        price=pl.mean("prices"), happened=(c("which") == c("outcome")).mean(), forecasts=pl.len()
+    )
+    share, pull = c("happened"), 1.96**2 / c("forecasts")
+    centre = (share + pull / 2) / (1 + pull)
+    half = (pull * share * (1 - share) + pull**2 / 4).sqrt() / (1 + pull)
+    return table.sort("bin").drop("bin").with_columns(low=centre - half, high=centre + half)
+
+
+class Absorption:
+    """Times how long the price takes to make half the move that each item of news calls for.
+
+    An item has until the next one. Items that call for less than a percentage point are not timed.
+    """
+
+    def __init__(self, times: Floats, before: Matrix, after: Matrix, opening: Floats) -> None:
+        self._times, self._before, self._after = times, before, after
+        self._starts, self._last = np.empty_like(before), opening
+        self._begun = 0
+        self.delays = np.full(len(times), np.nan)
+
+    def shifts(self) -> Floats:
+        return distance(self._before, self._after)
+
+    def add(self, times: Floats, prices: Matrix) -> None:
+        """Take the next page of the tape."""
+        edges = np.append(np.searchsorted(times, self._times), len(times))
+        for item in range(max(self._begun - 1, 0), int(np.searchsorted(edges, len(times)))):
+            first, stop = edges[item : item + 2]
+            if item >= self._begun:
+                self._starts[item], self._begun = (
+                    prices[first - 1] if first else self._last,
+                    item + 1,
+                )
+            shift = self._after[item] - self._before[item]
+            if np.isnan(self.delays[item]) and np.abs(shift).sum() >= 0.02:
+                there = (prices[first:stop] - self._starts[item]) @ shift >= shift @ shift / 2
+                if there.any():
+                    self.delays[item] = times[first + there.argmax()] - self._times[item]
+        if len(times):
+            self._last = prices[-1].copy()

@@ -1,0 +1,270 @@
+"""Reading a table's cells as numbers, times and flags. Nothing ambiguous is guessed."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Literal
+
+import polars as pl
+
+from ...market.parts import InputError, suggest
+from .tables import ROW, Table
+
+Decimal = Literal["point", "comma"]
+DateOrder = Literal["dmy", "mdy"]
+
+_MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—")
+_GROUPED = {
+    "point": r"^[1-9]\d{0,2}(,\d{2,3})*,\d{3}(\.\d*)?$",
+    "comma": r"^[1-9]\d{0,2}(\.\d{3})+(,\d*)?$",
+}
+_EITHER = r"^[1-9]\d{0,2}[.,]\d{3}$"
+_CLOCKS = (
+    "",
+    " %H:%M:%S%.f",
+    " %H:%M",
+    " %I:%M:%S %p",
+    " %I:%M %p",
+    " %H:%M:%S%.f%#z",
+    " %H:%M%#z",
+)
+_PLAIN_DATES = ("%Y-%m-%d", "%d-%b-%y", "%d-%b-%Y", "%b-%d-%Y", "%d-%B-%Y", "%B-%d-%Y")
+_ORDERED_DATES = {"dmy": ("%d-%m-%y", "%d-%m-%Y"), "mdy": ("%m-%d-%y", "%m-%d-%Y")}
+
+
+class Cells:
+    """The loaded rows of a table. Every error names the file, the row and the column."""
+
+    def __init__(
+        self,
+        table: Table,
+        text: Collection[str],
+        numbers: Collection[str],
+        decimal: Decimal | None = None,
+        dates: DateOrder | None = None,
+    ) -> None:
+        self.table, self._numbers, self._dates = table, list(numbers), dates
+        self._decimal: Decimal | None = decimal
+        plain = () if decimal == "comma" else set(numbers) - set(text)
+        self.frame = table.load([*text, *numbers], plain)
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def keep(self, rows: pl.Series) -> int:
+        """Keep only these rows, and return how many went."""
+        dropped = len(self) - int(rows.sum())
+        if dropped:
+            self.frame = self.frame.filter(rows)
+        return dropped
+
+    def choose(self, where: Mapping[str, Sequence[str]]) -> int:
+        """Keep the rows in which each of these columns has one of its values."""
+        dropped = 0
+        for column, values in where.items():
+            cells = self.text(column, required=False).str.to_lowercase()
+            chosen = cells.is_in([value.strip().lower() for value in values]).fill_null(False)
+            if not chosen.any():
+                present = self.text(column, required=False).drop_nulls().unique(maintain_order=True)
+                raise InputError(
+                    f"{self.table.name}: no row has {column}={values[0]}; "
+                    + suggest(values[0], present.head(500))
+                )
+            dropped += self.keep(chosen)
+        return dropped
+
+    def check(self, column: str, good: pl.Series, problem: str) -> None:
+        """Refuse the first row that is not `good`. A null counts as good."""
+        if not good.all():
+            at = (~good).arg_true()[0]
+            value = self.frame[column][at]
+            found = "it is empty" if value is None else f"{str(value)[:60]!r} {problem}"
+            raise InputError(
+                f"{self.table.name}, row {self.frame[ROW][at]}, column {column!r}: {found}"
+            )
+
+    def text(self, column: str, required: bool = True) -> pl.Series:
+        cells = self.frame[column]
+        if cells.dtype.is_float():  # A spreadsheet's 7.0 is the name 7.
+            cells = cells.cast(pl.String).str.strip_suffix(".0")
+        elif cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
+            raise InputError(
+                f"{self.table.name}, column {column!r}: it holds {cells.dtype}, not single values"
+            )
+        if required:
+            self.check(column, cells.is_not_null(), "")
+        return cells.cast(pl.String)
+
+    def words(self, column: str, meanings: Mapping[Any, Any], required: bool = True) -> pl.Series:
+        """What each cell means, whatever its letter case."""
+        cells = self._present(
+            self.text(column, required).str.to_lowercase().str.strip_suffix(".0"), required
+        )
+        self.check(column, cells.is_in(list(meanings)), f"is none of {', '.join(meanings)}")
+        kind = pl.Series(list(meanings.values())).dtype
+        return cells.replace_strict(meanings, default=None, return_dtype=kind)
+
+    def flags(self, column: str) -> pl.Series:
+        meanings = dict.fromkeys(("true", "1", "yes", "y"), True) | dict.fromkeys(
+            ("false", "0", "no", "n"), False
+        )
+        return self.words(column, meanings, required=False).fill_null(False)
+
+    def numbers(self, column: str, required: bool = True) -> pl.Series:
+        """The cells as finite floats. One that ends in % or ¢ is in hundredths."""
+        cells = self.frame[column]
+        if cells.dtype.is_numeric():
+            values = cells.cast(pl.Float64)
+            values = values if required else values.fill_nan(None)
+        else:
+            cells = self._present(self.text(column, required), required)
+            values = self._parse(column, cells)
+            self.check(column, values.is_not_null() | cells.is_null(), "is not a number")
+        if required:
+            self.check(column, values.is_not_null(), "is not a number")
+        if not (values.abs().sum() <= 1e100):
+            self.check(
+                column,
+                values.is_finite() & (values.abs() <= 1e100),
+                "is not a finite number below 1e100",
+            )
+        return values
+
+    def has_hundredths(self, column: str) -> bool:
+        cells = self.frame[column]
+        return cells.dtype == pl.String and bool(cells.str.contains("[%¢]").any())
+
+    def _present(self, cells: pl.Series, required: bool) -> pl.Series:
+        return (
+            cells
+            if required
+            else cells.set(cells.str.to_lowercase().is_in(_MISSING).fill_null(False), None)
+        )
+
+    def _parse(self, column: str, cells: pl.Series) -> pl.Series:
+        if self._decimal != "comma" and self.table.separator != ";":
+            plain = cells.cast(pl.Float64, strict=False)
+            if plain.null_count() == cells.null_count() and self._mark() != "comma":
+                return plain
+        digits, mark = _digits(cells), self._mark()
+        if mark is None:
+            unsure = digits.str.contains(_EITHER) & (
+                digits.str.contains(",") | (self.table.separator == ";")
+            )
+            self.check(
+                column,
+                ~unsure,
+                "could have a decimal mark or a thousands mark; say which with --decimal",
+            )
+        thousands, point = (".", ",") if mark == "comma" else (",", ".")
+        grouped = digits.str.contains(_GROUPED[mark or "point"])
+        self.check(
+            column,
+            grouped | ~digits.str.contains(thousands, literal=True),
+            f"is not a number with a decimal {mark or 'point'}",
+        )
+        values = digits.str.replace_all(thousands, "", literal=True).str.replace(
+            point, ".", literal=True
+        )
+        sign = 1 - 2 * cells.str.contains(r"^[^\d.,]*[-−–(]|-$").cast(pl.Float64)
+        return (
+            sign
+            * values.cast(pl.Float64, strict=False)
+            / (1 + 99 * cells.str.contains("[%¢]").cast(pl.Float64))
+        )
+
+    def _mark(self) -> Decimal | None:
+        """The decimal mark, if it is given or any number in the table gives it away."""
+        if self._decimal is None:
+            texts = [self.frame[c] for c in self._numbers if self.frame[c].dtype == pl.String]
+            for texts in ([cells.head(1000) for cells in texts], texts):  # noqa: B020
+                for digits in map(_digits, texts):
+                    telling = digits.filter(
+                        digits.str.contains(r"^[\d.,]*[.,][\d.,]*$") & ~digits.str.contains(_EITHER)
+                    )
+                    if len(telling):
+                        last = telling[0][max(telling[0].rfind(","), telling[0].rfind("."))]
+                        self._decimal = (
+                            "comma" if (last == ",") == (telling[0].count(last) == 1) else "point"
+                        )
+                        return self._decimal
+        return self._decimal
+
+    def times(self, column: str) -> tuple[pl.Series, bool]:
+        """The cells as numbers, and whether those are seconds since 1970 (UTC)."""
+        cells = self.frame[column]
+        self.check(column, cells.is_not_null(), "")
+        if cells.dtype == pl.Date or isinstance(cells.dtype, pl.Datetime):
+            return cells.cast(pl.Datetime("us")).dt.epoch("us") / 1e6, True
+        if not cells.dtype.is_numeric():
+            cells = self.text(column)
+            if (
+                not cells.head(100)
+                .str.contains(r"^[-+]?[\d\s',]*([.,]\d*)?([eE][-+]?\d+)?$|^\d{1,3}(\.\d{3}){2,}$")
+                .all()
+            ):
+                return self._dates_in(column, cells), True
+            self._numbers.append(column)
+        values = self.numbers(column)
+        smallest = float(values.to_numpy().min()) if len(values) else 0.0
+        for least, per_second in ((1e17, 1e9), (1e14, 1e6), (1e11, 1e3), (1e8, 1)):
+            if smallest >= least:
+                return values / per_second, True
+        return values, False
+
+    def _dates_in(self, column: str, cells: pl.Series) -> pl.Series:
+        iso = cells.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%#z", time_unit="us", strict=False)
+        if not iso.has_nulls():
+            return iso.dt.epoch("us") / 1e6
+        tidy = (
+            cells.str.to_uppercase()
+            .str.replace(r"^(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,?\s+", "")
+            .str.replace(r"\s*(UTC|GMT|Z)$", "")
+            .str.replace(
+                r"^(\w+)[-/. ]+(\w+?)(?:ST|ND|RD|TH)?[-/., ]+(\d+)(?:[T, ]+|$)", "$1-$2-$3 "
+            )
+            .str.replace(r"(\d)\s*([AP]M)$", "$1 $2")
+            .str.replace(r"\s+(UTC|GMT)?([-+]\d\d:?\d*)$", "$2")
+            .str.strip_chars()
+        )
+        plain = _parse_dates(tidy, _PLAIN_DATES)
+        if not plain.has_nulls():
+            return plain
+        orders = [self._dates] if self._dates else list(_ORDERED_DATES)
+        readings = [plain.fill_null(_parse_dates(tidy, _ORDERED_DATES[order])) for order in orders]
+        best = min(readings, key=pl.Series.null_count)
+        self.check(
+            column, best.is_not_null(), "is not a time that can be read; 2024-01-31 14:05:00 is"
+        )
+        for other in readings:
+            if not other.has_nulls():
+                self.check(
+                    column,
+                    other == best,
+                    "could be day/month or month/day; say which with --dates dmy or mdy",
+                )
+        return best
+
+
+def _digits(cells: pl.Series) -> pl.Series:
+    """The cells without signs, currency marks and the spaces that group thousands."""
+    bare = cells.str.replace(r"^[-+−–($€£\s']*(?:USD|EUR|GBP)?[-+−–\s]*", "").str.replace(
+        r"[-)%¢$€£\s]*(?:USD|EUR|GBP)?$", ""
+    )
+    return bare.str.replace_all(r"[\s'’](\d{3})", "$1")
+
+
+def _parse_dates(tidy: pl.Series, dates: Sequence[str]) -> pl.Series:
+    """Seconds since 1970, by whichever of these spellings fits each cell."""
+    seconds = pl.Series([None], dtype=pl.Float64).extend_constant(None, len(tidy) - 1)
+    for form in (date + clock for date in dates for clock in _CLOCKS):
+        unread = tidy.filter(seconds.is_null())
+        if unread.is_empty():
+            break
+        probe = pl.concat([unread.head(200), unread.gather_every(len(unread) // 200 + 1)])
+        if probe.str.to_datetime(form, time_unit="us", strict=False).count():
+            moments = tidy.str.to_datetime(form, time_unit="us", strict=False)
+            # %Y would read the 24 of 31-01-24 as the year 24.
+            found = (moments.dt.epoch("us") / 1e6).set(
+                (moments.dt.year() < 1000).fill_null(False), None
+            )
+            seconds = seconds.fill_null(found)
+    return seconds

@@ -1,0 +1,123 @@
+"""One suite over every belief, schedule and strategy, and over random mixtures of them."""
+
+import math
+
+import numpy as np
+import polars as pl
+import pytest
+from helpers import both_speeds
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
+from pytest import approx
+
+from oddsmith.agents import Belief, Schedule, Strategy
+from oddsmith.market import Maker
+from oddsmith.scenarios import Scenario, change, run
+
+NEEDED = {
+    "sampled": {"choices": [[0.2, 0.3, 0.5], [0.8, 0.2, 0.0]]},
+    "fixed": {"probabilities": [0.0, 0.3, 0.7]},
+    "biased": {"base": "bayesian", "confidence": 2, "longshot": 0.2, "lean": 1},
+    "social": {"base": {"kind": "bayesian", "rate": 0.5}, "tolerance": 0.4},
+    "learning": {"learner": "betting-experts"},
+    "on-move": {"threshold": 0.01, "delay": 1},
+    "arbitrageur": {"size": 5},
+}
+
+
+def tables(family):
+    kinds = [kind for kind, part in family.kinds.items() if part.is_built_in() and kind != "table"]
+    return [{"kind": kind} | NEEDED.get(kind, {}) for kind in kinds]
+
+
+ROLES = {"belief": tables(Belief), "schedule": tables(Schedule), "strategy": tables(Strategy)}
+PARTS = [(role, table) for role, choices in ROLES.items() for table in choices]
+
+
+def described(group, **changes):
+    usual = {"name": "tested", "count": 8, "cash": 30.0, "network": {"kind": "cycle"}}
+    others = {"name": "others", "count": 3, "strategy": "noise"}
+    world = {"truth": "features", "news": {"rate": 0.5}, "half_life": 3, "polls": 4}
+    base = {"horizon": 8.0, "rounds": 2, "market": {"outcomes": 3}, "world": world}
+    return Scenario.from_dict(base | {"traders": [usual | group, others]} | changes)
+
+
+def check_books(result):
+    traders, summary = result.traders, result.summary()
+    assert traders["cash"].min() >= 0 and traders["shares"].to_numpy().min() >= 0
+    turnover = summary["volume"] + summary["shares"] + 1
+    assert traders["profit"].sum() + summary["profit"] == approx(0, abs=1e-9 * turnover)
+    assert all(math.isfinite(v) for v in summary.values() if isinstance(v, float))
+    assert traders["belief"].to_numpy().sum(axis=1) == approx(1)
+    cash = traders["opening_cash"].to_numpy()
+    for market, outcome in enumerate(result.markets["outcome"]):  # Solvent after every trade.
+        wealth = np.repeat(cash[:, None], len(result.outcomes), axis=1)
+        trades = result.trades.filter(market=market)
+        assert trades["time"].is_sorted()
+        for trader, cost, bundle in trades.select("trader", "cost", "bundle").iter_rows():
+            wealth[trader] += np.array(bundle) - cost
+            assert wealth[trader].min() >= -1e-9 * turnover
+        cash = wealth[:, outcome]
+    assert traders["cash"].to_numpy() == approx(cash, abs=1e-9 * turnover)
+
+
+@pytest.mark.parametrize(("role", "table"), PARTS, ids=[table["kind"] for _, table in PARTS])
+def test_every_part(role, table):
+    scenario = described({role: table})
+    result = both_speeds(scenario)
+    check_books(result)
+    assert result.groups()["trades"][0] > 0
+    # It survives being saved, and polling it more often does not change what it does.
+    again = change(Scenario.from_dict(scenario.to_dict()), {"world.polls": 37})
+    assert_frame_equal(run(again).trades, result.trades, check_exact=True)
+
+
+@settings(max_examples=120)
+@given(
+    st.fixed_dictionaries(
+        {role: st.sampled_from(choices) for role, choices in ROLES.items()}
+        | {
+            "cash": st.sampled_from([0.0, 1e-3, 30.0, 1e9, {"kind": "pareto", "minimum": 1}]),
+            "latency": st.sampled_from([0.0, 1.0, {"kind": "uniform", "low": 0, "high": 2}]),
+        }
+    ),
+    st.sampled_from(tables(Maker)),
+    st.sampled_from([0, 0.03]),
+    st.sampled_from([{}, {"a or b": ["0", "1"]}]),
+    st.integers(0, 1000),
+)
+def test_any_mixture_conserves_money_and_stays_solvent(group, maker, fee, securities, seed):
+    market = {"outcomes": 3, "securities": securities}
+    check_books(both_speeds(described(group, maker=maker | {"fee": fee}, market=market, seed=seed)))
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        lambda scenario: {"maker.kind": "ls-lmsr"},
+        lambda scenario: {"traders": [{"name": "newcomers", "count": 5}, *scenario.traders]},
+        lambda scenario: {"traders.others.count": 30},
+    ],
+)
+def test_the_others_draws_stay_as_they_were(changes):
+    def draws(result):
+        first = result.traders.filter(group="tested")["trader"][0]
+        own = result.trades.filter(pl.col("trader").is_between(first, first + 7))
+        orders = own.select("time", "bundle", pl.col("trader") - first).rows()
+        minds = result.traders.filter(group="tested").select("belief", "opening_cash").rows()
+        return (
+            orders,
+            minds,
+            result.table("news")["time"].to_list(),
+            result.markets["outcome"].to_list(),
+        )
+
+    cash = {"kind": "lognormal", "median": 1e6}
+    scenario = described(
+        {"strategy": "noise", "belief": {"kind": "bayesian", "rate": 1}, "cash": cash}
+    )
+    before, after = draws(run(scenario)), draws(run(change(scenario, changes(scenario))))
+    assert before[0] == after[0] and before[2:] == after[2:]
+    assert [cash for _, cash in before[1]] == [cash for _, cash in after[1]]
+    assert [belief for belief, _ in before[1]] == [belief for belief, _ in after[1]]

@@ -2,9 +2,8 @@
 
 import inspect
 import math
-from dataclasses import dataclass, replace
 from functools import cache
-from typing import Annotated, Any, ClassVar, Self, get_args, get_origin
+from typing import Annotated, Any, ClassVar, NamedTuple, Self, get_args, get_origin
 
 import numpy as np
 
@@ -18,13 +17,12 @@ from .randomness import Stream, seed_for
 MAX_WORK = 1e11
 
 
-@dataclass(frozen=True)
-class Cast:
+class Cast(NamedTuple):
     """What a part may know of the group that it is being set up for."""
 
     stream: tuple[Any, ...]
     """The name of its random streams: seed, replicate, group, purpose."""
-    count: int
+    count: int  # pyright: ignore[reportIncompatibleMethodOverride]
     outcomes: tuple[str, ...]
     horizon: float
     securities: Securities | None
@@ -41,8 +39,8 @@ class Cast:
                 f"{what} would take about {steps:.1e} steps, past the limit of {MAX_WORK:.0e}"
             )
 
-    def under(self, purpose: str) -> Self:
-        return replace(self, stream=(*self.stream, purpose))
+    def under(self, *purpose: str) -> "Cast":
+        return Cast(self.stream + purpose, *self[1:])
 
     def generator(self) -> np.random.Generator:
         return np.random.default_rng(seed_for(*self.stream, "numpy"))

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -112,10 +111,10 @@ class Group:
     def __init__(self, spec: Traders, index: int, first: int, cast: Cast) -> None:
         if spec.network and spec.count:
             network = spec.network.adjacency(spec.count, seed_for(*cast.stream, "network"))
-            cast = replace(cast, network=network)
+            cast = cast._replace(network=network)
         belief = spec.belief if spec.count else Dirichlet()
         if not isinstance(lag := belief.news_lag(cast.under("belief")), float) or lag:
-            cast = replace(cast, news_lag=lag)
+            cast = cast._replace(news_lag=lag)
         self.spec, self.first, self.cast, self.belief = spec, first, cast, belief
         self.schedule, strategy = spec.schedule, spec.strategy
         # A poll leaves out those whose belief is only a default that nothing acts on.
@@ -163,9 +162,7 @@ class Population:
         self.groups: list[Group] = []
         self.count = 0
         for index, spec in enumerate(specs):
-            cast = replace(
-                everyone, stream=(*everyone.stream, "group", spec.name), count=spec.count
-            )
+            cast = everyone.under("group", spec.name)._replace(count=spec.count)
             try:
                 self.groups.append(Group(spec, index, self.count, cast))
             except InputError as error:

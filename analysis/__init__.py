@@ -3,5 +3,6 @@
 from .reproduction import Reproduction
 from .result import Result
 from .storage import load_result, write_csv
+from .study import Study
 
-__all__ = ["Reproduction", "Result", "load_result", "write_csv"]
+__all__ = ["Reproduction", "Result", "Study", "load_result", "write_csv"]

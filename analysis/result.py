@@ -1,6 +1,6 @@
 """What a run or a replay gives back: tables, and the summary of them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,11 +12,10 @@ from ..market.parts import InputError
 from .accuracy import brier, calibration, distance, log_score
 from .diagnosis import diagnose
 from .narration import tell
-from .scan import STEPS
 from .storage import Stored, write_csv
 from .story import Story
-from .summary import aggregates
-from .tally import Tally, Terms
+from .summary import summarise
+from .tally import FIGURES, Page, Tally, Terms, with_figures
 
 _SLICE = 2**22  # Numbers per column in one slice of a tape.
 
@@ -51,17 +50,16 @@ class Result(Stored):
         """A row for each market: its terms, and the summary's keys."""
         markets = self.table("markets")
         if "revenue" not in markets:
-            tally = Tally()
-            for market in range(len(markets)):
-                tally.open(self.terms(market))
+            tallies = [Tally(self.terms(market)) for market in range(len(markets))]
+            for market, tally in enumerate(tallies):
                 for page in self.pages(market):
                     tally.add(page)
-            markets = self.tables["markets"] = tally.beside(markets)
+            markets = self.tables["markets"] = with_figures(markets, tallies)
         return markets
 
     def summary(self) -> dict[str, Any]:
         """The figures that matter, added up over the markets."""
-        summary = self.markets.select(aggregates(self.markets)).row(0, named=True)
+        summary = summarise(self.markets).row(0, named=True)
         if "securities" in self.tables:
             securities = self.table("securities")
             prices = securities["payoffs"].to_numpy() @ np.array(summary["prices"])
@@ -166,19 +164,12 @@ class Result(Stored):
 
     def history_pages(self, market: int = 0) -> Iterator[pl.DataFrame]:
         """The same, a bounded slice at a time."""
-        terms = self.terms(market)
-        scan, so_far = terms.scan(), np.zeros(len(STEPS))
-        running = np.array([name not in ("payout", "owed", "leader", "margin") for name in STEPS])
-        empty = {"time": np.empty(0), "prices": np.empty((0, len(self.outcomes)))}
-        yield _history(empty, np.empty((len(STEPS), 0)), terms)
+        tally, nothing = Tally(self.terms(market)), np.empty((0, len(self.outcomes)))
+        yield _history(
+            tally, {key: nothing if key in _VECTORS else nothing[:, 0] for key in _NUMERIC}
+        )
         for page in self.pages(market):
-            steps = np.empty((len(STEPS), len(page["cost"])))
-            scan.run(page["cost"], page["fee"], page["bundle"], page["prices"], steps, 0)
-            for k in np.flatnonzero(running):
-                steps[k, 0] += so_far[k]
-                np.cumsum(steps[k], out=steps[k])
-            so_far = steps[:, -1].copy()
-            yield _history(page, steps, terms)
+            yield _history(tally, page)
 
     def timeline(self, market: int = 0) -> pl.DataFrame:
         """`history`, thinned for plotting to a few thousand rows that include every spike."""
@@ -220,27 +211,21 @@ class Result(Stored):
         return super().save(folder, overwrite=overwrite)
 
 
-_NUMERIC = ("time", "cost", "fee", "bundle", "prices")
+_VECTORS = ("bundle", "prices")
+_NUMERIC = ("time", "cost", "fee", *_VECTORS)
+_OVER_TIME = (
+    *("profit", "worst_case_loss", "regret", "clairvoyant_regret", "estimation_gap", "volume"),
+    *("deviation_l2", "deviation_linf", "variation", "path", "leader_changes", "dominant_periods"),
+)
 
 
-def _history(page: Mapping[str, np.ndarray], steps: np.ndarray, terms: Terms) -> pl.DataFrame:
-    table = pl.DataFrame(dict(zip(STEPS, steps, strict=True)))
-    c = pl.col
-    return table.select(
+def _history(tally: Tally, page: Page) -> pl.DataFrame:
+    return tally.history(page).select(
         pl.Series("time", page["time"]),
-        pl.Series("prices", page["prices"], pl.Array(pl.Float64, len(terms.prior))),
-        profit=pl.when(terms.outcome is not None).then(c("revenue") - c("owed")),
-        worst_case_loss=c("payout") - c("revenue"),
-        regret=c("payout") - c("at_quote"),
-        clairvoyant_regret=c("payout") - c("clairvoyant"),
-        estimation_gap=c("clairvoyant") - c("at_quote"),
-        **{
-            key: c(key) for key in ("volume", "deviation_l2", "deviation_linf", "variation", "path")
-        },
-        leader=pl.when(c("leader") >= 0).then(c("leader")).cast(pl.Int64),
-        leader_changes=c("leader_changes").cast(pl.Int64),
-        margin=c("margin"),
-        dominant_periods=(c("dominant_changes") + (c("shares") > 0)).cast(pl.Int64),
+        pl.Series("prices", page["prices"], pl.Array(pl.Float64, page["prices"].shape[1])),
+        **{key: FIGURES[key] for key in _OVER_TIME},
+        leader=pl.when(pl.col("leader") >= 0).then("leader").cast(pl.Int64),
+        margin="margin",
     )
 
 
@@ -263,23 +248,3 @@ def _thin(history: pl.DataFrame, width: int, outcomes: list[int]) -> pl.DataFram
         if len(rest := line[whole:]):
             keep.append(whole + np.array([rest.argmin(), rest.argmax()]))
     return history[np.unique(np.concatenate(keep))]
-
-
-def markets_table(terms: Sequence[Terms], **columns: Any) -> pl.DataFrame:
-    """The markets' terms as a table, before their figures are worked out."""
-    return pl.DataFrame(
-        {
-            "market": pl.Series(range(len(terms)), dtype=pl.Int32),
-            "prior": np.array([t.prior for t in terms]),
-            "liquidity": [float(t.liquidity) for t in terms],
-            "loss_bound": pl.Series([t.loss_bound for t in terms], dtype=pl.Float64),
-            "outcome": pl.Series([t.outcome for t in terms], dtype=pl.Int64),
-            "euclidean": [bool(t.euclidean) for t in terms],
-        }
-        | {key: _column(key, values) for key, values in columns.items()}
-    )
-
-
-def _column(name: str, values: list[Any]) -> pl.Series:
-    known = next((value for value in values if value is not None), 0.0)
-    return pl.Series(name, values, pl.Float64 if isinstance(known, float) else None)

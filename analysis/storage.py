@@ -18,6 +18,8 @@ from ..market.parts import InputError
 
 FORMAT = 1
 MANIFEST = "result.json"
+UNFINISHED = "unfinished"
+"""The subfolder in which a study keeps its runs so far."""
 
 
 class Stored:
@@ -50,18 +52,21 @@ class Stored:
         """Write a new folder. With `overwrite`, an earlier result there is replaced."""
         with staged(Path(folder), overwrite) as stage:
             self.write(stage)
+        for name, table in self.tables.items():
+            if isinstance(table, pl.LazyFrame):  # Its old file may be gone.
+                self.tables[name] = pl.scan_parquet(
+                    Path(folder).resolve() / f"{name}.parquet", glob=False
+                )
         return Path(folder)
 
     def write(self, folder: Path) -> None:
         """Write the files into a folder that exists, the manifest last."""
-        try:
+        with writing(folder):
             for name, table in self.tables.items():
-                if not (folder / f"{name}.parquet").exists():
-                    table.lazy().sink_parquet(folder / f"{name}.parquet")
-        except pl.exceptions.PolarsError as error:
-            raise OSError(f"could not write to {folder.parent}: {error}") from error
-        if "scenario" in self.info:
-            (folder / "scenario.toml").write_text(tomli_w.dumps(self.info["scenario"]), "utf-8")
+                table.lazy().sink_parquet(folder / f"{name}.parquet")
+        for name in ("scenario", "study"):
+            if name in self.info:
+                (folder / f"{name}.toml").write_text(tomli_w.dumps(self.info[name]), "utf-8")
         self.write_extras(folder)
         manifest = {
             "format": FORMAT,
@@ -109,12 +114,23 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         manifest = json.loads((folder / MANIFEST).read_text("utf-8"))
         newer = manifest["format"] > FORMAT
     except FileNotFoundError:
+        if (folder / UNFINISHED).exists():
+            raise InputError(f"the study in {folder} is unfinished; repeat its command") from None
         raise InputError(f"{folder} holds no saved result: it has no {MANIFEST}") from None
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{folder / MANIFEST} is damaged: {error}") from None
     if newer:
         raise InputError(f"{folder} is in format {manifest['format']}; upgrade Oddsmith to open it")
     return manifest
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[None]:
+    """polars reports a full disk as an error of its own."""
+    try:
+        yield
+    except pl.exceptions.PolarsError as error:
+        raise OSError(f"could not write to {folder}: {error}") from error
 
 
 def versions() -> dict[str, str]:
@@ -132,10 +148,12 @@ def check_destination(folder: Path, overwrite: bool) -> None:
         raise InputError(f"cannot save over {folder}, which you are in; name a new folder")
     if not any(folder.iterdir()):
         return
-    if not (folder / MANIFEST).exists():
+    unfinished = (folder / UNFINISHED / MANIFEST).exists()
+    if not (unfinished or (folder / MANIFEST).exists()):
         raise InputError(f"{folder} holds other files and no result; name a new folder")
     if not overwrite:
-        raise InputError(f"{folder} already holds a result; name a new folder or use --overwrite")
+        what = "an unfinished study" if unfinished else "a result"
+        raise InputError(f"{folder} already holds {what}; name a new folder or use --overwrite")
 
 
 @contextmanager
@@ -150,9 +168,8 @@ def staged(folder: Path, overwrite: bool) -> Iterator[Path]:
         new.mkdir()
         yield new
         check_destination(folder, overwrite)
-        if (folder / MANIFEST).exists():
-            _keep_users_files(folder, new)
         if folder.exists():
+            _keep_users_files(folder, new)
             folder.rename(old)
         new.rename(folder)
     finally:
@@ -163,7 +180,9 @@ def staged(folder: Path, overwrite: bool) -> Iterator[Path]:
 
 def _keep_users_files(folder: Path, new: Path) -> None:
     """Overwriting replaces the earlier result, not the notes that someone put beside it."""
-    ours = {MANIFEST, *read_manifest(folder).get("files", ())}
+    ours = {UNFINISHED} if (folder / UNFINISHED / MANIFEST).exists() else set()
+    if (folder / MANIFEST).exists():
+        ours |= {MANIFEST, *read_manifest(folder).get("files", ())}
     for path in folder.iterdir():
         if path.name in ours or os.path.lexists(new / path.name):
             continue

@@ -1,25 +1,37 @@
 """The summary's keys: what each means, and how it adds up over the markets of one result."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 import polars as pl
 
+from ..market.parts import InputError, suggest
+
+
+def _total(key: pl.Expr) -> pl.Expr:
+    # Added in order, the last digit does not depend on how polars splits the work.
+    return key.fill_null(0).cum_sum().last()
+
 
 def _sum(key: pl.Expr) -> pl.Expr:
-    return pl.when(key.count() > 0).then(key.sum())
+    return pl.when(key.count() > 0).then(_total(key))
 
 
 def _sum_if_all(key: pl.Expr) -> pl.Expr:
-    return pl.when(key.null_count() == 0).then(key.sum())
+    return pl.when(key.null_count() == 0).then(_total(key))
 
 
 def _per(weight: str) -> Callable[[pl.Expr], pl.Expr]:
-    total = pl.col(weight).sum()
-    return lambda key: pl.when(total > 0).then((key * pl.col(weight)).sum() / total)
+    total = _total(pl.col(weight))
+    return lambda key: pl.when(key.count() > 0).then(_total(key * pl.col(weight)) / total)
 
 
-_mean, _last = pl.Expr.mean, pl.Expr.last
+def _mean(key: pl.Expr) -> pl.Expr:
+    return _sum(key) / key.count()
+
+
+_last = pl.Expr.last
 
 
 class Key(NamedTuple):
@@ -67,14 +79,29 @@ KEYS = {
     "group_profit": Key("As `group_profit.NAME`: what that group of traders made.", _sum),
     "refused": Key("Orders that the ledger or a price limit refused.", _sum),
 }
+NEED_A_WORLD = (*(key for key in KEYS if key.endswith("_distance")), "absorption_time")
+NEED_AN_OUTCOME = (
+    "profit",
+    "group_profit",
+    "wealth_gini",
+    *(k for k in KEYS if k.endswith(("brier", "log_score"))),
+)
 
 
-def aggregates(markets: pl.DataFrame) -> list[pl.Expr]:
-    """Expressions that turn rows of markets into one summary, in a select or in a group_by."""
-    columns = markets.columns
-    return [
-        key.combine(pl.col(column)).alias(column)
-        for name, key in KEYS.items()
-        for column in columns
-        if column.partition(".")[0] == name
-    ]
+def check_metric(name: str) -> None:
+    """Refuse a name that is not a summary key with a single number."""
+    scalars = [key for key in KEYS if key not in ("prices", "profits", "group_profit")]
+    if name not in scalars and not re.fullmatch(r"group_profit\..+|price\..+", name):
+        choices = [*scalars, "group_profit.NAME", "price.OUTCOME"]
+        raise InputError(f"unknown figure {name!r}; {suggest(name, choices)}")
+
+
+def summarise(markets: pl.DataFrame, run: pl.Series | None = None) -> pl.DataFrame:
+    """The summary of these markets; or one for each value of `run`, which has one per market."""
+    keys = {c: KEYS[name] for name in KEYS for c in markets.columns if c.partition(".")[0] == name}
+    table = markets.select(pl.lit(0) if run is None else run, *keys)
+    by = table.columns[0]
+    if table[by].n_unique() < len(table):
+        combined = (key.combine(pl.col(name)).alias(name) for name, key in keys.items())
+        table = table.group_by(by, maintain_order=True).agg(combined)
+    return table.drop(by) if run is None else table

@@ -1,6 +1,9 @@
-"""The summary, defined once: polars aggregates that merge over pages and batch over markets."""
+"""The summary, defined once: polars expressions of a market's running totals.
 
-from collections.abc import Mapping
+One run, a batch of small runs, a tape too large to keep and a history all use these.
+"""
+
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,9 +11,9 @@ import polars as pl
 
 from ..market.native import Floats
 from .accuracy import brier, log_score
-from .scan import STEPS, Scan
+from .scan import NO_HISTORY, TOTALS, Scan
 
-_BATCH = 2**16
+Page = Mapping[str, np.ndarray]
 
 
 class Terms(NamedTuple):
@@ -27,14 +30,6 @@ class Terms(NamedTuple):
         return Scan(self.prior, self.liquidity, self.euclidean, outcome)
 
 
-# Each step column has one reducer, which merges partial results as well as it reduces trades.
-_REDUCE = [
-    pl.exclude("market", "payout", "owed", "leader", "margin").sum(),
-    pl.col("payout", "owed").last(),
-    pl.col("margin").min(),
-]
-
-
 def _ratio(top: pl.Expr, bottom: str) -> pl.Expr:
     return pl.when(pl.col(bottom) > 0).then(top / pl.col(bottom))
 
@@ -44,7 +39,7 @@ _LOSS = _c("payout") - _c("revenue")
 # A flow that takes all it can ends on the bound, and rounding must not show it as broken.
 _ROUNDING = 1e-12 * (_c("payout").abs() + _c("volume") + _c("loss_bound"))
 _ON_THE_BOUND = (_LOSS - _c("loss_bound")).is_between(0, _ROUNDING)
-_FIGURES = {
+FIGURES = {
     "trades": _c("trades").cast(pl.Int64),
     "profit": pl.when(_c("outcome").is_not_null()).then(_c("revenue") - _c("owed")),
     "worst_case_loss": pl.when(_ON_THE_BOUND).then("loss_bound").otherwise(_LOSS),
@@ -63,7 +58,7 @@ _FIGURES = {
     "path": _c("path"),
     "autocorrelation": _ratio(_c("echo"), "energy"),
     "leader_changes": _c("leader_changes").cast(pl.Int64),
-    "leader_margin": _c("margin"),
+    "leader_margin": _c("least_margin"),
     "dominant_periods": (_c("dominant_changes") + (_c("shares") > 0)).cast(pl.Int64),
     "single_outcome_share": _ratio(_c("single"), "trades"),
     # Traders can throw any maker's prices from end to end; it is divergence when that pays.
@@ -72,70 +67,60 @@ _FIGURES = {
 
 
 class Tally:
-    """Takes markets one after another, each page by page, in constant memory per market."""
+    """One market's totals. Give it the tape page by page."""
 
-    def __init__(self) -> None:
-        self._terms: list[Terms] = []
-        self._scans: list[Scan] = []
-        self._steps, self._used = np.empty((len(STEPS), _BATCH)), 0
-        self._markets = np.empty(_BATCH, np.int32)
-        self._partials: list[pl.DataFrame] = []
+    def __init__(self, terms: Terms) -> None:
+        self.terms, self.scan = terms, terms.scan()
 
-    def open(self, terms: Terms) -> None:
-        self._terms.append(terms)
-        self._scans.append(terms.scan())
+    def add(self, page: Page) -> None:
+        self.scan.run(page["cost"], page["fee"], page["bundle"], page["prices"], NO_HISTORY)
 
-    def add(self, page: Mapping[str, np.ndarray]) -> None:
-        columns = [page[name] for name in ("cost", "fee", "bundle", "prices")]
-        done, rows = 0, len(columns[0])
-        while done < rows:
-            take = min(rows - done, _BATCH - self._used)
-            costs, fees, bundles, prices = (column[done : done + take] for column in columns)
-            self._scans[-1].run(costs, fees, bundles, prices, self._steps, self._used)
-            self._markets[self._used : self._used + take] = len(self._scans) - 1
-            done, self._used = done + take, self._used + take
-            if self._used == _BATCH:
-                self._reduce()
-
-    def _reduce(self) -> None:
-        markets = self._markets[: self._used]
-        steps = pl.DataFrame(dict(zip(STEPS, self._steps[:, : self._used], strict=True)))
-        if self._used and markets[0] == markets[-1]:
-            partial = steps.select(pl.lit(markets[0], pl.Int32).alias("market"), *_REDUCE)
-        else:
-            keyed = steps.with_columns(pl.Series("market", markets).set_sorted())
-            partial = keyed.group_by("market", maintain_order=True).agg(_REDUCE)
-        self._partials.append(partial)
-        self._used = 0
-
-    def beside(self, markets: pl.DataFrame) -> pl.DataFrame:
-        """`markets`, which has a row for each market opened, with their figures added."""
-        return markets.with_columns(self.figures().get_columns())
-
-    def figures(self) -> pl.DataFrame:
-        """A row for each market, with the keys of the summary."""
-        self._reduce()
-        totals = pl.concat(self._partials).group_by("market", maintain_order=True).agg(_REDUCE)
-        facts = pl.DataFrame(
-            {
-                "market": pl.Series(range(len(self._terms)), dtype=pl.Int32),
-                "trades": [scan.trades for scan in self._scans],
-                "outcome": pl.Series([t.outcome for t in self._terms], dtype=pl.Int64),
-                "loss_bound": pl.Series([t.loss_bound for t in self._terms], dtype=pl.Float64),
-                "lmsr_bound": [t.liquidity for t in self._terms]
-                * -np.log(np.array([t.prior for t in self._terms]).min(axis=1) + 1e-300),
-            }
+    def history(self, page: Page) -> pl.DataFrame:
+        """Add a page, and return the totals and the terms as they stood after each of its trades."""
+        totals, terms = np.empty((len(TOTALS), len(page["cost"]))), self.terms
+        self.scan.run(page["cost"], page["fee"], page["bundle"], page["prices"], totals)
+        return pl.DataFrame(dict(zip(TOTALS, totals, strict=True))).with_columns(
+            outcome=pl.lit(terms.outcome, pl.Int64), loss_bound=pl.lit(terms.loss_bound, pl.Float64)
         )
-        table = facts.join(totals, on="market", how="left", maintain_order="left")
-        table = table.with_columns(pl.col(set(totals.columns) - {"market"}).fill_null(0.0))
-        prices = np.array([scan.quote for scan in self._scans])
-        sold = np.array([scan.sold for scan in self._scans])
-        return table.select(
-            pl.Series("prices", prices),
-            pl.Series("profits", table["revenue"].to_numpy()[:, None] - sold),
-            **_FIGURES,
-            **_scores(prices, facts["outcome"]),
-        )
+
+
+def markets_table(terms: Sequence[Terms], facts: Mapping[str, list[Any]]) -> pl.DataFrame:
+    """A row for each market: its terms, and whatever else is known of it."""
+    return pl.DataFrame(
+        {
+            "market": pl.Series(np.arange(len(terms), dtype=np.int32)),
+            "prior": np.array([t.prior for t in terms]),
+            "liquidity": [float(t.liquidity) for t in terms],
+            "loss_bound": pl.Series([t.loss_bound for t in terms], dtype=pl.Float64),
+            "outcome": pl.Series([t.outcome for t in terms], dtype=pl.Int64),
+            "euclidean": [bool(t.euclidean) for t in terms],
+        }
+        | {key: _column(key, values) for key, values in facts.items()}
+    )
+
+
+def _column(name: str, values: list[Any]) -> pl.Series:
+    known = next((value for value in values if value is not None), 0.0)
+    return pl.Series(name, values, pl.Float64 if isinstance(known, float) else None)
+
+
+def with_figures(markets: pl.DataFrame, tallies: Sequence[Tally]) -> pl.DataFrame:
+    """`markets` with the keys of the summary, from a tally for each of its rows."""
+    totals, prices, sold = (
+        np.array([getattr(tally.scan, field) for tally in tallies])
+        for field in ("totals", "quote", "sold")
+    )
+    rarest = markets["prior"].to_numpy().min(axis=1) + 1e-300
+    table = pl.DataFrame(totals, TOTALS, orient="row").with_columns(
+        markets["outcome"], markets["loss_bound"], lmsr_bound=markets["liquidity"] * -np.log(rarest)
+    )
+    figures = table.select(
+        pl.Series("prices", prices),
+        pl.Series("profits", table["revenue"].to_numpy()[:, None] - sold),
+        **FIGURES,
+        **_scores(prices, markets["outcome"]),
+    )
+    return markets.with_columns(figures.get_columns())
 
 
 def _scores(forecasts: Any, outcomes: pl.Series) -> dict[str, pl.Series]:

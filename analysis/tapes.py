@@ -1,54 +1,66 @@
 """Where the pages of a tape go as they are written."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ..market.book import Book
 from ..market.hedged import Mixture
-from .tally import Tally, Terms
+from .storage import writing
+from .tally import Page, Tally, Terms, markets_table, with_figures
 
-Page = Mapping[str, np.ndarray]
-
-
-class Sink(Protocol):
-    """Takes markets one after another, and each market's tape page by page."""
-
-    def open(self, terms: Terms) -> None: ...
-
-    def add(self, page: Page) -> None: ...
+_SPOOL_BYTES = 2**26
 
 
 class Recorder:
-    """Keeps the tape, or else tallies it and lets it go."""
+    """Takes markets one after another, and each market's tape page by page.
 
-    def __init__(self, keep: bool) -> None:
-        self._tally = None if keep else Tally()
-        self._pages: list[pl.DataFrame] = []
+    `keep` is whether to hold the tape in memory, or else a folder to spool it to. A tape that
+    stays in memory is only tallied on request, as its figures can wait until they are wanted.
+    """
+
+    def __init__(self, keep: bool | Path, tally: bool = False) -> None:
+        self._keep, self._tallying = keep, tally or keep is not True
+        self.terms: list[Terms] = []
+        self.tallies: list[Tally] = []
         self._rows: list[int] = []
+        self._pages: list[pl.DataFrame] = []
+        self._held = 0
+        self._files: list[Path] = []
 
     def open(self, terms: Terms) -> None:
+        self.terms.append(terms)
         self._rows.append(0)
-        if self._tally:
-            self._tally.open(terms)
+        if self._tallying:
+            self.tallies.append(Tally(terms))
 
     def add(self, page: Page) -> None:
         self._rows[-1] += len(page["cost"])
-        if self._tally:
-            self._tally.add(page)
-        else:
+        if self._tallying:
+            self.tallies[-1].add(page)
+        if self._keep:
             self._pages.append(tape_table(page, len(self._rows) - 1))
+            self._held += sum(column.nbytes for column in page.values())
+        if isinstance(self._keep, Path) and self._held > _SPOOL_BYTES:
+            self._files.append(self._keep / f"{len(self._files)}.parquet")
+            with writing(self._keep):
+                pl.concat(self._pages).write_parquet(self._files[-1], compression="lz4")
+            self._pages, self._held = [self._pages[0].clear()], 0
 
-    def tables(self, markets: pl.DataFrame) -> dict[str, Any]:
-        """The tables `markets` and, if it was kept, `trades`."""
-        if self._tally:
-            return {"markets": self._tally.beside(markets)}
-        return {
-            "markets": markets.with_columns(pl.Series("trades", self._rows)),
-            "trades": pl.concat(self._pages, rechunk=False),
-        }
+    def tape(self) -> pl.DataFrame | pl.LazyFrame:
+        held = pl.concat(self._pages, rechunk=False)
+        if self._files:
+            return pl.concat([pl.scan_parquet(self._files, glob=False), held.lazy()])
+        return held
+
+    def tables(self, facts: Mapping[str, list[Any]]) -> dict[str, Any]:
+        """The tables `markets`, with these further columns, and `trades` if it was kept."""
+        markets = markets_table(self.terms, {**facts, "trades": self._rows})
+        markets = with_figures(markets, self.tallies) if self._tallying else markets
+        return {"markets": markets} | ({"trades": self.tape()} if self._keep else {})
 
 
 def tape_table(page: Page, market: int) -> pl.DataFrame:

@@ -37,3 +37,30 @@ def price_list(names: Sequence[str], prices: Sequence[float], most: int = 4) -> 
     shown = pairs if len(pairs) <= most else sorted(pairs, key=lambda pair: -pair[1])[: most - 1]
     text = ", ".join(f"{name}: {price:.1%}" for name, price in shown)
     return text + f" and {len(pairs) - len(shown):,} more" * (len(shown) < len(pairs))
+
+
+def estimate(mean: float | None, high: float | None, signed: bool = False) -> str:
+    """A mean ± half its interval, to the digits that the interval leaves worth reading."""
+    if mean is None or high is None or not high - mean > 1e-9 * abs(mean):
+        return number(mean, signed)
+    places = 1 - math.floor(math.log10(high - mean))
+    if places > 8 or abs(mean) >= 1e12:
+        return f"{number(mean, signed)} ± {high - mean:.2g}"
+    places = max(places, 0)
+    return f"{mean:{'+' * signed},.{places}f} ± {high - mean:,.{places}f}"
+
+
+def label(value: Any) -> str:
+    """A setting as one would type it. A part is its kind, then its other keys."""
+    if isinstance(value, dict):
+        others = [f"{key}={label(item)}" for key, item in value.items() if key != "kind"]
+        return " ".join([value["kind"], *others] if "kind" in value else others)
+    if isinstance(value, list):
+        return "[" + ", ".join(map(label, value)) + "]"
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
+def listing(items: Sequence[str]) -> str:
+    return " and ".join([", ".join(items[:-1]), items[-1]] if len(items) > 1 else items)

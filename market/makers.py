@@ -49,9 +49,10 @@ class Maker(Part, family="maker"):
             for k, f in type(self).model_fields.items()
         }
         settings = [
-            f"{key}={value['kind'] if isinstance(value, dict) else value}"
+            f"{key}={value['kind'] if isinstance(value, dict) else value}".removesuffix(".0")
             for key, value in self.to_dict().items()
-            if key not in ("kind", "liquidity", "members", "weights") and value != defaults[key]
+            if key not in ("kind", "liquidity", "members", "weights", "record_weights")
+            and value != defaults[key]
         ]
         return " ".join([self.kind, *settings])
 

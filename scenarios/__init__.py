@@ -12,18 +12,24 @@ if TYPE_CHECKING:
     from .scenario import Market, Scenario
     from .settings import change
     from .stressing import stress
+    from .studies import Range, compare, rerun, sweep, tune
 
 __all__ = [
     "Market",
+    "Range",
     "Scenario",
     "change",
+    "compare",
     "load",
     "load_plugin",
     "read_log",
     "replay",
     "reproduce",
+    "rerun",
     "run",
     "stress",
+    "sweep",
+    "tune",
 ]
 
 # The command line lives in this package, and `--help` must not wait for numba.
@@ -36,6 +42,7 @@ _HOMES = {
     "scenario": ("Market", "Scenario"),
     "stressing": ("stress",),
     "settings": ("change",),
+    "studies": ("Range", "compare", "rerun", "sweep", "tune"),
 }
 
 

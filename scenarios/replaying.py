@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..analysis.result import Result, markets_table
+from ..analysis.result import Result
 from ..analysis.tally import Terms
 from ..analysis.tapes import Recorder, weights_table
 from ..market import Maker
@@ -24,4 +24,4 @@ def replay(log: Log, maker: Maker, prior: np.ndarray | None = None) -> Result:
             {"time": times, "cost": costs, "fee": fees, "bundle": bundles, "prices": prices}
         )
     info = {"kind": "replay", "outcomes": log.outcomes, "maker": maker.to_dict()}
-    return Result(info, recorder.tables(markets_table(terms)) | weights_table(books))
+    return Result(info, recorder.tables({}) | weights_table(books))

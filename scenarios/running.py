@@ -1,32 +1,51 @@
 """Running a scenario, and laying out what happened as tables."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 
 from ..agents.exchange import REASONS
 from ..agents.population import Group
-from ..analysis.result import Result, markets_table
+from ..analysis.result import Result
+from ..analysis.storage import staged
 from ..analysis.tapes import Recorder, weights_table
-from ..market.parts import InputError
 from .progress import progress_bar
 from .scenario import Scenario
 from .simulation import Simulation
 
-MAX_TAPE_BYTES = 8e9
+
+def run(
+    scenario: Scenario,
+    *,
+    tape: bool = True,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    command: str | None = None,
+) -> Result:
+    """Run a scenario.
+
+    With `tape=False` the summary is the same, and memory stays flat. So it does with `out`, a
+    folder to save the result in, as the tape is streamed there. `command` goes in the report.
+    """
+    if out is None:
+        return _run(scenario, tape)
+    with staged(Path(out), overwrite) as stage:
+        spool = stage.with_name("spool")
+        spool.mkdir()
+        result = _run(scenario, tape and spool)
+        result.info |= {"command": command} if command else {}
+        result.write(stage)
+    return Result.load(out)
 
 
-def run(scenario: Scenario, *, tape: bool = True) -> Result:
-    """Run a scenario. With `tape=False` the summary is the same, and memory stays flat."""
+def _run(scenario: Scenario, tape: bool | Path) -> Result:
     simulation, recorder = Simulation(scenario), Recorder(tape)
-    size = simulation.wakeups * (32 + 16 * len(scenario.market.names))
-    if tape is True and size > MAX_TAPE_BYTES:
-        raise InputError(
-            f"the tape would take about {size / 1e9:.0f} GB of memory, past the limit of "
-            f"{MAX_TAPE_BYTES / 1e9:.0f} GB; run with tape=False"
-        )
+    if tape is True:
+        simulation.check_tape_fits()
     with progress_bar("Running", scenario.horizon * scenario.rounds) as progress:
         simulation.play(recorder, progress)
-    tables = recorder.tables(markets_table(simulation.terms, **simulation.facts))
+    tables = recorder.tables(simulation.facts)
     tables |= _trader_tables(simulation) | _network_tables(simulation) | _round_tables(simulation)
     if securities := simulation.securities:
         tables["securities"] = pl.DataFrame(

@@ -142,6 +142,11 @@ class Scenario(Model):
                 raise ValueError(f"{key}: has {len(vector)} entries for {outcomes} outcomes")
         return self
 
+    @property
+    def resolves(self) -> bool:
+        """Whether an outcome happens at the close."""
+        return bool(self.world or self.market.happening or self.rounds > 1)
+
 
 def _per_outcome(model: Model, path: str) -> Iterator[tuple[str, Any]]:
     """The vectors, at any depth, that should have an entry for each outcome."""

@@ -1,5 +1,6 @@
 """Changing a scenario by dotted key, as `--set` and studies do."""
 
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
@@ -23,6 +24,16 @@ def change(model: Described, settings: Mapping[str, Any]) -> Described:
         except InputError as error:
             raise InputError(f"{key}: {error}") from None
     return type(model).from_dict(data)
+
+
+def value_at(node: Any, key: str) -> Any:
+    """What a dotted key holds."""
+    for step in key.split("."):
+        if isinstance(node, list | tuple):
+            node = node[_index(node, step)]
+        else:
+            node = node.get(step) if isinstance(node, Mapping) else getattr(node, step, None)
+    return node
 
 
 def _set(node: Any, path: list[str], value: Any) -> Any:
@@ -94,6 +105,17 @@ def parse_value(text: str) -> Any:
         if text.lstrip().startswith(("[", "{", '"')):
             raise InputError(f"{text[:60]!r} is not a TOML value: {error}") from None
         return text.strip()
+
+
+def parse_values(text: str) -> list[Any]:
+    """Values with commas between them, which may be lists or tables themselves."""
+    values, start, depth = [], 0, 0
+    for mark in re.finditer(r""""[^"]*"|'[^']*'|[][{},]""", text):
+        depth += (mark[0] in "[{") - (mark[0] in "]}")
+        if mark[0] == "," and not depth:
+            values.append(text[start : mark.start()])
+            start = mark.end()
+    return [parse_value(value) for value in (*values, text[start:]) if value.strip()]
 
 
 def split_setting(text: str) -> tuple[str, str]:

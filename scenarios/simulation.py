@@ -15,7 +15,7 @@ from ..agents.survey import Survey
 from ..agents.world import unfold
 from ..analysis.accuracy import Absorption, brier, distance, gini, log_score
 from ..analysis.tally import Terms
-from ..analysis.tapes import Sink
+from ..analysis.tapes import Recorder
 from ..market import InputError
 from ..market.book import Book
 from ..market.native import Floats
@@ -23,6 +23,7 @@ from .scenario import Scenario
 
 MAX_WAKEUPS = 1e10
 MAX_STEPS = 1e11  # Wake-ups × outcomes.
+MAX_TAPE_BYTES = 8e9
 _NO_WORLD = World.model_construct()
 
 
@@ -35,12 +36,12 @@ class Round(NamedTuple):
 
 
 class Simulation:
-    """Plays once. Afterwards `terms` and each list in `facts` have an entry for each round."""
+    """Plays once. Afterwards each list in `facts` has an entry for each round."""
 
-    def __init__(self, scenario: Scenario) -> None:
-        market, stream = scenario.market, (scenario.seed, scenario.replicate)
+    def __init__(self, scenario: Scenario, repeat: int = 0) -> None:
+        market, stream = scenario.market, (scenario.seed, scenario.replicate + repeat)
         self.scenario, self.prior, self.securities = scenario, market.opening, market.traded
-        self.resolves = bool(scenario.world or market.happening or scenario.rounds > 1)
+        self.resolves = scenario.resolves
         world = scenario.world or _NO_WORLD
         self._worlds = unfold(
             world, self.prior, scenario.horizon, stream, market.happening, scenario.carry.beliefs
@@ -59,14 +60,21 @@ class Simulation:
                 f"the schedules make about {self.wakeups:.1e} wake-ups, past the limit of {MAX_WAKEUPS:.0e} "
                 f"(or {MAX_STEPS:.0e} wake-ups × outcomes); shorten the horizon or slow them down"
             )
-        self.terms: list[Terms] = []
         self.facts: dict[str, list[Any]] = defaultdict(list)
         self.rounds: list[Round] = []
         self.refusals = np.zeros((len(scenario.traders), len(REASONS)))
         self.profits = np.zeros(self.population.count)
         self.shares: Floats | None = None  # As the last market closed, if it was then settled.
 
-    def play(self, sink: Sink, progress: Callable[[float], None] | None = None) -> None:
+    def check_tape_fits(self) -> None:
+        size = self.wakeups * (32 + 16 * len(self.prior))
+        if size > MAX_TAPE_BYTES:
+            raise InputError(
+                f"the tape would take about {size / 1e9:.0f} GB of memory, past the limit of "
+                f"{MAX_TAPE_BYTES / 1e9:.0f} GB; leave it out, or stream one run's to a folder"
+            )
+
+    def play(self, sink: Recorder, progress: Callable[[float], None] | None = None) -> None:
         for number in range(self.scenario.rounds):
             if number:
                 self._carry_over(number)
@@ -103,10 +111,9 @@ class Simulation:
         outcome = self.world.outcome if self.resolves else None
         return Terms(book.prices.copy(), book.liquidity, bound, outcome, book.euclidean)
 
-    def _play_round(self, number: int, sink: Sink, progress: Any) -> None:
-        scenario, population, terms = self.scenario, self.population, self._terms(number)
-        self.terms.append(terms)
-        sink.open(terms)
+    def _play_round(self, number: int, sink: Recorder, progress: Any) -> None:
+        scenario, population = self.scenario, self.population
+        sink.open(self._terms(number))
         session = Session(
             self.books[-1], self.world, population, self._expected, sink.add, progress
         )
@@ -119,12 +126,14 @@ class Simulation:
         self.refusals += session.exchange.refusals
         self.facts["refused"].append(int(session.exchange.refusals.sum()))
 
-    def _play_to_settlement(self, session: Session, sink: Sink, trade: Callable[[], None]) -> None:
+    def _play_to_settlement(
+        self, session: Session, sink: Recorder, trade: Callable[[], None]
+    ) -> None:
         population, world = self.population, self.scenario.world
         survey = session.survey = Survey(self.world, world.polls if world else 1)
         news = slice(survey.regular, None)
         absorption = Absorption(
-            survey.times[news], survey.unaware[news], survey.pooled[news], self.terms[-1].prior
+            survey.times[news], survey.unaware[news], survey.pooled[news], sink.terms[-1].prior
         )
 
         def record(page: Page) -> None:
@@ -136,7 +145,7 @@ class Simulation:
         cash, dust = population.column("cash"), population.column("dust")
         trade()
         self.shares = population.column("shares")
-        session.for_all(session.crowd.settle, len(self.terms) < self.scenario.rounds)
+        session.for_all(session.crowd.settle, len(sink.terms) < self.scenario.rounds)
         wealth = population.column("cash")
         gains = (wealth - cash) + (population.column("dust") - dust)
         self.profits += gains

@@ -60,14 +60,22 @@ def _cache_folder(source: Path) -> Path | None:
     numba only notices edits to a function's own file. The name of this folder changes with
     every file that the function can call into.
     """
-    try:
-        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        root = Path(os.environ.get("ODDSMITH_CACHE") or home / "oddsmith")
-        folder = root / f"{source_digest(_MARKET)}-{source_digest(source)}"
-        folder.mkdir(parents=True, exist_ok=True)
-    except (OSError, RuntimeError):
+    if not (root := cache_root()):
         return None
+    folder = root / f"{source_digest(_MARKET)}-{source_digest(source)}"
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
     return folder if os.access(folder, os.W_OK) else None
+
+
+def cache_root() -> Path | None:
+    """Oddsmith's cache folder, which may not exist yet. None for a user without a home."""
+    if chosen := os.environ.get("ODDSMITH_CACHE"):
+        return Path(chosen)
+    try:
+        return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "oddsmith"
+    except RuntimeError:
+        return None
 
 
 class _Notice(event.Listener):

@@ -4,7 +4,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from .structs import ARRAYS, Floats, Struct
+from .structs import ARRAYS, Floats, Struct, address_of
 
 Kind = TypeVar("Kind", bound=Struct)
 
@@ -59,4 +59,5 @@ class Rows(Generic[Kind]):
 
 
 def _row_addresses(matrix: Any) -> Any:
-    return matrix.ctypes.data + matrix.strides[0] * np.arange(len(matrix))
+    first, stride = address_of(matrix), matrix.strides[0] or 8
+    return np.arange(first, first + stride * len(matrix), stride)

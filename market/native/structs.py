@@ -5,6 +5,7 @@ import inspect
 import sys
 from collections.abc import Callable
 from functools import cached_property
+from struct import Struct as Packer
 from types import MethodType
 from typing import Annotated, Any, ClassVar, NamedTuple, Self, cast, get_type_hints
 
@@ -23,6 +24,7 @@ ARRAYS: dict[Any, tuple[type, int]] = {
     Ints: (np.int64, 1),
 }
 SCALARS: dict[Any, Any] = {float: ctypes.c_double, int: ctypes.c_int64, bool: ctypes.c_int64}
+_word_at = ctypes.c_int64.from_address
 
 
 class Field(NamedTuple):
@@ -41,6 +43,10 @@ class Method:
 
     def __set_name__(self, owner: Any, name: str) -> None:
         self.owner, self.name = owner, name
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Machine code does not travel to other processes."""
+        return {k: v for k, v in vars(self).items() if not hasattr(Method, k)}
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         if instance is None:
@@ -115,6 +121,11 @@ class _Layout(type(ctypes.Structure)):
         cls.virtuals = dict(getattr(cls, "virtuals", {}))
         declared = {k: v for k, v in namespace.items() if isinstance(v, Method) and v.is_virtual}
         cls.virtuals |= declared
+        cls.overrides = [
+            (name, f"{name}_slot", getattr(cls, name))
+            for name, method in cls.virtuals.items()
+            if getattr(cls, name) is not method
+        ]
         annotations = inspect.get_annotations(cls) | {f"{slot}_slot": int for slot in declared}
         words, start = [], getattr(cls, "words", 0)
         for field, annotation in annotations.items():
@@ -140,18 +151,18 @@ class Struct(ctypes.Structure, metaclass=_Layout):
 
     fields: ClassVar[dict[str, Field]]
     virtuals: ClassVar[dict[str, Method]]
+    overrides: ClassVar[list[tuple[str, str, Any]]]
     words: ClassVar[int]
     embedded: ClassVar[bool] = False
 
     def __init__(self, **fields: Any) -> None:
         super().__init__(**fields)
         self.address = ctypes.addressof(self)
-        for name, declared in self.virtuals.items():
-            override = getattr(type(self), name)
-            if not isinstance(override, Method):
+        for name, slot, override in self.overrides:
+            if isinstance(override, Method):
+                setattr(self, slot, override.address)
+            else:
                 self.call_back(name, lambda _, *given, method=override: method(self, *given))
-            elif override is not declared:
-                setattr(self, f"{name}_slot", override.address)
 
     def call_back(self, name: str, function: Callable[..., Any]) -> None:
         """Route a virtual method to Python. `function` gets the struct's address first."""
@@ -181,6 +192,8 @@ class _Reference:
     def __init__(self, name: str, owner: type[Struct]) -> None:
         self.name, self.array = name, ARRAYS.get(owner.fields[name].annotation)
         self.words = [f"{name}_{k}" for k in range(1 + (self.array[1] if self.array else 0))]
+        self.offset = 8 * owner.fields[name].word
+        self.pack = Packer(f"{len(self.words)}q").pack_into
 
     def __get__(self, struct: Any, owner: Any = None) -> Any:
         if struct is None:
@@ -196,11 +209,15 @@ class _Reference:
     def __set__(self, struct: Any, value: Any) -> None:
         if self.array:
             value = np.ascontiguousarray(value, self.array[0])
-            for word, content in zip(self.words, (value.ctypes.data, *value.shape), strict=True):
-                setattr(struct, word, content)
+            self.pack(struct, self.offset, address_of(value), *value.shape)
         else:
-            setattr(struct, self.words[0], value.address)
+            self.pack(struct, self.offset, value.address)
         struct.__dict__[self.name] = value
+
+
+def address_of(array: np.ndarray) -> int:
+    """`array.ctypes.data`, ten times as fast: in numpy's C API it follows the object's header."""
+    return _word_at(id(array) + object.__basicsize__).value
 
 
 def _revive(hint: Any, words: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from . import browse, simulate
+from . import browse, simulate, study
 
 app = typer.Typer(
     add_completion=False,
@@ -14,7 +14,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (simulate.run, simulate.replay, simulate.stress, simulate.reproduce, browse.init):
+for command in (
+    *(simulate.run, simulate.replay, simulate.stress),
+    *(study.sweep, study.compare, study.tune),
+    *(simulate.reproduce, browse.init),
+):
     app.command()(command)
 app.command("list")(browse.list_parts)
 

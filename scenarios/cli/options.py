@@ -21,6 +21,14 @@ Settings = Annotated[
 Plugins = Annotated[
     list[Path] | None, Option("--plugin", metavar="FILE.py", help="Load your own parts.")
 ]
+Makers = Annotated[
+    list[str] | None,
+    Option(
+        "--maker",
+        metavar="KIND",
+        help="A maker, by kind or as a TOML table. Give several to compare.",
+    ),
+]
 Seed = Annotated[int | None, Option(help="Use this seed.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 Out = Annotated[Path | None, Option(metavar="DIR", help="Save the tables and a report here.")]
@@ -34,11 +42,20 @@ def load_plugins(plugins: Sequence[Path] | None) -> None:
         load_plugin(plugin)
 
 
-def scenario_from(source: str, settings: Sequence[str] | None, seed: int | None) -> "Scenario":
-    from ..files import load
+def changes_from(settings: Sequence[str] | None, seed: int | None) -> dict[str, Any]:
     from ..settings import parse_settings
 
-    return load(source, parse_settings(settings or ()) | ({} if seed is None else {"seed": seed}))
+    return parse_settings(settings or ()) | ({} if seed is None else {"seed": seed})
+
+
+def makers_from(makers: Sequence[str] | None) -> list[Any]:
+    from ..settings import parse_values
+
+    return [maker for text in makers or () for maker in parse_values(text)]
+
+
+def command_line() -> str:
+    return shlex.join(["oddsmith", *sys.argv[1:]])
 
 
 def deliver(
@@ -47,18 +64,19 @@ def deliver(
     as_json: bool,
     out: Path | None,
     overwrite: bool,
-) -> None:
+    saves_itself: bool = False,
+) -> Any:
     """Do a command's work, then save and print its result."""
     from ...analysis.storage import check_destination
 
-    if out:
+    if out and not saves_itself:
         check_destination(out, overwrite)
     # Whatever a user's own code prints must not spoil the JSON.
     with redirect_stdout(sys.stderr) if as_json else nullcontext():
         load_plugins(plugins)
         result = work()
-        if out:
-            result.info["command"] = shlex.join(["oddsmith", *sys.argv[1:]])
+        if out and not saves_itself:
+            result.info["command"] = command_line()
             result.save(out, overwrite=overwrite)
     if as_json:
         print(json.dumps(result.summary(), allow_nan=False))
@@ -66,6 +84,7 @@ def deliver(
         from .terminal import show
 
         show(result.story(), out)
+    return result
 
 
 def setting_from(

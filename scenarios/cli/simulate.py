@@ -13,14 +13,19 @@ from .options import (
     Seed,
     Settings,
     Source,
+    changes_from,
+    command_line,
     deliver,
-    scenario_from,
     setting_from,
 )
 
 
 def run(
     source: Source,
+    row: Annotated[
+        int | None, Option(help="Repeat this run of the study saved in SCENARIO.")
+    ] = None,
+    tape: Annotated[bool, Option(help="Whether --out keeps every trade.")] = True,
     settings: Settings = None,
     seed: Seed = None,
     plugins: Plugins = None,
@@ -31,11 +36,20 @@ def run(
     """Run one scenario."""
 
     def work() -> Any:
-        from .. import running
+        from .. import change, load, running
 
-        return running.run(scenario_from(source, settings, seed), tape=out is not None)
+        if row is None:
+            scenario = load(source)
+        else:
+            from ..studies.sweeping import scenario_of
 
-    deliver(work, plugins, as_json, out, overwrite)
+            scenario = scenario_of(source, row)
+        scenario, keep = change(scenario, changes_from(settings, seed)), tape and out is not None
+        return running.run(
+            scenario, tape=keep, out=out, overwrite=overwrite, command=command_line()
+        )
+
+    deliver(work, plugins, as_json, out, overwrite, saves_itself=True)
 
 
 def replay(

@@ -48,7 +48,7 @@ def tabulate(table: StoryTable) -> Table:
 
 def show(story: Story, out: Path | None) -> None:
     sections: list[list[RenderableType]] = [
-        [text(" ".join(story.answer), "bold")] if story.answer else [],
+        [text(sentence, "bold") for sentence in story.answer],
         [text(warning, "yellow") for warning in story.warnings],
         [grid(story.lines, ["", "bold", "dim"])] if story.lines else [],
         *(

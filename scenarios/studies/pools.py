@@ -1,0 +1,100 @@
+"""Where a study's batches run: this process, local workers, a Dask cluster or any Executor."""
+
+import logging
+import os
+import pickle
+import types
+from collections.abc import Callable, Iterable
+from concurrent.futures import Executor, Future
+from contextlib import ExitStack
+from typing import Any
+
+import cloudpickle
+
+from ...market import InputError
+from .worker import Batch, Job, play, serve
+
+MAX_WORKERS = 1024
+
+
+class Pool:
+    """Hands batches to an executor, which it starts when it is first needed."""
+
+    def __init__(self, workers: int | None, executor: Any, scheduler: str | None) -> None:
+        from loky import cpu_count
+
+        if workers is not None and not 1 <= workers <= MAX_WORKERS:
+            raise InputError(f"workers must be from 1 to {MAX_WORKERS:,}, not {workers}")
+        self._exits, self._client = ExitStack(), None
+        self._executor: Executor | None = executor
+        self._workers = workers or cpu_count()
+        if scheduler or hasattr(executor, "get_executor"):
+            self._client = executor or self._exits.enter_context(_connect(scheduler or ""))
+            self._executor = self._client.get_executor(pure=False)
+        self._has_spoken = False
+        self.is_local = self._executor is None
+        self.by_value: Iterable[types.ModuleType] = ()
+        """The user's modules, which workers elsewhere cannot import."""
+
+    @property
+    def size(self) -> int:
+        return max(sum(self._client.nthreads().values()), 1) if self._client else self._workers
+
+    def submit(self, jobs: list[Job], tapes: bool) -> Future[Batch]:
+        if self._executor is None:
+            from loky import ProcessPoolExecutor
+
+            # Workers fill the cores already, so their libraries need no threads of their own.
+            threads = dict.fromkeys(
+                ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1"
+            )
+            self._executor = ProcessPoolExecutor(
+                self._workers, initializer=serve, initargs=(os.getpid(),), env=threads
+            )
+        speaks, self._has_spoken = not self._has_spoken, True
+        return self._executor.submit(
+            _unpack_and_play, self._pack(jobs), tapes, speaks or not self.is_local
+        )
+
+    def stop_workers(self) -> None:
+        """End our own workers at once. The next batch starts new ones."""
+        if self.is_local and self._executor:
+            shutdown: Callable[..., None] = self._executor.shutdown
+            shutdown(kill_workers=True)
+            self._executor = None
+
+    def close(self) -> None:
+        self.stop_workers()
+        self._exits.close()
+
+    def _pack(self, jobs: list[Job]) -> bytes:
+        with ExitStack() as undo:
+            for module in self.by_value:
+                is_plugin = module.__name__.startswith("oddsmith_plugin_")
+                known = module.__name__ in cloudpickle.list_registry_pickle_by_value()
+                if (is_plugin or not self.is_local) and not known:
+                    cloudpickle.register_pickle_by_value(module)
+                    undo.callback(cloudpickle.unregister_pickle_by_value, module)
+            try:
+                return cloudpickle.dumps(jobs)
+            except (TypeError, pickle.PicklingError) as error:
+                raise InputError(
+                    f"your parts cannot be sent to workers ({error}); use one worker"
+                ) from None
+
+
+def _unpack_and_play(jobs: bytes, tapes: bool, speaks: bool) -> Batch:
+    if not speaks:  # One worker is enough to say that parts are being compiled.
+        logging.getLogger("oddsmith").disabled = True
+    return play(pickle.loads(jobs), tapes)
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("a scheduler needs Dask: install Oddsmith with its [dask] extra") from None
+    try:
+        return Client(address, timeout=10, set_as_default=False)  # pyright: ignore
+    except (OSError, ValueError) as error:
+        raise InputError(f"no Dask scheduler answers at {address}: {error}") from None

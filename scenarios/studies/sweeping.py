@@ -1,0 +1,107 @@
+"""Sweeps and comparisons."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, Unpack
+
+from ...analysis import Result, Study
+from ...analysis.words import label
+from ...market import InputError, Maker
+from ..running import run
+from ..scenario import Scenario
+from ..settings import change
+from .plans import Compare, Settings, Sweep
+from .runner import Options, Runner
+
+Choice = Maker | str | Mapping[str, Any]
+
+
+def sweep(
+    scenario: Scenario,
+    vary: Mapping[str, Any] | None = None,
+    *,
+    replicates: int = 20,
+    design: Literal["grid", "lhs", "sobol"] = "grid",
+    points: int | None = None,
+    sensitivity: bool = False,
+    metric: str | None = None,
+    tapes: bool = False,
+    **options: Unpack[Options],
+) -> Study:
+    """Run `scenario` at each setting of the dotted keys in `vary`, `replicates` times."""
+    sampling = {"design": design, "points": points, "sensitivity": sensitivity}
+    plan = {"vary": vary or {}, "replicates": replicates, "metric": metric, "tapes": tapes}
+    return carry_out(scenario, Sweep.from_dict(plan | sampling), options)
+
+
+def compare(
+    scenario: Scenario,
+    variants: Sequence[Choice] | Mapping[str, Maker | Settings],
+    *,
+    replicates: int = 200,
+    metric: str | None = None,
+    **options: Unpack[Options],
+) -> Study:
+    """Put a list of makers, or named changes by dotted key, before the same crowd and news.
+
+    The first is the baseline. A maker that sets no liquidity or fee takes the scenario's.
+    """
+    if isinstance(variants, Mapping):
+        named = {
+            name: {"maker": as_maker(v, scenario.maker)} if isinstance(v, Maker) else v
+            for name, v in variants.items()
+        }
+    else:
+        named = {
+            name: {"maker": maker} for name, maker in by_name(variants, scenario.maker).items()
+        }
+    plan = {"variants": named, "replicates": replicates, "metric": metric}
+    return carry_out(scenario, Compare.from_dict(plan), options)
+
+
+def as_maker(choice: Choice, usual: Maker) -> Maker:
+    """A kind, a table or a maker, with the usual maker's settings where it gives none."""
+    if choice == usual.kind:
+        return usual
+    maker = Maker.from_dict(choice)
+    shared = {"liquidity", "fee"} - maker.model_fields_set
+    return change(maker, {key: getattr(usual, key) for key in shared})
+
+
+def by_name(choices: Sequence[Choice], usual: Maker) -> dict[str, Maker]:
+    makers = [as_maker(choice, usual) for choice in choices]
+    depths = len({maker.liquidity for maker in makers}) > 1
+    named = {}
+    for maker in makers:
+        name = maker.label() + f" liquidity={label(maker.liquidity)}" * depths
+        named[f"{name} ({len(named) + 1})" if name in named else name] = maker
+    return named
+
+
+def carry_out(scenario: Scenario, plan: Sweep | Compare, options: Options) -> Study:
+    runner = Runner(scenario, plan, options)
+    cells = runner.add_cells(plan.cells(scenario))
+    with runner:
+        runs = runner.evaluate(cells, range(plan.replicates))
+        return runner.finish({"runs": runs}, list(getattr(plan, "variants", ())))
+
+
+def scenario_of(study: Study | str | Path, row: int, scenario: Scenario | None = None) -> Scenario:
+    """The scenario of one row of `study.runs`."""
+    study = study if isinstance(study, Study) else Study.load(study)
+    if "scenario" not in study.info or not 0 <= row < len(study.runs):
+        raise InputError(
+            f"this study has no run {row}; its rows go from 0 to {len(study.runs) - 1}"
+        )
+    settings = json.loads(study.cells["settings"][study.runs["cell"][row]])
+    base = scenario or Scenario.from_dict(study.info["scenario"])
+    return change(base, settings | {"replicate": study.runs["replicate"][row]})
+
+
+def rerun(study: Study | str | Path, row: int, scenario: Scenario | None = None) -> Result:
+    """One row of a study again, with its full tape.
+
+    A study only stores the name of a `process`, so pass its `scenario` if it has one of yours.
+    """
+    return run(scenario_of(study, row, scenario))

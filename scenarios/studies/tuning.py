@@ -1,0 +1,214 @@
+"""Tuning: a search that narrows in on the best settings, then a test of them on fresh seeds."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
+
+import numpy as np
+import polars as pl
+
+from ...analysis import Study
+from ...analysis.limits import Limit
+from ...analysis.study import metric_column
+from ...analysis.uncertainty import means, paired_differences
+from ...market.native import Floats, Matrix
+from ...market.parts import InputError, plain
+from ..scenario import Scenario
+from .plans import Range, Tune
+from .runner import Options, Runner, describe
+
+NARROWINGS = 3
+CONFIRMATIONS = 3
+CAUTION = 2.0
+"""A candidate should clear each limit by this many standard errors, or fresh seeds may fail it."""
+
+
+def tune(
+    scenario: Scenario,
+    vary: Mapping[str, Any],
+    *,
+    minimise: str | None = None,
+    maximise: str | None = None,
+    limits: Sequence[str] = (),
+    replicates: int = 100,
+    **options: Unpack[Options],
+) -> Study:
+    """Find the setting of `vary` with the best mean of one summary key, within `limits`.
+
+    `summary()["best"]` is that setting, or None if nothing met the limits on fresh seeds.
+    """
+    goal = {"minimise": minimise, "maximise": maximise}
+    plan = {
+        "vary": vary,
+        "limits": [limits] if isinstance(limits, str) else limits,
+        "replicates": replicates,
+    }
+    return carry_out(scenario, Tune.from_dict(plan | goal), options)
+
+
+def carry_out(scenario: Scenario, plan: Tune, options: Options) -> Study:
+    search = _Search(Runner(scenario, plan, options), plan)
+    cells = search.propose(search.opening_points())
+    with search.runner:
+        search.try_out(cells, "Searching")
+        for step in range(1, NARROWINGS + 1 if search.ranges else 0):
+            search.try_out(search.propose(search.points_near_best(step)), "Narrowing")
+        return search.confirm()
+
+
+class _Search:
+    """Every combination of the lists, with points of the ranges. A point is a share for each key."""
+
+    def __init__(self, runner: Runner, plan: Tune) -> None:
+        scenario = runner.scenario
+        self.runner, self.plan, self.limits = runner, plan, list(map(Limit.parse, plan.limits))
+        self.ranges = [k for k, axis in enumerate(plan.vary.values()) if isinstance(axis, Range)]
+        self.goal = (
+            plan.minimise or plan.maximise or ("truth_distance" if scenario.world else "brier")
+        )
+        self.points: list[Floats] = []
+        self.runs = pl.DataFrame()
+        self._ranks: dict[int, tuple[int, float]] = {}
+
+    def opening_points(self) -> Matrix:
+        axes, spread = list(self.plan.vary.values()), self._spread(0)
+        lists = [k for k in range(len(axes)) if k not in self.ranges]
+        self.plan.check_size(math.prod(len(axes[k]) for k in lists) * len(spread))
+        choices = itertools.product(
+            *((np.arange(len(axes[k])) + 0.5) / len(axes[k]) for k in lists)
+        )
+        points = np.array([[*choice, *shares] for choice in choices for shares in spread])
+        return points[:, np.argsort(lists + self.ranges)]
+
+    def points_near_best(self, step: int) -> Matrix:
+        """Around the best point so far of each of the three best combinations of the lists."""
+        centres: dict[bytes, Floats] = {}
+        for cell in self.ranking():
+            centres.setdefault(
+                np.delete(self.points[cell], self.ranges).tobytes(), self.points[cell]
+            )
+        spread, width = self._spread(step), (0.25 if len(self.ranges) == 1 else 0.45) ** step
+        points = np.repeat(list(centres.values())[:3], len(spread), axis=0)
+        points[:, self.ranges] += width * np.tile(spread - 0.5, (len(points) // len(spread), 1))
+        return points.clip(0, 1)
+
+    def _spread(self, step: int) -> Matrix:
+        count = len(self.ranges)
+        if count <= 2:
+            shares = np.linspace(0, 1, 9 if count == 1 else 5)
+            return np.array(list(itertools.product(shares, repeat=count)))
+        from scipy.stats import qmc
+
+        return qmc.Sobol(count, rng=step).random(32 if count < 5 else 64)
+
+    def propose(self, points: Matrix) -> range:
+        tried, new = set(map(repr, self.runner.cells)), []
+        for point, cell in zip(
+            points, self.plan.settings_at(points, self.runner.scenario), strict=True
+        ):
+            if repr(cell) not in tried:
+                tried.add(repr(cell))
+                new.append(cell)
+                self.points.append(point)
+        return self.runner.add_cells(new)
+
+    def try_out(self, cells: range, activity: str) -> None:
+        if not cells:
+            return
+        runs = self.runner.evaluate(cells, range(self.plan.replicates), activity)
+        self.runs = pl.concat([self.runs, runs], how="diagonal_relaxed")
+        if self.runs["error"].null_count() == 0:
+            raise InputError(f"every run failed: {runs['error'][0]}")
+        if np.isnan(self.values(self.runs, self.goal)).all():
+            raise InputError(f"these runs have no {self.goal}; it needs a world or an outcome")
+        for (cell,), rows in runs.group_by("cell"):
+            self._ranks[cell] = self._rank(rows)
+
+    def values(self, runs: pl.DataFrame, metric: str) -> Floats:
+        """NaN where a run failed or lacks the figure."""
+        column = metric_column(self.runs, metric, list(self.runner.scenario.market.names))
+        whole = pl.concat([self.runs.clear(), runs], how="diagonal_relaxed")
+        return whole.select(column.cast(pl.Float64)).to_series().to_numpy()
+
+    def excess(self, runs: pl.DataFrame, caution: float = 0.0) -> float:
+        return max(
+            (limit.excess(self.values(runs, limit.key), caution) for limit in self.limits),
+            default=0,
+        )
+
+    def _rank(self, runs: pl.DataFrame) -> tuple[int, float]:
+        """Safely within the limits, then barely, then outside them, then with failed runs."""
+        score = float(self.values(runs, self.goal).mean()) * (-1 if self.plan.maximise else 1)
+        if math.isnan(score):
+            return 3, 0.0
+        if (excess := self.excess(runs)) > 0:
+            return 2, excess
+        risk = self.excess(runs, CAUTION)
+        return (1, risk) if risk > 0 else (0, score)
+
+    def ranking(self) -> list[int]:
+        return sorted(self._ranks, key=lambda cell: (self._ranks[cell], cell))
+
+    def confirm(self) -> Study:
+        """Each candidate meets seeds that no choice has been made on. A failure calls for more room."""
+        candidates = [cell for cell in self.ranking() if self._ranks[cell][0] < 2]
+        feasible, cell, each = sorted(candidates), self.ranking()[0], self.plan.replicates
+        runs, fresh, confirmed = self.runs.filter(cell=cell), [], False
+        while candidates and not confirmed and len(fresh) < CONFIRMATIONS:
+            cell, first = candidates[0], each * (1 + 4 * len(fresh))
+            runs = self.runner.evaluate([cell], range(first, first + 4 * each), "Confirming")
+            fresh.append(runs)
+            shortfall = self.excess(runs)
+            confirmed = shortfall <= 0 and not runs["error"].count()
+            room = self.excess(self.runs.filter(cell=cell)) - max(shortfall, 0)
+            candidates = [
+                k for k in candidates[1:] if self.excess(self.runs.filter(cell=k)) <= room
+            ]
+        scores = runs.select(
+            "cell", pl.Series(self.goal, self.values(runs, self.goal), nan_to_null=True)
+        )
+        settings = self.runner.cells[cell]
+        findings = {
+            "best": plain(settings) if confirmed else None,
+            "cell": cell,
+            "fresh_runs": len(runs) if fresh else 0,
+            "objective": means(scores, [self.goal]).drop("cell").row(0, named=True),
+            "limits": [self._standing(limit, runs) for limit in self.limits],
+            "feasible": feasible,
+            "ties": self._ties(cell, feasible),
+            "at_edge": [
+                key for key, axis in self.plan.vary.items() if _at_edge(axis, settings[key])
+            ],
+        }
+        if not (confirmed or self.limits):
+            errors = runs["error"].drop_nulls()
+            raise InputError(
+                f"runs fail even at {describe(settings)}: {errors[0] if len(errors) else 'no ' + self.goal}"
+            )
+        tables = {"runs": self.runs} | (
+            {"confirmation": pl.concat(fresh, how="diagonal")} if fresh else {}
+        )
+        return self.runner.finish(tables, findings=findings)
+
+    def _standing(self, limit: Limit, runs: pl.DataFrame) -> dict[str, Any]:
+        values = self.values(runs, limit.key)
+        measured = limit.measure(values)
+        return {
+            "limit": str(limit),
+            "figure": limit.figure,
+            "key": limit.key,
+            "value": limit.value,
+            "measured": None if math.isnan(measured) else measured,
+            "share_past": limit.share_past(values),
+        }
+
+    def _ties(self, cell: int, feasible: list[int]) -> list[int]:
+        score = pl.Series(self.goal, self.values(self.runs, self.goal), nan_to_null=True)
+        gaps = paired_differences(self.runs.select("cell", "replicate", score), [self.goal], cell)
+        ties = gaps.filter(~pl.col("clear"), pl.col("cell").is_in(feasible))["cell"]
+        return sorted(ties, key=lambda tie: self.points[tie].tolist())
+
+
+def _at_edge(axis: Any, value: Any) -> bool:
+    return isinstance(axis, Range) and value != 0 and value in (axis.low, axis.high)

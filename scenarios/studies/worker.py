@@ -1,0 +1,100 @@
+"""What a worker does: play a batch of runs, and summarise them together."""
+
+import os
+import signal
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from ...analysis.summary import summarise
+from ...analysis.tally import markets_table, with_figures
+from ...analysis.tapes import Recorder
+from ...market import InputError
+from ..scenario import Scenario
+from ..simulation import Simulation
+
+
+class Job(NamedTuple):
+    run: int
+    scenario: Scenario
+    repeat: int
+
+
+class Batch(NamedTuple):
+    rows: pl.DataFrame
+    tape: pl.DataFrame | None = None
+    seconds: float = 0.0
+
+
+class _Played(NamedTuple):
+    run: int
+    recorder: Recorder
+    facts: dict[str, list[Any]]
+
+
+def play(jobs: Sequence[Job], tapes: bool, tick: Callable[[float], None] | None = None) -> Batch:
+    """A row for each job. One that fails has its cause in `error`."""
+    began, failures = time.perf_counter(), {}
+    alike: dict[Any, list[_Played]] = defaultdict(list)
+    for run, scenario, repeat in jobs:
+        recorder = Recorder(tapes, tally=True)
+        try:
+            simulation = Simulation(scenario, repeat)
+            if tapes:
+                simulation.check_tape_fits()
+            simulation.play(recorder, tick)
+        except (Exception, SystemExit) as error:
+            failures[run] = cause(error)
+        else:
+            shape = (len(simulation.prior), *simulation.facts)
+            alike[shape].append(_Played(run, recorder, simulation.facts))
+    rows = stack([failed(failures), *map(_summaries, alike.values())]).sort("run")
+    played = sorted((one for group in alike.values() for one in group), key=lambda one: one.run)
+    tape = stack([_tape(one) for one in played]) if tapes and played else None
+    return Batch(rows, tape, time.perf_counter() - began)
+
+
+def cause(error: BaseException) -> str:
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+
+
+def failed(causes: dict[int, str]) -> pl.DataFrame:
+    return pl.DataFrame(
+        [list(causes), list(causes.values())], {"run": pl.Int64, "error": pl.String}, orient="col"
+    )
+
+
+def stack(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Tables whose cells may differ in their outcomes and groups, as one."""
+    lists = [table.with_columns(pl.selectors.array().arr.to_list()) for table in tables]
+    return pl.concat(lists, how="diagonal_relaxed")
+
+
+def _summaries(played: list[_Played]) -> pl.DataFrame:
+    tallies = [tally for one in played for tally in one.recorder.tallies]
+    facts = {key: [x for one in played for x in one.facts[key]] for key in played[0].facts}
+    markets = with_figures(markets_table([tally.terms for tally in tallies], facts), tallies)
+    run = pl.Series("run", [one.run for one in played for _ in one.recorder.tallies])
+    outcomes = pl.Series("outcome", [one.recorder.terms[-1].outcome for one in played], pl.Int64)
+    return summarise(markets, run).with_columns(outcomes)
+
+
+def _tape(played: _Played) -> pl.DataFrame:
+    tape = played.recorder.tape().lazy()
+    return tape.select(pl.lit(played.run, pl.Int64).alias("run"), pl.all()).collect()
+
+
+def serve(parent: int) -> None:
+    """Start a local worker. Ctrl-C is for the parent to handle, and nothing outlives it."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.3)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()

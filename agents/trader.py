@@ -50,30 +50,6 @@ class Trader(Account):
         time = snap(time, now, last)
         return time if time <= last else math.inf
 
-    @compiled
-    def afford(self, market: Book, reserve: float) -> None:
-        """Shrink the pending order, if need be, until it leaves `reserve` in cash."""
-        if market.pending:
-            market.menu.confine(market)
-        if not market.pending or self.cash_after(market.bundle, market.cost) >= reserve:
-            return
-        for i in range(market.outcomes):
-            market.scratch[i] = market.bundle[i]
-        # What is left is concave in the size, so bisection finds the largest that fits.
-        low, high, size = 0.0, 1.0, 1 - 1e-9
-        for attempt in range(200):
-            order_scaled(market, size)
-            if self.cash_after(market.bundle, market.cost) >= reserve:
-                low = size
-            else:
-                high = size
-            if high - low <= 2e-9 * high or high < 1e-12:
-                break
-            # An order is often too large by a rounding error, or else the trader has nothing left.
-            size = 0.5e-12 if attempt == 0 else (low + high) / 2
-        order_scaled(market, low)
-        market.pending = low > 0 and market.size > 1e-9 * market.liquidity
-
 
 class StrategyHooks(Hooks):
     @virtual
@@ -84,14 +60,6 @@ class StrategyHooks(Hooks):
 
     @virtual
     def settle(self, trader: Trader, world: WorldState) -> None: ...
-
-
-@inline
-def order_scaled(market: Book, size: float) -> None:
-    """Order `size` times the bundle in `market.scratch`."""
-    for i in range(market.outcomes):
-        market.bundle[i] = size * market.scratch[i]
-    market.order(market.bundle)
 
 
 @inline

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from .diagnosis import diagnose
+from .replays import reading_notes
 from .story import Story, Table
 from .words import estimate, listing, number, plural
 
@@ -34,7 +36,7 @@ def conclude(study: "Study") -> Story:
     kind, warnings = study.info["kind"], _failures(study)
     if len(study.failures) == len(study.runs):
         return Story("Study", ["Every run failed, so there is no result."], warnings)
-    story = {"sweep": _sweep, "tune": _tune}.get(kind, _compare)(study)
+    story = {"sweep": _sweep, "tune": _tune, "replay": _replay}.get(kind, _compare)(study)
     unbounded = study.runs.filter(pl.col("error").is_null(), pl.col("loss_bound").is_null())
     if len(unbounded):
         names = study.cells["label"].gather(unbounded["cell"].unique(maintain_order=True))
@@ -170,6 +172,28 @@ def _compare(study: "Study") -> Story:
     note = _INTERVALS + " ~ marks a difference that is within the noise."
     paired = _by_cell(differences, f"Paired differences from {baseline}", note, differences=True)
     return Story("Comparison", answer[:6], tables=[paired, _means(study), _tails(study)])
+
+
+def _replay(study: "Study") -> Story:
+    totals, first = study.totals(), study.runs.filter(cell=0)
+    keys = [key for key in ("profit", "worst_case_loss", "loss_bound", "brier") if study.has(key)]
+    rows = [
+        [row["variant"], *(number(row[key], key == "profit") for key in keys)]
+        for row in totals.iter_rows(named=True)
+    ]
+    header = ["", *map(name_of, keys)]
+    table = Table(f"Totals over {plural(len(first), 'market')}", header, rows)
+    goal = keys[0]
+    best = totals.sort(goal, descending=goal == "profit").row(0, named=True)
+    what = "profit" if goal == "profit" else name_of(goal)
+    figure = number(best[goal], goal == "profit")
+    answer, tables = [f"{best['variant']} does best in total, with a {what} of {figure}."], [table]
+    if len(first) > 1 and len(totals) > 1:
+        paired = _compare(study)
+        answer += [sentence.replace("Against", "Per market, against") for sentence in paired.answer]
+        tables += paired.tables[:2]
+    method = reading_notes(study.info["log"])
+    return Story("Replay", answer, tables=tables, reasons=diagnose(first)[:2], method=method)
 
 
 def _verdict(rows: pl.DataFrame, baseline: str) -> str:

@@ -1,13 +1,11 @@
 """Does a flow meet either profit condition of Chen, Lu, Lin and Lin, and so why this profit?"""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
+from .summary import summarise
 from .words import number, plural
-
-if TYPE_CHECKING:
-    from .result import Result
 
 _c = pl.col
 
@@ -37,19 +35,19 @@ def conditions(markets: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def diagnose(result: "Result") -> list[str]:
+def diagnose(markets: pl.DataFrame) -> list[str]:
     """A few sentences on the shape of the flow, and on where the maker's money went."""
-    s = result.summary()
+    s = summarise(markets).row(0, named=True)
     if s["trades"] < 2 or s["autocorrelation"] is None:
         return []
-    return [_habit(s), _verdict(conditions(result.markets), s), _accounts(s)]
+    return [_habit(s), _verdict(conditions(markets), s), _accounts(s)]
 
 
 def _habit(s: dict[str, Any]) -> str:
     echo = s["autocorrelation"]
     if abs(echo) < max(0.05, 2 / s["trades"] ** 0.5):
-        habit = "say little about the next one, so optimism has nothing to earn"
-    elif echo > 0:
+        return f"Orders show no clear link to the last one (autocorrelation {echo:+.2f})."
+    if echo > 0:
         habit = "tend to follow the last one, which pays a maker with positive optimism"
     else:
         habit = (

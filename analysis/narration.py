@@ -1,24 +1,86 @@
 """A run or a replay in plain words."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .diagnosis import diagnose
-from .story import Line, Story
-from .words import number, plural, price_list
+from .replays import by_market, calibration_table, drift, reading_notes
+from .story import Line, Story, Table
+from .summary import summarise
+from .words import number, plural, price_list, rounded
 
 if TYPE_CHECKING:
     from .result import Result
 
 
 def tell(result: "Result") -> Story:
-    if result.info["kind"] == "stress":
-        return Story("Stress test", _stress_answer(result), [], lines(result), [], diagnose(result))
-    return Story("Run", [], warnings(result), lines(result), [], diagnose(result))
+    kind, markets = result.info["kind"], result.markets
+    s = summarise(markets).row(0, named=True) if kind == "replay" else result.summary()
+    story = Story(kind.capitalize(), [], warnings(s), lines(result, s), [], diagnose(markets))
+    if kind == "stress":
+        return story._replace(title="Stress test", answer=_stress_answer(s), warnings=[])
+    story = story._replace(answer=[_money(result, s), *_accuracy(result, s)])
+    if kind == "run":
+        return story._replace(tables=_groups(result))
+    tables = [by_market(markets, result.outcomes, s)] if len(markets) > 1 else []
+    return story._replace(
+        warnings=[*story.warnings, *drift(markets)],
+        tables=tables + calibration_table(markets),
+        method=reading_notes(result.info["log"]),
+    )
 
 
-def lines(result: "Result") -> list[Line]:
+def _money(result: "Result", s: dict[str, Any]) -> str:
+    def gain(profit: float) -> str:
+        return f"{'made' if profit >= 0 else 'lost'} {rounded(abs(profit))}"
+
+    maker = result.info.get("scenario", result.info)["maker"]["kind"]
+    count, resolved = len(result.markets), result.markets["outcome"].count()
+    trades = plural(s["trades"], "trade") + f" in {count:,} markets" * (count > 1)
+    worst = f"in the worst outcome{'s' * (count > 1)} it would have {gain(-s['worst_case_loss'])}"
+    bound = f", and no flow could cost it more than {rounded(s['loss_bound'])}" * (
+        s["loss_bound"] is not None
+    )
+    if s["profit"] is None:
+        return f"The {maker} maker filled {trades}; {worst}{bound}."
+    some = f" ({resolved:,} resolved)" * (resolved < count)
+    return f"The {maker} maker {gain(s['profit'])} on {trades}{some}; {worst}{bound}."
+
+
+def _accuracy(result: "Result", s: dict[str, Any]) -> list[str]:
+    if s.get("truth_distance") is not None:
+        price, poll = (f"{100 * s[key]:.1f}" for key in ("truth_distance", "poll_truth_distance"))
+        return [
+            f"The final prices were {price} points from the truth; a poll of the traders was {poll} off."
+        ]
+    if s["brier"] is None:
+        return []
+    even, logged = 1 - 1 / len(result.outcomes), s.get("logged_brier")
+    own = f" and {rounded(logged)} for the log's own" * (logged is not None)
+    return [
+        f"The final prices have a Brier score of {rounded(s['brier'])} (0 is perfect), "
+        f"against {rounded(even)} for even odds{own}."
+    ]
+
+
+def _groups(result: "Result") -> list[Table]:
+    groups = result.groups()
+    if len(groups) < 2:
+        return []
+    rows = [
+        [
+            row["group"],
+            *(number(row[key]) for key in ("traders", "trades")),
+            number(row["profit"], True),
+        ]
+        for row in groups.head(20).iter_rows(named=True)
+    ]
+    note = f"The first 20 of {len(groups):,} groups are shown." * (len(groups) > 20)
+    return [Table("By group", ["", "traders", "trades", "profit"], rows, note)]
+
+
+def lines(result: "Result", s: dict[str, Any]) -> list[Line]:
     """The summary as a newcomer reads it."""
-    s, markets = result.summary(), result.markets
+    markets = result.markets
     several, outcome = len(markets) > 1, markets["outcome"][-1]
     resolved = markets["outcome"].count()
     refused = f"; {s['refused']:,} more were refused" if s.get("refused") else ""
@@ -56,9 +118,9 @@ def lines(result: "Result") -> list[Line]:
     ]
 
 
-def warnings(result: "Result") -> list[str]:
+def warnings(s: dict[str, Any]) -> list[str]:
     """What a reader must not miss."""
-    s, notes = result.summary(), []
+    notes = []
     if s["diverged"]:
         notes.append(
             "Prices diverged: they swung from one extreme to the other while the maker's loss ran "
@@ -71,8 +133,7 @@ def warnings(result: "Result") -> list[str]:
     return notes
 
 
-def _stress_answer(result: "Result") -> list[str]:
-    s = result.summary()
+def _stress_answer(s: dict[str, Any]) -> list[str]:
     loss, bound = s["worst_case_loss"], s["loss_bound"]
     found = f"The worst flow found costs the maker {number(loss)} in {plural(s['trades'], 'trade')}"
     longer = " and ".join(map(number, s["longer_losses"])) + " with two and four times the trades"

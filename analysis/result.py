@@ -12,6 +12,7 @@ from ..market.parts import InputError
 from .accuracy import brier, calibration, distance, log_score
 from .diagnosis import diagnose
 from .narration import tell
+from .replays import log_facts
 from .storage import Stored, write_csv
 from .story import Story
 from .summary import summarise
@@ -66,6 +67,9 @@ class Result(Stored):
             summary["security_prices"] = dict(
                 zip(securities["security"], prices.tolist(), strict=True)
             )
+        if "log" in self.info:
+            summary |= log_facts(self.info["log"], self.markets)
+            summary["calibration"] = self.calibration(5).to_dicts()
         return summary | self.info.get("findings", {})
 
     def groups(self) -> pl.DataFrame:
@@ -154,7 +158,7 @@ class Result(Stored):
 
     def diagnosis(self) -> list[str]:
         """Whether this flow lets a learning maker profit, and where the maker's money went."""
-        return diagnose(self)
+        return diagnose(self.markets)
 
     def story(self) -> Story:
         return tell(self)

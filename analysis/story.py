@@ -34,3 +34,5 @@ class Story(NamedTuple):
     tables: Sequence[Table] = ()
     reasons: Sequence[str] = ()
     """Why it came out that way."""
+    method: Sequence[str] = ()
+    """How the input was read and used."""

@@ -1,23 +1,47 @@
 """What a sweep, a comparison or a tuning gives back: a row for each run, and statistics of them."""
 
+import json
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import polars as pl
 
+from ..market import Maker
 from ..market.parts import InputError, position, suggest
 from . import uncertainty
 from .accuracy import calibration
 from .conclusions import conclude
+from .replays import log_facts
 from .storage import Stored
 from .story import Story
-from .summary import check_metric
+from .summary import check_metric, summarise
 
 _c = pl.col
 
 
 class Study(Stored):
     """Runs in cells. A cell is one setting of the varied keys, or one variant."""
+
+    @classmethod
+    def of_makers(
+        cls, info: dict[str, Any], makers: Mapping[str, Maker], markets: Sequence[pl.DataFrame]
+    ) -> Self:
+        """A replay's comparison: each maker is a cell, and each market a replicate."""
+        names, tables = list(makers), [{"maker": maker.to_dict()} for maker in makers.values()]
+        cells = {"label": names, "variant": names, "settings": list(map(json.dumps, tables))}
+        runs = pl.concat(
+            table.select(
+                pl.lit(cell, pl.Int64).alias("cell"), pl.lit(name).alias("variant"), pl.all()
+            )
+            for cell, (name, table) in enumerate(zip(names, markets, strict=True))
+        ).with_columns(
+            _c("prices").cast(pl.List(pl.Float64)),
+            replicate="market",
+            error=pl.lit(None, pl.String),
+        )
+        cells = pl.DataFrame({"cell": range(len(names))} | cells)
+        return cls(info, {"cells": cells, "runs": runs.with_row_index("run")})
 
     @property
     def runs(self) -> pl.DataFrame:
@@ -70,6 +94,10 @@ class Study(Stored):
         """For each metric and cell: the mean, its interval, and how many runs count or failed."""
         metrics = tuple(dict.fromkeys(metrics or self.headline_metrics))
         return self._labelled(uncertainty.means(self.figures(*metrics), metrics, level))
+
+    def totals(self) -> pl.DataFrame:
+        """For each maker of a replay, the summary over all its markets."""
+        return summarise(self.runs, self.runs["variant"])
 
     def tails(self, level: float = 0.95) -> pl.DataFrame:
         """For each cell, quantiles and expected shortfall of the real and the worst-case loss."""
@@ -132,6 +160,8 @@ class Study(Stored):
         summary |= {"means": self.means().to_dicts(), "tails": self.tails().to_dicts()}
         if kind in ("compare", "replay"):
             summary["differences"] = self.differences().to_dicts()
+        if kind == "replay":
+            summary |= {"totals": self.totals().to_dicts()} | log_facts(self.info["log"], self.runs)
         if kind == "tune" and self.accuracy_metric:
             summary["frontier"] = self.frontier().filter("efficient").to_dicts()
         if sensitive := self.sensitive_metrics():

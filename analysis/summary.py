@@ -66,6 +66,7 @@ KEYS = {
     "diverged": Key("Whether prices swung from end to end while losses ran away.", pl.Expr.any),
     "brier": Key("Σ (price − what happened)² at the close: 0 is perfect, 2 is worst.", _mean),
     "log_score": Key("−ln of the closing price of what happened. Lower is better.", _mean),
+    "logged_brier": Key("In a replay, the Brier score of the log's own final prices.", _mean),
     "poll_brier": Key("The Brier score of the traders' mean belief at the close.", _mean),
     "poll_log_score": Key("Its log score.", _mean),
     "truth_distance": Key("How far the final prices were from the truth (total variation).", _mean),

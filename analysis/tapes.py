@@ -63,9 +63,9 @@ class Recorder:
         return {"markets": markets} | ({"trades": self.tape()} if self._keep else {})
 
 
-def tape_table(page: Page, market: int) -> pl.DataFrame:
+def tape_table(page: Page, market: int | np.ndarray) -> pl.DataFrame:
     """A page of the tape as a table, without copying it."""
-    shape = {key: pl.Array(pl.Float64, page["bundle"].shape[1]) for key in ("bundle", "prices")}
+    shape = {key: pl.Array(pl.Float64, page[key].shape[1]) for key in page if page[key].ndim == 2}
     table = pl.DataFrame(dict(page), schema_overrides=shape)
     return table.with_columns(market=pl.lit(market, pl.Int32))
 

@@ -20,7 +20,14 @@ def number(value: Any, signed: bool = False) -> str:
         return "0"
     if not 1e-4 <= size < 1e12:
         return f"{value:{sign}.3g}"
-    return f"{value:{sign},.{3 if size >= 1 else 2 - math.floor(math.log10(size))}f}"
+    return f"{value:{sign},.{1 if size >= 1000 else 3 if size >= 1 else 2 - math.floor(math.log10(size))}f}"
+
+
+def rounded(value: float | None) -> str:
+    """A figure for a sentence: three digits or so."""
+    if value is None or not 1e-4 <= abs(value) < 1e5:
+        return number(value)
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
 def plural(count: int, noun: str) -> str:

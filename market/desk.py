@@ -1,5 +1,6 @@
 """A maker on its own: quote, price a bundle, trade."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from .book import Book
 from .learners import as_rows
+from .ledger import Account
 from .native import Floats, Matrix, Struct, compiled
 from .simplex import copy
 
@@ -26,9 +28,11 @@ class Desk(Struct):
     revenue: float
     """All that traders have paid."""
     shares: Floats
+    purse: Account  # Holds one push to its budget.
 
     def __init__(self, book: Book, loss_bound: float | None) -> None:
-        super().__init__(book=book, shares=np.zeros(book.outcomes))
+        shares, none = np.zeros((2, book.outcomes))
+        super().__init__(book=book, shares=shares, purse=Account(shares=none))
         self.loss_bound = loss_bound
 
     @property
@@ -81,12 +85,36 @@ class Desk(Struct):
 
     @compiled
     def run(self, flow: Matrix, costs: Floats, fees: Floats, prices: Matrix) -> None:
-        book = self.book
         for t in range(len(flow)):
-            book.order(flow[t])
-            costs[t], fees[t] = book.cost, book.fee
-            self.revenue += book.cost
-            for i in range(book.outcomes):
-                self.shares[i] += flow[t, i]
-            book.advance()
-            copy(book.prices, prices[t])
+            self.book.order(flow[t])
+            self.accept(t, costs, fees, prices)
+
+    @compiled
+    def push(
+        self,
+        targets: Matrix,
+        budgets: Floats,
+        flow: Matrix,
+        costs: Floats,
+        fees: Floats,
+        prices: Matrix,
+    ) -> None:
+        """Buy toward each target in turn, within its budget. With nothing to buy, the cost is NaN."""
+        book = self.book
+        for t in range(len(targets)):
+            book.order_to(targets[t])
+            self.purse.cash, costs[t] = budgets[t], math.nan
+            self.purse.afford(book, 0.0)
+            if book.pending:
+                copy(book.bundle, flow[t])
+                self.accept(t, costs, fees, prices)
+
+    @compiled
+    def accept(self, t: int, costs: Floats, fees: Floats, prices: Matrix) -> None:
+        book = self.book
+        costs[t], fees[t] = book.cost, book.fee
+        self.revenue += book.cost
+        for i in range(book.outcomes):
+            self.shares[i] += book.bundle[i]
+        book.advance()
+        copy(book.prices, prices[t])

@@ -1,8 +1,8 @@
 """The makers that are a learner on the logarithmic or the quadratic curve."""
 
 import math
-from collections.abc import Sequence
-from typing import Annotated, ClassVar
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -61,7 +61,9 @@ class Maker(Part, family="maker"):
         book.fee_rate = self.fee
         return book
 
-    def open(self, outcomes: int | None = None, prior: Sequence[float] | None = None) -> Desk:
+    def open(
+        self, outcomes: int | None = None, prior: Sequence[float] | Floats | None = None
+    ) -> Desk:
         """Open a market to trade with directly."""
         prices = opening_prices(outcomes, prior)
         return Desk(self.book(prices), self.loss_bound(prices))
@@ -146,3 +148,25 @@ class Learning(Maker):
 
     def is_entropic(self) -> bool:
         return self.learner.is_entropic()
+
+
+Choice = Maker | str | Mapping[str, Any]
+
+
+def as_maker(choice: Choice, usual: Maker) -> Maker:
+    """A kind, a table or a maker, with the usual maker's settings where it gives none."""
+    if choice == usual.kind:
+        return usual
+    maker = Maker.from_dict(choice)
+    shared = {"liquidity", "fee"} - maker.model_fields_set
+    return maker.model_copy(update={key: getattr(usual, key) for key in shared})
+
+
+def by_name(choices: Sequence[Choice], usual: Maker) -> dict[str, Maker]:
+    makers = [as_maker(choice, usual) for choice in choices]
+    depths = len({maker.liquidity for maker in makers}) > 1
+    named = {}
+    for maker in makers:
+        name = maker.label() + f" liquidity={maker.liquidity:.10g}" * depths
+        named[f"{name} ({len(named) + 1})" if name in named else name] = maker
+    return named

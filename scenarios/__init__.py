@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .files import load, load_plugin
+    from .from_files import Logged
     from .logs import read_log
     from .replaying import replay
     from .reproducing import reproduce
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from .studies import Range, compare, rerun, sweep, tune
 
 __all__ = [
+    "Logged",
     "Market",
     "Range",
     "Scenario",
@@ -35,6 +37,7 @@ __all__ = [
 # The command line lives in this package, and `--help` must not wait for numba.
 _HOMES = {
     "files": ("load", "load_plugin"),
+    "from_files": ("Logged",),
     "logs": ("read_log",),
     "replaying": ("replay",),
     "reproducing": ("reproduce",),

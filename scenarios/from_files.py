@@ -1,26 +1,23 @@
 """The parts of a scenario that read a user's file. A path is relative to the scenario's file."""
 
+import json
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pydantic import Field
 
-from ..agents import Network
+from ..agents import Flow, Network
 from ..agents.behaviour import Cast
 from ..agents.beliefs import Listed
 from ..agents.networks import sparse
+from ..market.native import Floats, Matrix
 from ..market.parts import InputError
+from .logs import Layout, Log, read_log
 from .logs.cells import Cells
+from .logs.sheet import Where
 from .logs.tables import COUNTING_HEADER, open_table
-
-Where = dict[str, str | int | tuple[str | int, ...]]
-
-
-def choices_in(where: Where) -> dict[str, list[str]]:
-    return {
-        k: [str(x) for x in (v if isinstance(v, tuple | list) else [v])] for k, v in where.items()
-    }
 
 
 class Table(Listed):
@@ -36,9 +33,8 @@ class Table(Listed):
     def prepare(self, cast: Cast) -> dict[str, Any]:
         table = open_table(self.file, [*self.columns, *self.where])
         columns = [table.need(name) for name in self.columns]
-        where = {table.need(name): values for name, values in choices_in(self.where).items()}
-        cells = Cells(table, where, columns)
-        cells.choose(where)
+        cells = Cells(table, [*map(table.need, self.where)], columns)
+        cells.choose(self.where)
         cells.keep(cells.numbers(columns[0], required=False).is_not_null())  # Unanswered.
         for column in columns:
             cells.check(
@@ -72,3 +68,42 @@ class EdgeFile(Network):
         if COUNTING_HEADER.format(table.name) in table.notes:
             edges = np.vstack([np.arange(edges.shape[1]), edges])  # Here 0, 1 is an edge.
         return sparse(edges, count, self.directed)
+
+
+class Logged(Layout, Flow):
+    """The trades of one market in your log, stretched to end at the close."""
+
+    file: Path
+    """A log that `oddsmith replay` can read. With several markets in it, choose one by `where`."""
+
+    def script(self, cast: Cast) -> tuple[Floats, Matrix]:
+        changed = self.file.stat().st_mtime_ns if self.file.is_file() else 0
+        log = _read_once(json.dumps(self.to_dict()), changed, cast.outcomes)
+        if len(log.markets) > 1:
+            raise InputError(
+                f"{self.file.name} has {len(log.markets):,} markets; choose one by where"
+            )
+        if log.bundles is None:
+            raise InputError(
+                f"{self.file.name} has no bundles, as {log.lacking}; set log_liquidity"
+            )
+        if len(log.outcomes) != len(cast.outcomes):
+            raise InputError(
+                f"{self.file.name} has {len(log.outcomes)} outcomes, not {len(cast.outcomes)}"
+            )
+        elapsed = log.times - min(log.times[0], 0)
+        return elapsed / (elapsed[-1] or 1), log.bundles
+
+
+@lru_cache(maxsize=4)
+def _read_once(table: str, changed: int, outcomes: tuple[str, ...]) -> Log:
+    """A study asks for the same log in every run. Outcomes are matched by name where they can be."""
+    layout = json.loads(table)
+    file, _ = layout.pop("file"), layout.pop("kind")
+    log = read_log(file, **layout)
+    ours, theirs = ([name.casefold() for name in names] for names in (outcomes, log.outcomes))
+    if log.bundles is not None and set(theirs) <= set(ours):
+        bundles = np.zeros((len(log.bundles), len(ours)))
+        bundles[:, [ours.index(name) for name in theirs]] = log.bundles
+        log.bundles, log.outcomes = bundles, list(outcomes)
+    return log

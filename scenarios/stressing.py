@@ -74,7 +74,8 @@ def stress(
     # A loss that grows like ln T adds as much with each doubling; one that levels off adds less.
     growing = four_times - twice > max(0.6 * (twice - path.max()), 1e4 * noise)
 
-    result = replay(Log(list(market.names), [(flow, None)]), maker, prior)
+    result = replay(Log.of_bundles(list(market.names), flow), maker, prior=prior.tolist())
+    del result.info["log"]
     bound = result.summary()["loss_bound"]
     result.info |= {
         "kind": "stress",

@@ -28,7 +28,7 @@ from oddsmith.agents import (
     Traders,
     World,
 )
-from oddsmith.analysis.tally import Tally
+from oddsmith.analysis.tapes import Recorder
 from oddsmith.market import ConstantProduct, Lmsr, LsLmsr, Quadratic
 from oddsmith.scenarios import Market, run
 from oddsmith.scenarios.simulation import Simulation
@@ -59,7 +59,7 @@ def one_trade(strategy, maker, belief=BELIEFS[0], cash=3.0, shares=(0, 2, 1), ma
     simulation = Simulation(scenario(trader, market=market, maker=maker))
     rows = simulation.population.groups[0].rows
     rows["shares"][0] = shares
-    simulation.play(Tally())
+    simulation.play(Recorder(False))
     return rows["cash"][0] + rows["shares"][0], simulation.books[0].prices
 
 

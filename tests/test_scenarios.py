@@ -130,17 +130,6 @@ def test_a_newer_or_damaged_result_is_refused(tmp_path):
         load_result(folder)
 
 
-@pytest.mark.parametrize(("project", "profit"), [("RPP", -130.6466), ("EERP", -3.7352)])
-def test_the_replication_markets(cli, data, project, profit):
-    folder = data / "replication"
-    ran = cli(
-        *("replay", folder / "market_data.csv", "--market", "finding_id", "--price", "price"),
-        *("--where", f"project={project}", "--outcomes", folder / "finding_data.csv"),
-        *("--outcome-column", "replicated", "--json"),
-    )
-    assert ran.json["profit"] == approx(profit, abs=1e-3)
-
-
 def test_a_long_run_shows_a_bar_on_a_terminal_and_stops_on_ctrl_c(tmp_path):
     screen, terminal = pty.openpty()
     command = ["-m", "oddsmith.scenarios.cli", "run", "crowd", "--set", "horizon=1e6"]

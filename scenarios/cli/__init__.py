@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from . import browse, simulate, study
+from . import browse, replay, simulate, study
 
 app = typer.Typer(
     add_completion=False,
@@ -15,7 +15,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    *(simulate.run, simulate.replay, simulate.stress),
+    *(simulate.run, replay.replay, simulate.stress),
     *(study.sweep, study.compare, study.tune),
     *(simulate.reproduce, browse.init),
 ):

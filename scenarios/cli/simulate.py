@@ -1,6 +1,5 @@
 """The commands that put one flow through a maker."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -50,33 +49,6 @@ def run(
         )
 
     deliver(work, plugins, as_json, out, overwrite, saves_itself=True)
-
-
-def replay(
-    file: Annotated[Path, Argument(help="A CSV of bundles, or of prices.")],
-    market: Annotated[str | None, Option(help="The column that names the market.")] = None,
-    price: Annotated[str | None, Option(help="The column of prices after each trade.")] = None,
-    where: Annotated[list[str] | None, Option(help="Keep rows with COLUMN=VALUE.")] = None,
-    outcomes: Annotated[Path | None, Option(help="A table of what happened.")] = None,
-    outcome_column: Annotated[str, Option(help="Its column of outcomes.")] = "outcome",
-    settings: Settings = None,
-    plugins: Plugins = None,
-    as_json: Json = False,
-    out: Out = None,
-    overwrite: Overwrite = False,
-) -> None:
-    """Put a recorded flow through a maker."""
-
-    def work() -> Any:
-        from .. import Scenario, change, read_log, replaying
-        from ..settings import parse_settings, split_setting
-
-        maker = change(Scenario(), parse_settings(settings or ())).maker
-        rows = dict(map(split_setting, where or ()))
-        log = read_log(file, market, price, rows, outcomes, outcome_column, maker.liquidity)
-        return replaying.replay(log, maker)
-
-    deliver(work, plugins, as_json, out, overwrite)
 
 
 def reproduce(

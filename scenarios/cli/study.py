@@ -87,10 +87,11 @@ def compare(
     """Set makers or variants before the same crowd, news and outcome."""
 
     def work(scenario: Any, plan: dict[str, Any], options: Any) -> Any:
+        from ...market.makers import by_name
         from ..settings import parse_settings
         from ..studies import plans, runner, sweeping
 
-        chosen = sweeping.by_name([*plan.pop("makers", ()), *makers_from(makers)], scenario.maker)
+        chosen = by_name([*plan.pop("makers", ()), *makers_from(makers)], scenario.maker)
         named = {name: {"maker": maker} for name, maker in chosen.items()} | plan.get(
             "variants", {}
         )

@@ -56,6 +56,7 @@ def show(story: Story, out: Path | None) -> None:
             for table in story.tables
         ),
         [text(" ".join(story.reasons))] if story.reasons else [],
+        [text(sentence) for sentence in story.method],
         [text(f"Saved in {out}")] if out else [],
     ]
     emit(*[block for section in sections if section for block in ("", *section)][1:])

@@ -26,6 +26,9 @@ _CLOCKS = (
     " %H:%M:%S%.f%#z",
     " %H:%M%#z",
 )
+_ISO = [
+    f"%Y-%m-%d{gap}%H:%M:%S{rest}" for gap in "T " for rest in ("Z", "", "%.fZ", "%.f", "%.f%#z")
+]
 _PLAIN_DATES = ("%Y-%m-%d", "%d-%b-%y", "%d-%b-%Y", "%b-%d-%Y", "%d-%B-%Y", "%B-%d-%Y")
 _ORDERED_DATES = {"dmy": ("%d-%m-%y", "%d-%m-%Y"), "mdy": ("%m-%d-%y", "%m-%d-%Y")}
 
@@ -56,10 +59,12 @@ class Cells:
             self.frame = self.frame.filter(rows)
         return dropped
 
-    def choose(self, where: Mapping[str, Sequence[str]]) -> int:
+    def choose(self, where: Mapping[str, Any]) -> int:
         """Keep the rows in which each of these columns has one of its values."""
         dropped = 0
-        for column, values in where.items():
+        for name, wanted in where.items():
+            column = self.table.need(name)
+            values = [*map(str, wanted if isinstance(wanted, tuple) else [wanted])] or [""]
             cells = self.text(column, required=False).str.to_lowercase()
             chosen = cells.is_in([value.strip().lower() for value in values]).fill_null(False)
             if not chosen.any():
@@ -70,6 +75,14 @@ class Cells:
                 )
             dropped += self.keep(chosen)
         return dropped
+
+    def replace(self, column: str, cells: pl.Series) -> None:
+        self.frame = self.frame.with_columns(cells.alias(column))
+
+    def merge(self, columns: Sequence[str]) -> None:
+        """Fill the gaps in the first of these columns from the others."""
+        if self.frame[columns[0]].has_nulls():
+            self.frame = self.frame.with_columns(pl.coalesce(self.frame[c] for c in columns))
 
     def check(self, column: str, good: pl.Series, problem: str) -> None:
         """Refuse the first row that is not `good`. A null counts as good."""
@@ -95,12 +108,13 @@ class Cells:
 
     def words(self, column: str, meanings: Mapping[Any, Any], required: bool = True) -> pl.Series:
         """What each cell means, whatever its letter case."""
-        cells = self._present(
-            self.text(column, required).str.to_lowercase().str.strip_suffix(".0"), required
-        )
-        self.check(column, cells.is_in(list(meanings)), f"is none of {', '.join(meanings)}")
-        kind = pl.Series(list(meanings.values())).dtype
-        return cells.replace_strict(meanings, default=None, return_dtype=kind)
+        cells, kind = self.text(column, required), pl.Series(list(meanings.values())).dtype
+        spellings = cells.unique().drop_nulls()
+        words = self._present(spellings.str.to_lowercase().str.strip_suffix(".0"), required)
+        if len(unknown := spellings.filter(~words.is_in(list(meanings)))):
+            self.check(column, ~cells.is_in(unknown.implode()), f"is none of {', '.join(meanings)}")
+        values = pl.Series([meanings.get(word) for word in words], dtype=kind)
+        return values.gather(cells.cast(pl.Enum(spellings)).to_physical())
 
     def flags(self, column: str) -> pl.Series:
         meanings = dict.fromkeys(("true", "1", "yes", "y"), True) | dict.fromkeys(
@@ -211,9 +225,15 @@ class Cells:
         return values, False
 
     def _dates_in(self, column: str, cells: pl.Series) -> pl.Series:
-        iso = cells.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%#z", time_unit="us", strict=False)
-        if not iso.has_nulls():
-            return iso.dt.epoch("us") / 1e6
+        for form in _ISO:  # Most long logs have one of these, and need no tidying.
+            if (
+                not cells.head(1).str.to_datetime(form, strict=False).has_nulls()
+                and cells[0][4] == "-"
+            ):
+                moment = pl.first().str.to_datetime(form, time_unit="us", strict=False, cache=False)
+                moments = _in_parallel(cells, moment)
+                if not moments.has_nulls():
+                    return moments.dt.epoch("us") / 1e6
         tidy = (
             cells.str.to_uppercase()
             .str.replace(r"^(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,?\s+", "")
@@ -242,6 +262,10 @@ class Cells:
                     "could be day/month or month/day; say which with --dates dmy or mdy",
                 )
         return best
+
+
+def _in_parallel(cells: pl.Series, expression: pl.Expr) -> pl.Series:
+    return cells.to_frame().lazy().select(expression).collect(engine="streaming").to_series()
 
 
 def _digits(cells: pl.Series) -> pl.Series:

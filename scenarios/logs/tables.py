@@ -59,17 +59,25 @@ class Table:
 
     def load(self, columns: Collection[str], numbers: Collection[str] = ()) -> pl.DataFrame:
         """These columns and ROW, without empty rows. Text is trimmed, and blank text is null."""
-        frame = self._read(list(dict.fromkeys(columns)), numbers).with_row_index(
-            ROW, self._first_row
-        )
-        text = pl.col(pl.String).str.strip_chars()
-        frame = frame.with_columns(pl.when(text != "").then(text).name.keep())
+        frame = self._read(list(dict.fromkeys(columns)), numbers)
+        frame = frame.with_row_index(ROW, self._first_row)
         if all(frame[column].has_nulls() for column in columns):
             frame = frame.filter(pl.any_horizontal(False, pl.exclude(ROW).is_not_null()))
         return frame
 
+    def looks_numeric(self, column: str) -> bool:
+        """Whether it is worth trying to parse the column as numbers while reading."""
+        return False
+
     def _read(self, columns: list[str], numbers: Collection[str]) -> pl.DataFrame:
-        return self._frame[columns].with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String))
+        text = pl.col(pl.Categorical, pl.Enum).cast(pl.String)
+        return _trimmed(self._frame[columns].lazy().with_columns(text))
+
+
+def _trimmed(frame: pl.LazyFrame) -> pl.DataFrame:
+    text = pl.col(pl.String)
+    blank_is_null = pl.when(text.str.len_bytes() > 0).then(text).name.keep()
+    return frame.with_columns(text.str.strip_chars()).with_columns(blank_is_null).collect()
 
 
 class _Csv(Table):
@@ -90,7 +98,11 @@ class _Csv(Table):
         self._skip = lines[header] if header >= 0 else 0
         super().__init__(path.name, pl.DataFrame(schema=names), self._skip + 1)
         self.separator, self.notes = separator, notes
+        self._sample = dict(zip(names, rows[-1], strict=False))
         self._width = max([len(names)] + [len(row) for row in rows[header + 1 :] if len(names) > 1])
+
+    def looks_numeric(self, column: str) -> bool:
+        return self._sample.get(column, "").replace(".", "", 1).isdecimal()
 
     def _read(self, columns: list[str], numbers: Collection[str]) -> pl.DataFrame:
         # Parsing numbers while reading is much faster, but where semicolons separate, 1.234 may
@@ -115,13 +127,13 @@ class _Csv(Table):
                 raise_if_empty=False,
                 glob=False,
             )
-            return scan.select(pl.nth([names.index(column) for column in columns])).collect()
+            return _trimmed(scan.select(pl.nth([names.index(column) for column in columns])))
 
 
 def open_table(source: Any, expected: Collection[str] = ()) -> Table:
     """`expected` are column names that help to find the header under a title."""
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
-        return Table("the table", source.lazy().collect())
+        return Table("the table", _unpack(source.lazy().collect()))
     if hasattr(source, "to_numpy") and hasattr(source, "columns"):
         return Table("the table", _from_pandas(source))
     path, expected = Path(source), {fold(name) for name in expected}
@@ -131,7 +143,7 @@ def open_table(source: Any, expected: Collection[str] = ()) -> Table:
         raise InputError(f"{path.name} is past the limit of {MAX_BYTES / 1e9:.0f} GB")
     with _reading(path.name):
         if path.suffix.lower() in (".parquet", ".pq"):
-            return Table(path.name, pl.read_parquet(path, glob=False))
+            return Table(path.name, _unpack(pl.read_parquet(path, glob=False)))
         if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
             return _from_excel(path, expected)
         with path.open(encoding="utf-8-sig") as file:
@@ -144,6 +156,14 @@ def open_table(source: Any, expected: Collection[str] = ()) -> Table:
         ):
             return _from_json(path)
         return _Csv(path, head, expected)
+
+
+def _unpack(frame: pl.DataFrame) -> pl.DataFrame:
+    """One of our own tapes, as a table of bundles."""
+    if not isinstance(kind := frame.schema.get("bundle"), pl.Array):
+        return frame
+    shares = (pl.col("bundle").arr.get(k).alias(str(k)) for k in range(kind.size))
+    return frame.select(*(key for key in ("market", "time") if key in frame), *shares)
 
 
 @contextmanager
@@ -291,7 +311,7 @@ def _from_json(path: Path) -> Table:
     return table
 
 
-_LISTS = ("bets", "trades", "data", "history", "results", "rows", "items", "records")
+_LISTS = ("bets", "trades", "markets", "data", "history", "results", "rows", "items", "records")
 
 
 class _Records(Table):
@@ -307,10 +327,8 @@ class _Records(Table):
             return value if value is None or isinstance(value, str) else json.dumps(value)
 
         try:
-            return pl.DataFrame(
-                {c: [text(r.get(c)) for r in self._records] for c in columns},
-                dict.fromkeys(columns, pl.String),
-            )
+            cells = {c: [text(record.get(c)) for record in self._records] for c in columns}
+            return _trimmed(pl.LazyFrame(cells, dict.fromkeys(columns, pl.String)))
         except UnicodeError as error:
             raise InputError(f"{self.name} holds text that is not valid Unicode: {error}") from None
 

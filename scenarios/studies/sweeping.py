@@ -6,15 +6,13 @@ from pathlib import Path
 from typing import Any, Literal, Unpack
 
 from ...analysis import Result, Study
-from ...analysis.words import label
 from ...market import InputError, Maker
+from ...market.makers import Choice, as_maker, by_name
 from ..running import run
 from ..scenario import Scenario
 from ..settings import change
 from .plans import Compare, Settings, Sweep
 from .runner import Options, Runner
-
-Choice = Maker | str | Mapping[str, Any]
 
 
 def sweep(
@@ -58,25 +56,6 @@ def compare(
         }
     plan = {"variants": named, "replicates": replicates, "metric": metric}
     return carry_out(scenario, Compare.from_dict(plan), options)
-
-
-def as_maker(choice: Choice, usual: Maker) -> Maker:
-    """A kind, a table or a maker, with the usual maker's settings where it gives none."""
-    if choice == usual.kind:
-        return usual
-    maker = Maker.from_dict(choice)
-    shared = {"liquidity", "fee"} - maker.model_fields_set
-    return change(maker, {key: getattr(usual, key) for key in shared})
-
-
-def by_name(choices: Sequence[Choice], usual: Maker) -> dict[str, Maker]:
-    makers = [as_maker(choice, usual) for choice in choices]
-    depths = len({maker.liquidity for maker in makers}) > 1
-    named = {}
-    for maker in makers:
-        name = maker.label() + f" liquidity={label(maker.liquidity)}" * depths
-        named[f"{name} ({len(named) + 1})" if name in named else name] = maker
-    return named
 
 
 def carry_out(scenario: Scenario, plan: Sweep | Compare, options: Options) -> Study:

@@ -1,0 +1,122 @@
+"""The command that puts a real log through makers."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from .options import Json, Makers, Out, Overwrite, Plugins, Seed, Settings, deliver, makers_from
+
+
+def _column(meaning: str, *names: str) -> Any:
+    return Option(*names, metavar="COLUMN", help=meaning)
+
+
+def replay(
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="A log, or its pages.")],
+    makers: Makers = None,
+    mode: Annotated[
+        str | None, Option(help="bundles, as logged; or prices, pushed toward.")
+    ] = None,
+    budget: Annotated[float | None, Option(help="The most that one push may cost.")] = None,
+    from_first_price: Annotated[
+        bool, Option("--from-first-price", help="Open each market at its first logged price.")
+    ] = False,
+    outcome: Annotated[
+        list[str] | None,
+        Option(metavar="[MARKET=]NAME", help="What happened, in all markets or one."),
+    ] = None,
+    outcomes: Annotated[
+        Path | None, Option(metavar="FILE", help="A table of what happened.")
+    ] = None,
+    outcome_column: Annotated[
+        str | None, _column("What happened, in that table or the log.")
+    ] = None,
+    where: Annotated[
+        list[str] | None, Option(metavar="COLUMN=VALUE", help="Use only these rows.")
+    ] = None,
+    market: Annotated[str | None, _column("Which market a row is of.")] = None,
+    time: Annotated[str | None, _column("When it happened.")] = None,
+    traded: Annotated[str | None, _column("Which outcome was traded.")] = None,
+    side: Annotated[str | None, _column("Buy or sell.")] = None,
+    size: Annotated[str | None, _column("How many shares.", "--size", "--shares")] = None,
+    price: Annotated[list[str] | None, _column("The price; or give one for each outcome.")] = None,
+    bundle: Annotated[
+        list[str] | None, _column("Shares bought; give one for each outcome.")
+    ] = None,
+    scale: Annotated[str | None, Option(help="probability, cents or percent.")] = None,
+    decimal: Annotated[str | None, Option(help="The decimal mark: point or comma.")] = None,
+    dates: Annotated[str | None, Option(help="Day and month in dates: dmy or mdy.")] = None,
+    log_liquidity: Annotated[
+        float | None, Option(help="Recover bundles from prices, for an LMSR this deep.")
+    ] = None,
+    settings: Settings = None,
+    seed: Seed = None,
+    plugins: Plugins = None,
+    as_json: Json = False,
+    out: Out = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Put a real log through one maker or several.
+
+    Reads Manifold, Polymarket and Kalshi exports, and tables of bundles, trades or prices. Columns
+    are found by their usual names. A replay draws nothing at random, so --seed changes nothing.
+    """
+
+    def work() -> Any:
+        from ...market import InputError
+        from .. import read_log, replaying
+        from ..settings import parse_settings, split_setting
+
+        changes, rows = parse_settings(settings or ()), {}
+        names, prior, happened = (
+            changes.pop(f"market.{key}", None) for key in ("outcomes", "prior", "outcome")
+        )
+        if stray := [key for key in changes if key.partition(".")[0] != "maker"]:
+            raise InputError(
+                f"{stray[0]}: a replay takes maker.*, market.outcomes, .prior and .outcome"
+            )
+        for column, value in map(split_setting, where or ()):
+            rows[column] = (*rows.get(column, ()), value)
+        log = read_log(
+            files,
+            outcome=_happened(outcome) if outcome else happened,
+            outcomes=outcomes,
+            outcome_column=outcome_column,
+            names=_names(names),
+            **{"market": market, "time": time, "traded": traded, "side": side, "size": size},
+            **{"price": price or (), "bundle": bundle or (), "where": rows, "scale": scale},
+            **{"decimal": decimal, "dates": dates, "log_liquidity": log_liquidity},
+        )
+        chosen = _makers(makers, changes)
+        how: Any = {"mode": mode, "budget": budget, "prior": "first" if from_first_price else prior}
+        return replaying.replay(log, chosen if len(chosen) > 1 else chosen[0], **how)
+
+    deliver(work, plugins, as_json, out, overwrite)
+
+
+def _makers(choices: list[str] | None, changes: dict[str, Any]) -> list[Any]:
+    """`--set` changes a lone maker. Of several, it sets the liquidity and fee that they share."""
+    from ...market.makers import as_maker
+    from .. import Scenario, change
+
+    chosen = makers_from(choices)
+    base = change(Scenario(), {"maker": chosen[0]}) if len(chosen) == 1 else Scenario()
+    usual = change(base, changes).maker
+    return [as_maker(choice, usual) for choice in chosen] if len(chosen) > 1 else [usual]
+
+
+def _names(outcomes: Any) -> tuple[str, ...]:
+    from .. import Market
+
+    return () if outcomes is None else Market.from_dict({"outcomes": outcomes}).names
+
+
+def _happened(outcomes: list[str]) -> Any:
+    from ...market import InputError
+
+    if all("=" in text for text in outcomes):
+        return dict(text.rsplit("=", 1) for text in outcomes)
+    if len(outcomes) > 1:
+        raise InputError("give one --outcome for all markets, or MARKET=NAME for each")
+    return outcomes[0]

@@ -1,0 +1,84 @@
+"""Putting the pages of a log in order, with each trade once."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from ...market.parts import InputError
+from .sheet import Sheet
+
+_c = pl.col
+
+
+def merge(sheets: Sequence[Sheet], skipped: Counter[str], notes: list[str]) -> pl.DataFrame:
+    """All rows, by market and then by time. Ties keep the order in which they happened."""
+    first = sheets[0]
+    for sheet in sheets:
+        if _shape(sheet) != _shape(first):
+            raise InputError(
+                f"{first.table.name} and {sheet.table.name} are not pages of one log: they hold "
+                f"{_shape(first)} and {_shape(sheet)}"
+            )
+    pages = [_oldest_first(sheet, notes) for sheet in sheets]
+    timed = "time" in first.columns
+    if timed:
+        pages.sort(key=lambda page: (page["time"].min(), page["time"].max()))
+    if len(pages) > 1:
+        pages = [page.with_columns(page=pl.lit(k)) for k, page in enumerate(pages)]
+    rows = pl.concat(pages, how="diagonal_relaxed")
+    for key in {"market", "traded"} & set(rows.columns):
+        rows = rows.with_columns(_c(key).cast(pl.Enum(rows[key].unique(maintain_order=True))))
+    if "market" not in rows:
+        rows = rows.with_columns(market=pl.lit("", pl.Enum([""])))
+    if not (markets := rows["market"].to_physical()).is_sorted():
+        rows = rows.rechunk()[np.argsort(markets.to_numpy(), kind="stable")]
+    same_market = _c("market") == _c("market").shift()
+    if timed and rows.select(((_c("time").diff() < 0) & same_market).any()).item():
+        rows = rows.sort("market", "time", maintain_order=True)
+    unique = _once_each(rows)
+    skipped["duplicate"] += len(rows) - len(unique)
+    return unique
+
+
+def _shape(sheet: Sheet) -> str:
+    keys = [key for key in ("market", "time") if key in sheet.columns]
+    return sheet.kind + f" ({', '.join([*keys, *sheet.names])})" * bool(keys or sheet.names)
+
+
+def _oldest_first(sheet: Sheet, notes: list[str]) -> pl.DataFrame:
+    page = pl.DataFrame(sheet.columns)
+    if "time" not in page or (page["time"].is_sorted() and page["time"][0] < page["time"][-1]):
+        return page
+    steps = page["time"].diff()
+    rises, falls = (steps > 0).sum(), (steps < 0).sum()
+    if rises and falls and "market" in page:
+        within = page.select(_c("time").diff().over("market")).to_series()
+        rises, falls = (within > 0).sum(), (within < 0).sum()
+    elif rises and falls and "id" not in page:
+        notes.append("Rows were sorted by time. If they are of several markets, use --market.")
+    # With nothing to go by, a platform's export is newest first.
+    return page.reverse() if falls > rises or (falls == rises and sheet.platform) else page
+
+
+def _once_each(rows: pl.DataFrame) -> pl.DataFrame:
+    """Rows that are alike are one trade if they have an id, or if they are on different pages."""
+    if "id" not in rows and not ("page" in rows and "time" in rows):
+        return rows
+    numbered = rows.with_row_index()
+    if "time" in rows:  # Only rows that share an instant need comparing.
+        tie = _c("time") == _c("time").shift()
+        numbered = numbered.filter(tie | tie.shift(-1))
+    alike = [key for key in rows.columns if key not in ("page", "title", "result", "position")]
+    page = ["page"] * ("page" in rows)
+    repeat = pl.int_range(pl.len()).over(*alike, *page)
+    if "id" in rows:
+        numbered = numbered.filter(_c("id").is_duplicated())
+        repeat = pl.when(_c("id").is_null()).then(repeat)
+    copies = numbered.filter(~pl.struct(*alike, repeat=repeat).is_first_distinct())["index"]
+    return (
+        rows.filter(~pl.int_range(pl.len(), dtype=pl.UInt32).is_in(copies.implode()))
+        if len(copies)
+        else rows
+    )

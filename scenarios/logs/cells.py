@@ -114,7 +114,7 @@ class Cells:
         if len(unknown := spellings.filter(~words.is_in(list(meanings)))):
             self.check(column, ~cells.is_in(unknown.implode()), f"is none of {', '.join(meanings)}")
         values = pl.Series([meanings.get(word) for word in words], dtype=kind)
-        return values.gather(cells.cast(pl.Enum(spellings)).to_physical())
+        return values.gather(_in_parallel(cells, pl.first().cast(pl.Enum(spellings)).to_physical()))
 
     def flags(self, column: str) -> pl.Series:
         meanings = dict.fromkeys(("true", "1", "yes", "y"), True) | dict.fromkeys(

@@ -28,8 +28,9 @@ def merge(sheets: Sequence[Sheet], skipped: Counter[str], notes: list[str]) -> p
     if len(pages) > 1:
         pages = [page.with_columns(page=pl.lit(k)) for k, page in enumerate(pages)]
     rows = pl.concat(pages, how="diagonal_relaxed")
-    for key in {"market", "traded"} & set(rows.columns):
-        rows = rows.with_columns(_c(key).cast(pl.Enum(rows[key].unique(maintain_order=True))))
+    names = [key for key in ("market", "traded") if key in rows]
+    kinds = {key: pl.Enum(rows[key].unique(maintain_order=key == "market")) for key in names}
+    rows = rows.lazy().cast(kinds).collect()  # pyright: ignore[reportArgumentType]
     if "market" not in rows:
         rows = rows.with_columns(market=pl.lit("", pl.Enum([""])))
     if not (markets := rows["market"].to_physical()).is_sorted():

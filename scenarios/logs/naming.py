@@ -34,7 +34,7 @@ def name_outcomes(rows: pl.DataFrame, given: Sequence[str]) -> tuple[list[list[s
     pairs = [
         (code // len(spellings), spellings[code % len(spellings)]) for code in pair.gather(firsts)
     ]
-    for (market, name), hint in zip(pairs, hints, strict=True):
+    for (market, name), hint in sorted(zip(pairs, hints, strict=True)):
         seen[market].setdefault(name.casefold(), (hint, name))
     names = [list(given)] * count if given else _arrange(seen)
     places = [

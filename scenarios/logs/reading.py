@@ -139,7 +139,7 @@ def _all_prices(rows: pl.DataFrame, places: Ints, width: int) -> Matrix:
     own = rows["price"].to_numpy()
     if width == 2:
         prices = np.empty((len(own), 2))
-        np.abs(places - own, out=prices[:, 0])
+        np.abs(np.subtract(places, own, out=prices[:, 0]), out=prices[:, 0])
         np.subtract(1, prices[:, 0], out=prices[:, 1])
         return prices
     sparse = pl.DataFrame(_spread(own, places, width, np.nan), orient="row").fill_nan(None)
@@ -203,4 +203,5 @@ def _clock(rows: pl.DataFrame, bounds: Ints, dated: bool) -> tuple[Floats, str]:
     times = rows["time"].to_numpy()
     if not dated:
         return times, "time"
-    return (times - times[bounds[:-1]].repeat(np.diff(bounds))) / 86400, "days"
+    days = times[bounds[:-1]].repeat(np.diff(bounds))
+    return np.divide(np.subtract(times, days, out=days), 86400, out=days), "days"

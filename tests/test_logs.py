@@ -130,6 +130,7 @@ TABLES = [
     'date,time,side,action,count\n"May 1, 2024",9:00 AM,yes,buy,1500.5\n"May 1, 2024",1:00 PM,no,sell,2\n',
     "outcome,shares\nyes,1500.5\nno,-2\nno,0\n",
     "yes,no\n1500.5,0\n0,-2\n",
+    "yes,no,remarks\r1500.5,0,checked\r0,-2,\r",
     ",yes,no\n0,1500.5,0\n1,0,-2\n",
     "1500.5,0\n0,-2\n",
 ]
@@ -175,6 +176,12 @@ def test_like_rows_are_one_trade_only_across_pages(file):
         file("time,size\n2,3\n2,3\n3,1\n", "b.csv"),
     ]
     assert read_log(pages).bundles[:, 0].tolist() == [5, 3, 3, 1]
+
+
+def test_a_name_typed_two_ways_is_one_market(file):
+    assert (
+        len(read_log(file("market,price\nin Zürich,0.5\nin\u00a0Zu\u0308rich,0.6\n")).markets) == 1
+    )
 
 
 def test_an_outcome_column_beside_prices_may_be_the_result(file):

@@ -142,6 +142,15 @@ class Cells:
             )
         return values
 
+    def is_remarks(self, column: str) -> bool:
+        """Whether it holds some text, and no cell that starts like a number."""
+        cells = self.frame[column]
+        text = cells.dtype == pl.String and cells.count() > 0
+        return text and not cells.str.contains(r"^\W*\d").any()
+
+    def leave_out(self, columns: Sequence[str]) -> None:
+        self._numbers = [column for column in self._numbers if column not in columns]
+
     def has_hundredths(self, column: str) -> bool:
         cells = self.frame[column]
         return cells.dtype == pl.String and bool(cells.str.contains("[%¢]").any())

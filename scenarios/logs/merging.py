@@ -8,6 +8,7 @@ import polars as pl
 
 from ...market.parts import InputError
 from .sheet import Sheet
+from .tables import respell
 
 _c = pl.col
 
@@ -28,9 +29,11 @@ def merge(sheets: Sequence[Sheet], skipped: Counter[str], notes: list[str]) -> p
     if len(pages) > 1:
         pages = [page.with_columns(page=pl.lit(k)) for k, page in enumerate(pages)]
     rows = pl.concat(pages, how="diagonal_relaxed")
-    names = [key for key in ("market", "traded") if key in rows]
-    kinds = {key: pl.Enum(rows[key].unique(maintain_order=key == "market")) for key in names}
-    rows = rows.lazy().cast(kinds).collect()  # pyright: ignore[reportArgumentType]
+    rows = (
+        rows.lazy()
+        .with_columns(_coded(rows[k]) for k in ("market", "traded") if k in rows)
+        .collect()
+    )
     if "market" not in rows:
         rows = rows.with_columns(market=pl.lit("", pl.Enum([""])))
     if not (markets := rows["market"].to_physical()).is_sorted():
@@ -41,6 +44,14 @@ def merge(sheets: Sequence[Sheet], skipped: Counter[str], notes: list[str]) -> p
     unique = _once_each(rows)
     skipped["duplicate"] += len(rows) - len(unique)
     return unique
+
+
+def _coded(names: pl.Series) -> pl.Expr:
+    """The column as categories, in the order in which they appear."""
+    spellings = names.unique(maintain_order=True)
+    tidy = pl.Series([respell(name) for name in spellings])
+    column = _c(names.name) if tidy.equals(spellings) else _c(names.name).replace(spellings, tidy)
+    return column.cast(pl.Enum(tidy.unique(maintain_order=True)))
 
 
 def _shape(sheet: Sheet) -> str:

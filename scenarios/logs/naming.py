@@ -10,7 +10,7 @@ from ...market.native import Ints
 from ...market.parts import MAX_OUTCOMES, InputError, position, suggest
 from .cells import Cells
 from .sheet import USUAL, Layout
-from .tables import open_table
+from .tables import open_table, respell
 
 YES_NO = ["yes", "no"]
 _PAIRS = (YES_NO, ["up", "down"], ["over", "under"], ["true", "false"])
@@ -38,7 +38,8 @@ def name_outcomes(rows: pl.DataFrame, given: Sequence[str]) -> tuple[list[list[s
         seen[market].setdefault(name.casefold(), (hint, name))
     names = [list(given)] * count if given else _arrange(seen)
     places = [
-        {name.casefold(): k for k, name in enumerate(own)} for own in names[: 1 if given else None]
+        {respell(name).casefold(): k for k, name in enumerate(own)}
+        for own in names[: 1 if given else None]
     ]
     try:
         found = [places[0 if given else market][name.casefold()] for market, name in pairs]
@@ -120,13 +121,13 @@ def resolve(
 ) -> dict[int, int]:
     """The position of what happened, for those markets that `results` decide."""
     numbers = _numbers(markets)
-    if not any(name in numbers for name, _ in results):
+    if not any(respell(name) in numbers for name, _ in results):
         raise InputError(
             f"{source} names none of the log's markets, such as {markets['name'][0]!r}"
         )
     decided: dict[int, int] = {}
     for name, result in results:
-        if (market := numbers.get(name)) is None:
+        if (market := numbers.get(respell(name))) is None:
             continue
         try:
             outcome = _place(result, names[market])
@@ -140,13 +141,15 @@ def resolve(
 def _numbers(markets: pl.DataFrame) -> dict[str, int]:
     """A market goes by its name or its title."""
     columns = [markets[key] for key in ("title", "name") if key in markets]
-    return {name: k for column in columns for k, name in enumerate(column)}
+    return {
+        respell(name): k for column in columns for k, name in enumerate(column) if name is not None
+    }
 
 
 def _place(result: Any, names: list[str]) -> int | None:
     if not isinstance(result, str):
         return position(result, names)
-    word, folded = result.strip().casefold(), [name.casefold() for name in names]
+    word, folded = respell(result).casefold(), [respell(name).casefold() for name in names]
     if word in folded:
         return folded.index(word)
     if folded == YES_NO and word.removesuffix(".0") in _FLAGS:
@@ -160,6 +163,6 @@ def chosen_results(outcome: Any, markets: pl.DataFrame) -> list[tuple[str, Any]]
         return [(name, outcome) for name in markets["name"]]
     known = _numbers(markets)
     for name in map(str, outcome):
-        if name not in known:
+        if respell(name) not in known:
             raise InputError(f"the log has no market {name!r}; {suggest(name, markets['name'])}")
     return [(str(name), result) for name, result in outcome.items()]

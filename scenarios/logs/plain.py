@@ -147,6 +147,11 @@ def _wide(sheet: Sheet, keys: dict[str, str | None], names: list[str]) -> None:
             "or columns to name with --price or --size"
         )
     _load(sheet, keys, [], [*names])
+    remarks = [] if layout.named_columns() else [*filter(sheet.cells.is_remarks, names)]
+    if remarks and len(names) - len(remarks) > 1:
+        sheet.cells.leave_out(remarks)
+        sheet.notes.append(f"Columns with no numbers were left out: {', '.join(remarks)}.")
+        names = [name for name in names if name not in remarks]
     try:
         values = [sheet.cells.numbers(column) for column in names]
     except InputError as error:

@@ -31,7 +31,7 @@ def read_log(
     names: Sequence[str] = (),
     **layout: Any,
 ) -> Log:
-    """Read a file, a polars or pandas frame, or a list of them that are pages of one log.
+    """Read a file, a polars or pandas frame or an array of bundles; a list is one log in pages.
 
     What happened is `outcome` (for every market, or by market), else in the table `outcomes`, else
     in the log itself; `outcome_column` names its column. `names` lists the outcomes, for a log
@@ -54,6 +54,8 @@ def read_log(
     liquidity = recover_bundles(log, sizes if unknown else None, how.log_liquidity, notes)
 
     decided, markets = {}, log.markets
+    if markets["name"].str.to_lowercase().n_unique() < len(markets):
+        notes.append("Markets whose names differ only in letter case were kept apart.")
     if "result" in rows and len(results := rows.select("market", "result").drop_nulls().unique()):
         decided |= resolve(markets, own_names, results.rows(), full[0].table.name)
     if outcomes is not None:

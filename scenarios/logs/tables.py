@@ -4,12 +4,14 @@ import csv
 import io
 import json
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from ...market.parts import InputError, suggest
@@ -26,6 +28,11 @@ _NUMERIC = re.compile(r"[\s(+\-−$€£]*\.?\d[\d\s.,:/'eETZ+\-−%)¢$€£]*"
 def fold(name: str) -> str:
     """A name without its letter case, spaces or punctuation."""
     return re.sub(r"[\W_]+", "", name).casefold() or name.strip()
+
+
+def respell(name: str) -> str:
+    """A name with ordinary spaces and one Unicode form, so that it equals its look-alikes."""
+    return " ".join(unicodedata.normalize("NFKC", name).split())
 
 
 class Table:
@@ -98,6 +105,7 @@ class _Csv(Table):
         self._skip = lines[header] if header >= 0 else 0
         super().__init__(path.name, pl.DataFrame(schema=names), self._skip + 1)
         self.separator, self.notes = separator, notes
+        self._eol = "\n" if "\n" in head else "\r"
         self._sample = dict(zip(names, rows[-1], strict=False))
         self._width = max([len(names)] + [len(row) for row in rows[header + 1 :] if len(names) > 1])
 
@@ -121,6 +129,7 @@ class _Csv(Table):
                 self.path,
                 has_header=False,
                 separator=self.separator or ",",
+                eol_char=self._eol,
                 skip_lines=self._skip,
                 schema={name: pl.Float64 if name in numbers else pl.String for name in names},
                 missing_columns="insert",
@@ -134,6 +143,11 @@ def open_table(source: Any, expected: Collection[str] = ()) -> Table:
     """`expected` are column names that help to find the header under a title."""
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
         return Table("the table", _unpack(source.lazy().collect()))
+    if isinstance(source, np.ndarray):
+        if source.ndim != 2:
+            raise InputError("an array needs a row for each bundle and a column for each outcome")
+        names = [str(k) for k in range(source.shape[1])]
+        return Table("the array", pl.DataFrame(source, names, orient="row"))
     if hasattr(source, "to_numpy") and hasattr(source, "columns"):
         return Table("the table", _from_pandas(source))
     path, expected = Path(source), {fold(name) for name in expected}
@@ -146,7 +160,7 @@ def open_table(source: Any, expected: Collection[str] = ()) -> Table:
             return Table(path.name, _unpack(pl.read_parquet(path, glob=False)))
         if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
             return _from_excel(path, expected)
-        with path.open(encoding="utf-8-sig") as file:
+        with path.open(encoding="utf-8-sig", newline="") as file:
             head = "".join(file.readlines(_HEAD_BYTES)[: 4 * _HEAD_ROWS])
         if not head.strip():
             raise InputError(f"{path.name} is empty")
@@ -184,7 +198,7 @@ def _reading(name: str) -> Iterator[None]:
 def _split(head: str, separator: str) -> tuple[list[list[str]], list[int]]:
     """The first rows, and the line on which each ends."""
     csv.field_size_limit(_HEAD_BYTES)
-    reader, rows, lines = csv.reader(io.StringIO(head), delimiter=separator), [], []
+    reader, rows, lines = csv.reader(io.StringIO(head, newline=""), delimiter=separator), [], []
     for row in reader:
         rows.append(row)
         lines.append(reader.line_num)

@@ -135,7 +135,7 @@ def _extremes(study: "Study", metric: str) -> str:
     gap = study.differences(metric, baseline=low["cell"], level=level).filter(cell=high["cell"])
     doubt = ", which is within the noise" if low["runs"] > 1 else ", on one run each"
     return (
-        f"The {name} goes from {first} at {low['label']} to {last} at {high['label']}"
+        f"The {name} goes from {first} ({low['label']}) to {last} ({high['label']})"
         + doubt * (not gap["clear"].any())
         + "."
     )
@@ -225,7 +225,7 @@ def _tune(study: "Study") -> Story:
         else f"{limit['figure']} is not known"
         for limit in limits
     ]
-    warnings, reasons = [], []
+    warnings = []
     if found["best"] is None:
         answer = [
             f"Nothing that was tried meets {listing([limit['limit'] for limit in limits])}"
@@ -259,8 +259,8 @@ def _tune(study: "Study") -> Story:
             shown = (
                 ties[0] if len(ties) == 1 else f"{len(ties)} others, from {ties[0]} to {ties[-1]}"
             )
-            reasons = [f"Within the noise and the limits, it is no better than {shown}."]
-    return Story("Tuning", answer, warnings, tables=[_frontier(study)], reasons=reasons)
+            answer.append(f"Within the noise and the limits, it is no better than {shown}.")
+    return Story("Tuning", answer, warnings, tables=[_frontier(study)])
 
 
 def _frontier(study: "Study") -> Table:

@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 from .summary import summarise
-from .words import number, plural
+from .words import number, plural, rounded
 
 _c = pl.col
 
@@ -84,9 +84,13 @@ def _verdict(met: pl.DataFrame, s: dict[str, Any]) -> str:
 
 
 def _accounts(s: dict[str, Any]) -> str:
+    def effect(amount: float) -> str:
+        return f"{'brought in' if amount >= 0 else 'cost'} {rounded(abs(amount))}"
+
+    foreseen = -s["clairvoyant_regret"]
     return (
-        f"Its worst-outcome profit of {number(-s['worst_case_loss'], True)} is "
-        f"{number(-s['clairvoyant_regret'], True)} that foresight would have made, "
-        f"{number(-s['estimation_gap'], True)} from quoting without it, and "
-        f"{number(s['regret'] - s['worst_case_loss'], True)} from slippage and fees."
+        f"In the worst outcome, a maker that saw each order coming would have "
+        f"{'made' if foreseen >= 0 else 'lost'} {rounded(abs(foreseen))}; quoting without that "
+        f"foresight {effect(-s['estimation_gap'])}, and slippage and fees "
+        f"{effect(s['regret'] - s['worst_case_loss'])}."
     )

@@ -6,7 +6,7 @@ from .diagnosis import diagnose
 from .replays import by_market, calibration_table, drift, reading_notes
 from .story import Line, Story, Table
 from .summary import summarise
-from .words import number, plural, price_list, rounded
+from .words import number, outcome_name, plural, price_list, rounded
 
 if TYPE_CHECKING:
     from .result import Result
@@ -17,10 +17,13 @@ def tell(result: "Result") -> Story:
     s = summarise(markets).row(0, named=True) if kind == "replay" else result.summary()
     story = Story(kind.capitalize(), [], warnings(s), lines(result, s), [], diagnose(markets))
     if kind == "stress":
-        return story._replace(title="Stress test", answer=_stress_answer(s), warnings=[])
+        # An attack is in phases, so its habits over the whole flow would mislead.
+        answer, reasons = _stress_answer(s), story.reasons[2:]
+        return story._replace(title="Stress test", answer=answer, warnings=[], reasons=reasons)
     story = story._replace(answer=[_money(result, s), *_accuracy(result, s)])
+    story = story._replace(reasons=[*_price_move(result), *story.reasons])
     if kind == "run":
-        return story._replace(tables=_groups(result))
+        return story._replace(tables=_groups(result), reasons=[*_winners(result), *story.reasons])
     tables = [by_market(markets, result.outcomes, s)] if len(markets) > 1 else []
     return story._replace(
         warnings=[*story.warnings, *drift(markets)],
@@ -62,6 +65,29 @@ def _accuracy(result: "Result", s: dict[str, Any]) -> list[str]:
     ]
 
 
+def _price_move(result: "Result") -> list[str]:
+    """A maker pays for every move of the price toward what happens."""
+    markets = result.markets
+    if len(markets) > 1 or (outcome := markets["outcome"][0]) is None or not markets["trades"][0]:
+        return []
+    opening, closing = (markets[key][0][outcome] for key in ("prior", "prices"))
+    return [
+        f"The price of {outcome_name(result.names()[outcome])}, which happened, went from {opening:.0%} to "
+        f"{closing:.0%}; a maker pays for a rise in that price and gains from a fall."
+    ]
+
+
+def _winners(result: "Result") -> list[str]:
+    groups = result.groups().drop_nulls("profit").sort("profit")["group", "profit"].rows()
+    if len(groups) < 2 or not groups[0][1] < 0 < groups[-1][1]:
+        return []
+    (loser, loss), (winner, gain) = groups[0], groups[-1]
+    return [
+        f"Of the traders, “{winner}” made most ({rounded(gain)}) and "
+        f"“{loser}” lost most ({rounded(-loss)})."
+    ]
+
+
 def _groups(result: "Result") -> list[Table]:
     groups = result.groups()
     if len(groups) < 2:
@@ -95,7 +121,11 @@ def lines(result: "Result", s: dict[str, Any]) -> list[Line]:
     if s["profit"] is None:
         rows.append(Line("Maker's profit", "–", "unknown, as no outcome is given"))
     else:
-        where = "over the resolved markets" if several else f"{result.outcomes[outcome]} happened"
+        where = (
+            "over the resolved markets"
+            if several
+            else f"{outcome_name(result.names()[outcome])} happened"
+        )
         rows.append(Line("Maker's profit", number(s["profit"], signed=True), where))
     worst = "had the worst outcome happened" + "; negative is a sure profit" * (
         s["worst_case_loss"] < 0
@@ -105,6 +135,9 @@ def lines(result: "Result", s: dict[str, Any]) -> list[Line]:
         rows.append(Line("Loss bound", "none", "this maker can lose without limit"))
     else:
         rows.append(Line("Loss bound", number(s["loss_bound"]), "no flow can cost the maker more"))
+    if s.get("truth_distance") is not None:
+        points = f"{100 * s['truth_distance']:.1f} points"
+        rows.append(Line("Off the truth", points, "the final prices' error"))
     if s["brier"] is not None:
         rows.append(Line("Brier score", number(s["brier"]), "of the final prices; 0 is perfect"))
     if s["fees"]:

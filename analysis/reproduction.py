@@ -4,8 +4,9 @@ from typing import Any
 
 import polars as pl
 
+from .pictures import OF_THE_PAPERS
 from .storage import Stored
-from .story import Story, Table
+from .story import Picture, Story, Table
 from .words import number
 
 PRINTED_TABLE_1_MEAN = 40.959
@@ -36,6 +37,9 @@ class Reproduction(Stored):
         ]
         tables = [self._table1(), self._table2(), self._figure2()]
         return Story("The papers' experiments", answer, tables=tables)
+
+    def pictures(self) -> list[Picture]:
+        return OF_THE_PAPERS
 
     def _final_flips(self) -> pl.DataFrame:
         lead = pl.col("cocob") - pl.col("kt")

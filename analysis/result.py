@@ -11,12 +11,15 @@ import polars as pl
 from ..market.parts import InputError
 from .accuracy import brier, calibration, distance, log_score
 from .diagnosis import diagnose
+from .export import write_csv
 from .narration import tell
+from .pictures import of_result
 from .replays import log_facts
-from .storage import Stored, write_csv
-from .story import Story
+from .storage import Stored
+from .story import Picture, Story
 from .summary import summarise
 from .tally import FIGURES, Page, Tally, Terms, with_figures
+from .words import outcome_name
 
 _SLICE = 2**22  # Numbers per column in one slice of a tape.
 
@@ -29,11 +32,15 @@ class Result(Stored):
         """The outcomes' names."""
         return self.info["outcomes"]
 
+    def names(self, market: int = 0) -> list[str]:
+        """The same in one market of a log, whose markets may each have their own."""
+        markets = self.table("markets")
+        return markets["names"][market].to_list() if "names" in markets else self.outcomes
+
     @property
     def trades(self) -> pl.DataFrame:
         """The tape: a row for each filled order."""
-        if "trades" not in self.tables:
-            raise InputError("this result was made without its tape")
+        self._need_tape()
         return self.table("trades")
 
     @property
@@ -123,11 +130,12 @@ class Result(Stored):
 
     def pages(self, market: int = 0) -> Iterator[dict[str, np.ndarray]]:
         """One market's tape as numpy columns, a bounded slice at a time."""
+        self._need_tape()
         rows = max(_SLICE // len(self.outcomes), 1)
         first, stop = self._bounds[market : market + 2]
         for start in range(first, stop, rows):
             page = self.slice("trades", start, min(rows, stop - start))
-            yield {name: page[name].to_numpy() for name in _NUMERIC}
+            yield {name: page[name].to_numpy() for name in (*_NUMERIC, "logged") if name in page}
 
     @cached_property
     def _bounds(self) -> list[int]:
@@ -163,15 +171,23 @@ class Result(Stored):
     def story(self) -> Story:
         return tell(self)
 
+    def pictures(self) -> list[Picture]:
+        return of_result(self)
+
+    def _need_tape(self) -> None:
+        if "trades" not in self.tables:
+            raise InputError("this result was made without its tape")
+
     def _tape(self, market: int) -> pl.DataFrame:
         return self.trades[self._bounds[market] : self._bounds[market + 1]]
 
     def history_pages(self, market: int = 0) -> Iterator[pl.DataFrame]:
         """The same, a bounded slice at a time."""
         tally, nothing = Tally(self.terms(market)), np.empty((0, len(self.outcomes)))
-        yield _history(
-            tally, {key: nothing if key in _VECTORS else nothing[:, 0] for key in _NUMERIC}
-        )
+        if not self.table("markets")["trades"][market]:
+            yield _history(
+                tally, {k: nothing if k in _VECTORS else nothing[:, 0] for k in _NUMERIC}
+            )
         for page in self.pages(market):
             yield _history(tally, page)
 
@@ -196,19 +212,14 @@ class Result(Stored):
             standing[outcome] = 2
         return sorted(np.argsort(-standing, kind="stable")[:most].tolist())
 
-    def write_extras(self, folder: Path) -> None:
-        from . import plots
-
+    def write_extras(self, folder: Path, plot_format: str = "png") -> None:
+        super().write_extras(folder, plot_format)
         if self.info["kind"] == "stress":
-            # A header of bare numbers would look like a bundle.
-            names = [f"outcome {name}" if name.isdecimal() else name for name in self.outcomes]
+            names = [outcome_name(name) for name in self.outcomes]
             write_csv(
                 pl.DataFrame(self.trades["bundle"].to_numpy(), names, orient="row"),
                 folder / "flow.csv",
             )
-        if "trades" in self.tables:
-            for plot in (plots.prices, plots.profit):
-                plots.save(plot, self, folder / f"{plot.__name__}.png")
 
     def save(self, folder: str | Path, *, overwrite: bool = False) -> Path:
         self.markets  # noqa: B018 - works the figures out, so that they are saved too.
@@ -224,9 +235,10 @@ _OVER_TIME = (
 
 
 def _history(tally: Tally, page: Page) -> pl.DataFrame:
+    vector = pl.Array(pl.Float64, page["prices"].shape[1])
     return tally.history(page).select(
         pl.Series("time", page["time"]),
-        pl.Series("prices", page["prices"], pl.Array(pl.Float64, page["prices"].shape[1])),
+        *(pl.Series(key, page[key], vector) for key in ("prices", "logged") if key in page),
         **{key: FIGURES[key] for key in _OVER_TIME},
         leader=pl.when(pl.col("leader") >= 0).then("leader").cast(pl.Int64),
         margin="margin",

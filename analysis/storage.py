@@ -15,6 +15,9 @@ import polars as pl
 import tomli_w
 
 from ..market.parts import InputError
+from .export import write_csv
+from .story import Picture, Story
+from .words import printable
 
 FORMAT = 1
 MANIFEST = "result.json"
@@ -73,12 +76,38 @@ class Stored:
             "class": type(self).__name__.lower(),
             "tables": list(self.tables),
             "files": sorted(path.name for path in folder.iterdir() if path.is_file()),
-            "info": {"versions": versions()} | self.info,
+            "info": {"versions": self.versions} | self.info,
         }
-        (folder / MANIFEST).write_text(json.dumps(manifest, indent=2, allow_nan=False), "utf-8")
+        _write_manifest(folder, manifest)
 
-    def write_extras(self, folder: Path) -> None:
-        """Write what can be rebuilt from the tables, such as pictures."""
+    def write_extras(self, folder: Path, plot_format: str = "png") -> None:
+        """Write what can be rebuilt from the tables: the report and its plots."""
+        from .report import write_report
+
+        write_report(self, folder, plot_format)
+
+    @property
+    def versions(self) -> dict[str, str]:
+        """Of Python and the libraries that made it."""
+        return self.info.get("versions") or versions()
+
+    def story(self) -> Story:
+        """The result in plain words."""
+        raise NotImplementedError
+
+    def pictures(self) -> list[Picture]:
+        """The plots that suit it."""
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        story = self.story()
+        tables = f"Tables: {', '.join(self.tables)}."
+        return printable("\n".join([*story.answer, *story.warnings, tables]))
+
+    def _repr_html_(self) -> str:
+        from .report import fragment
+
+        return fragment(self)
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
@@ -107,6 +136,33 @@ _EAGER_BYTES = 2**26
 def load_result(folder: str | Path) -> Any:
     """Open whatever `--out` or `save` wrote to `folder`."""
     return Stored.load(folder)
+
+
+def rebuild(folder: str | Path, plot_format: str = "png", csv: bool = False) -> Path:
+    """Make a saved result's report and plots again, and with `csv` export its tables too."""
+    if plot_format not in ("png", "svg", "pdf"):
+        raise InputError(f"plots are saved as png, svg or pdf, not {plot_format!r}")
+    folder, result = Path(folder), Stored.load(folder)
+    with tempfile.TemporaryDirectory(prefix=".saving-", dir=folder) as name:
+        stage, manifest = Path(name), read_manifest(folder)
+        try:
+            result.write_extras(stage, plot_format)
+            for table in result.tables if csv else ():
+                outcomes = result.info.get("outcomes", ())
+                write_csv(result.tables[table], stage / f"{Path(table).name}.csv", outcomes)
+        except (KeyError, IndexError, TypeError, pl.exceptions.PolarsError) as error:
+            raise InputError(f"cannot report on {folder}, which may be damaged: {error}") from error
+        made = sorted(path.name for path in stage.iterdir())
+        if theirs := [n for n in made if n not in manifest["files"] and (folder / n).exists()]:
+            raise InputError(f"{folder / theirs[0]} is not Oddsmith's own; move it first")
+        _write_manifest(stage, manifest | {"files": sorted({*manifest["files"], *made})})
+        for file in (MANIFEST, *made):
+            (stage / file).replace(folder / file)
+    return folder / "report.html"
+
+
+def _write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2, allow_nan=False), "utf-8")
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -190,21 +246,3 @@ def _keep_users_files(folder: Path, new: Path) -> None:
             shutil.copytree(path, new / path.name, symlinks=True)
         else:
             shutil.copy2(path, new / path.name, follow_symlinks=False)
-
-
-def write_csv(table: pl.DataFrame, path: str | Path) -> None:
-    """Export a table. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-
-    def inert(text: pl.Expr) -> pl.Expr:
-        return text.str.replace(r"^([=+\-@\t\r])", "'$1")
-
-    nested = [name for name, kind in table.schema.items() if kind.is_nested()]
-    flat = table.with_columns(
-        inert(pl.col(pl.String)),
-        *(
-            pl.Series(name, [json.dumps(row) for row in table[name].to_list()], pl.String)
-            for name in nested
-        ),
-    )
-    names = pl.DataFrame({"name": table.columns}).select(inert(pl.col("name")))["name"]
-    flat.rename(dict(zip(table.columns, names, strict=True))).write_csv(path)

@@ -1,5 +1,6 @@
 """What a result has to say, in a form that the terminal and the report both lay out."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -23,6 +24,12 @@ class Picture(NamedTuple):
     plot: str
     caption: str
     options: dict[str, Any] | None = None
+
+    @property
+    def name(self) -> str:
+        """For its file."""
+        details = [str(value) for key, value in (self.options or {}).items() if key != "market"]
+        return re.sub(r"[^a-z0-9_]+", "-", "-".join([self.plot, *details]).lower())[:80]
 
 
 class Story(NamedTuple):

@@ -1,6 +1,7 @@
 """What a sweep, a comparison or a tuning gives back: a row for each run, and statistics of them."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
@@ -12,9 +13,10 @@ from ..market.parts import InputError, position, suggest
 from . import uncertainty
 from .accuracy import calibration
 from .conclusions import conclude
+from .pictures import of_study
 from .replays import log_facts
 from .storage import Stored
-from .story import Story
+from .story import Picture, Story
 from .summary import check_metric, summarise
 
 _c = pl.col
@@ -62,6 +64,11 @@ class Study(Stored):
     def plan(self) -> dict[str, Any]:
         return self.info.get("study", {})
 
+    @property
+    def is_grid(self) -> bool:
+        """Whether it has every combination of its keys' values."""
+        return math.prod(self.cells[key].n_unique() for key in self.keys) == len(self.cells)
+
     @cached_property
     def failures(self) -> pl.DataFrame:
         """The runs that failed, with their causes."""
@@ -94,6 +101,17 @@ class Study(Stored):
         """For each metric and cell: the mean, its interval, and how many runs count or failed."""
         metrics = tuple(dict.fromkeys(metrics or self.headline_metrics))
         return self._labelled(uncertainty.means(self.figures(*metrics), metrics, level))
+
+    def margins(self, metric: str, *keys: str) -> pl.DataFrame:
+        """A metric's mean and interval at each setting of some keys, averaged over the other keys."""
+        settings = self.cells.select("cell", *keys, first=_c("cell").min().over(keys))
+        runs = self.figures(metric).join(settings, on="cell", maintain_order="left")
+        runs = runs.group_by("replicate", cell="first", maintain_order=True).agg(pl.mean(metric))
+        return (
+            uncertainty.means(runs, [metric])
+            .join(settings, on="cell", maintain_order="left")
+            .drop("first")
+        )
 
     def totals(self) -> pl.DataFrame:
         """For each maker of a replay, the summary over all its markets."""
@@ -175,6 +193,9 @@ class Study(Stored):
 
     def story(self) -> Story:
         return conclude(self)
+
+    def pictures(self) -> list[Picture]:
+        return of_study(self)
 
     def _labelled(self, table: pl.DataFrame) -> pl.DataFrame:
         failed = self.runs.group_by("cell").agg(failed=_c("error").count())

@@ -20,7 +20,8 @@ def number(value: Any, signed: bool = False) -> str:
         return "0"
     if not 1e-4 <= size < 1e12:
         return f"{value:{sign}.3g}"
-    return f"{value:{sign},.{1 if size >= 1000 else 3 if size >= 1 else 2 - math.floor(math.log10(size))}f}"
+    places = 1 if size >= 1000 else 2 if size >= 1 else 2 - math.floor(math.log10(size))
+    return f"{value:{sign},.{places}f}"
 
 
 def rounded(value: float | None) -> str:
@@ -37,6 +38,11 @@ def plural(count: int, noun: str) -> str:
 def printable(text: Any) -> str:
     """Users' text with control characters, which a terminal would obey, spelt out."""
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(text))
+
+
+def outcome_name(name: str) -> str:
+    """An outcome that is only numbered must not be read as a figure."""
+    return f"outcome {name}" if name.isdecimal() else name
 
 
 def price_list(names: Sequence[str], prices: Sequence[float], most: int = 4) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from html import escape
 from typing import Annotated, Any, Self
 
 from pydantic import Field, StrictInt, field_validator, model_validator
@@ -9,9 +10,19 @@ from pydantic import Field, StrictInt, field_validator, model_validator
 from ..agents import Kelly, Traders, World
 from ..agents.population import MAX_TRADERS
 from ..agents.session import Engine
+from ..analysis.words import label
 from ..market import Lmsr, Maker, Securities
 from ..market.native import Floats
-from ..market.parts import MAX_OUTCOMES, PER_OUTCOME, Model, Positive, Probabilities, position
+from ..market.parts import (
+    MAX_OUTCOMES,
+    PER_OUTCOME,
+    Model,
+    Part,
+    Positive,
+    Probabilities,
+    plain,
+    position,
+)
 from ..market.simplex import opening_prices
 from . import from_files  # noqa: F401 - defines the kinds that read files.
 
@@ -142,10 +153,31 @@ class Scenario(Model):
                 raise ValueError(f"{key}: has {len(vector)} entries for {outcomes} outcomes")
         return self
 
+    def _repr_html_(self) -> str:
+        """In a notebook: a line for the market, the maker, the world and each group."""
+        parts = {"seed": self.seed, "horizon": self.horizon, "rounds": self.rounds}
+        rows = {"scenario": parts, "market": _set_on(self.market), "maker": _set_on(self.maker)}
+        rows |= {"world": _set_on(self.world)} if self.world else {}
+        groups = [(g.name, _set_on(g, "name")) for g in self.traders[:50]]
+        cells = "".join(
+            f"<tr><th>{escape(name)}</th><td style='text-align: left'>{escape(label(keys)[:400])}</td></tr>"
+            for name, keys in [*rows.items(), *groups]
+        )
+        return f"<p><b>{escape(self.description)}</b></p><table>{cells}</table>"
+
     @property
     def resolves(self) -> bool:
         """Whether an outcome happens at the close."""
         return bool(self.world or self.market.happening or self.rounds > 1)
+
+
+def _set_on(model: Model, *but: str) -> dict[str, Any]:
+    """The keys that were given, with each inner part in brackets."""
+    given = {"kind": model.kind} if isinstance(model, Part) else {}
+    for key in (key for key in type(model).model_fields if key in model.model_fields_set - {*but}):
+        value = getattr(model, key)
+        given[key] = f"({label(_set_on(value))})" if isinstance(value, Model) else plain(value)
+    return given
 
 
 def _per_outcome(model: Model, path: str) -> Iterator[tuple[str, Any]]:

@@ -21,7 +21,8 @@ def test_the_import_rule(folder):
         depth = len(path.relative_to(ROOT).parts)
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.level == depth:
-                imported.add(node.module.split(".")[0])
+                names = [node.module] if node.module else [alias.name for alias in node.names]
+                imported |= {name.split(".")[0] for name in names}
             elif isinstance(node, ast.Import | ast.ImportFrom):
                 assert "oddsmith" not in ast.unparse(node), f"{path} must import relatively"
     assert imported - {folder} == MAY_IMPORT[folder]

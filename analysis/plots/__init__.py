@@ -1,6 +1,29 @@
-"""Plots. Each takes a result and optional matplotlib axes, and returns the axes."""
+"""Plots. Each takes a result or a study and optional matplotlib axes, and returns the axes."""
 
-from .market import prices, profit, weights
+from .crowd import accuracy, calibration, groups, markets, network, wealth
+from .market import deviation, leaders, prices, profit, weights
+from .studies import coins, differences, frontier, heat_map, losses, sensitivity, sequences, sweep
 from .style import save
 
-__all__ = ["prices", "profit", "save", "weights"]
+__all__ = [
+    "accuracy",
+    "calibration",
+    "coins",
+    "deviation",
+    "differences",
+    "frontier",
+    "groups",
+    "heat_map",
+    "leaders",
+    "losses",
+    "markets",
+    "network",
+    "prices",
+    "profit",
+    "save",
+    "sensitivity",
+    "sequences",
+    "sweep",
+    "wealth",
+    "weights",
+]

@@ -7,59 +7,125 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from ..result import Result
-from .style import BLUE, COLOURS, FAINT, GREY, INK, RED, given, legend, plot
+from ..words import outcome_name
+from .style import BLUE, COLOURS, FAINT, GREY, INK, PALE, RED, given, legend, plot, say, short
+
+_TIME_LABELS = {"days": "days since the first trade", "trade": "trades"}
 
 
-def line(ax: Axes, result: Result, market: int, values: Any, opening: float, **style: Any) -> Any:
-    """A figure that changes at each trade, from the open to the close."""
-    times = result.timeline(market)["time"].to_numpy()
-    close = max(result.info.get("scenario", {}).get("horizon", 0), times[-1] if len(times) else 0)
-    values = np.concatenate([[opening], values])
-    ax.set_xlabel(result.info.get("time_unit", "time"))
+def _names(result: Result, market: int) -> list[str]:
+    return [outcome_name(name) for name in result.names(market)]
+
+
+def _clock(ax: Axes, result: Result, market: int) -> list[float]:
+    """The open, the time of each row of the timeline, and the close."""
+    times, unit = result.timeline(market)["time"].to_list(), result.info.get("time_unit", "time")
+    start = times[0] if times and unit == "time" and "log" in result.info else 0
+    close = result.info.get("scenario", {}).get("horizon") or (times[-1] if times else 0)
+    ax.set_xlabel(_TIME_LABELS.get(unit, unit))
     ax.margins(x=0.01)
-    style = {"linewidth": 1.4 if len(times) < 1000 else 0.9} | style
-    return ax.step([0, *times, close or 1], [*values, values[-1]], where="post", **style)[0]
+    return [start, *times, close if close > start else start + 1]
+
+
+def _line(ax: Axes, clock: list[float], values: Any, opening: float, **style: Any) -> Any:
+    """A figure that changes at each trade."""
+    values = np.concatenate([[opening], values])
+    style = {"linewidth": 1.4 if len(clock) < 1000 else 0.9} | style
+    return ax.step(clock, [*values, values[-1]], where="post", **style)[0]
 
 
 @plot
 def prices(result: Result, ax: Axes | None = None, *, market: int = 0) -> Axes:
-    """The quote over time."""
-    ax, names, terms = given(ax), result.outcomes, result.terms(market)
-    path = result.timeline(market)["prices"].to_numpy()
+    """The quote over time, against the truth or the logged price, with news marked."""
+    ax, names, terms = given(ax), _names(result, market), result.terms(market)
+    clock, timeline = _clock(ax, result, market), result.timeline(market)
     shown = [0] if len(names) == 2 else result.main_outcomes(market)
+    polls = result.table("polls").filter(market=market) if "polls" in result.tables else None
     entries = []
     for outcome, colour in zip(shown, COLOURS, strict=False):
-        drawn = line(ax, result, market, path[:, outcome], terms.prior[outcome], color=colour)
-        entries.append((drawn, names[outcome] + " (won)" * (outcome == terms.outcome)))
-    title = (
-        "Prices"
-        if len(shown) == len(names)
-        else f"Prices of {len(shown)} of {len(names):,} outcomes"
-    )
-    ax.set_title("Price" if len(names) == 2 else title)
+        path, tone = timeline["prices"].arr.get(outcome), INK if len(names) == 2 else colour
+        drawn = _line(ax, clock, path, terms.prior[outcome], color=colour)
+        entries.append((drawn, short(names[outcome], 16) + " (won)" * (outcome == terms.outcome)))
+        if polls is not None:
+            ax.plot(polls["time"], polls["truth"].arr.get(outcome), color=tone, ls="--", lw=1)
+        elif "logged" in timeline:
+            logged = timeline["logged"].arr.get(outcome)
+            _line(ax, clock, logged, terms.prior[outcome], color=tone, ls="--", linewidth=0.8)
+    if polls is not None or "logged" in timeline:
+        dashes = ax.plot([], [], color=INK, ls="--", lw=1)[0]
+        entries.append((dashes, "logged price" if polls is None else "truth"))
+    entries += _news(ax, result, market)
+    some = f" of {len(shown)} of {len(names):,} outcomes" * (len(shown) < len(names))
+    ax.set_title("Price" if len(names) == 2 else f"Prices{some}")
     ax.set_ylim(*((-0.02, 1.02) if len(names) == 2 else (0, None)))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     legend(ax, entries)
     return ax
 
 
+def _news(ax: Axes, result: Result, market: int) -> list[tuple[Any, str]]:
+    if "news" not in result.tables or not len(news := result.table("news").filter(market=market)):
+        return []
+    times = news.top_k(200, by="shift")["time"]
+    marks = {"marker": "^", "ms": 4, "ls": "", "color": GREY, "clip_on": False}
+    drawn = ax.plot(times, [0] * len(times), transform=ax.get_xaxis_transform(), **marks)[0]
+    for time in times if len(times) <= 30 else ():
+        ax.axvline(time, color=FAINT, lw=0.7, zorder=0)
+    return [(drawn, "news" if len(times) == len(news) else "biggest news")]
+
+
 @plot
 def profit(result: Result, ax: Axes | None = None, *, market: int = 0) -> Axes:
     """The maker's profit over time: in the worst outcome, in the real one, and at its bound."""
     ax, terms, timeline = given(ax), result.terms(market), result.timeline(market)
+    clock, worst = _clock(ax, result, market), -timeline["worst_case_loss"]
     ax.set_title("The maker's profit")
-    worst = -timeline["worst_case_loss"].to_numpy()
-    entries = [
-        (line(ax, result, market, worst, 0, color=RED, linewidth=2.4, alpha=0.55), "worst outcome")
-    ]
+    entries = [(_line(ax, clock, worst, 0, color=RED, linewidth=2.4, alpha=0.55), "worst outcome")]
     if terms.outcome is not None:
-        real = line(ax, result, market, timeline["profit"].to_numpy(), 0, color=BLUE)
-        entries.insert(0, (real, "real outcome"))
+        entries.insert(0, (_line(ax, clock, timeline["profit"], 0, color=BLUE), "real outcome"))
     if terms.loss_bound is not None:
         entries.append((ax.axhline(-terms.loss_bound, color=INK, ls="--", lw=1), "loss bound"))
     ax.axhline(0, color=GREY, linewidth=0.7, zorder=1)
     ax.set_ylabel("cash")
     legend(ax, entries)
+    return ax
+
+
+@plot
+def leaders(result: Result, ax: Axes | None = None, *, market: int = 0) -> Axes:
+    """Which outcome has sold most, and by how many shares."""
+    ax, timeline, names = given(ax), result.timeline(market), _names(result, market)
+    ax.set_title("The most sold outcome, and its lead")
+    if not timeline["leader"].count():
+        return say(ax, "No outcome ever led.")
+    clock, leader = _clock(ax, result, market)[1:], timeline["leader"].fill_null(-1).to_numpy()
+    ranked = timeline["leader"].drop_nulls().value_counts().sort("count", "leader", descending=True)
+    main = sorted({*range(2)} if len(names) == 2 else ranked["leader"].head(5))
+    layers = [(leader == k, names[k], colour) for k, colour in zip(main, COLOURS, strict=False)]
+    layers.append((~np.isin(leader, [*main, -1]), "others", PALE))
+    entries = []
+    for leads, name, colour in layers:
+        if leads.any():
+            lead = timeline["margin"].to_numpy() * leads
+            style = {"color": colour, "linewidth": 0, "rasterized": len(lead) > 2000}
+            entries.append((ax.fill_between(clock, [*lead, lead[-1]], step="post", **style), name))
+    ax.set(ylabel="shares", ylim=(0, None))
+    legend(ax, entries)
+    return ax
+
+
+@plot
+def deviation(result: Result, ax: Axes | None = None, *, market: int = 0) -> Axes:
+    """How far orders lie from the last order, and from the mean order, summed over time."""
+    ax, timeline = given(ax), result.timeline(market)
+    ax.set_title("How predictable the orders were")
+    if timeline.is_empty():
+        return say(ax, "Nobody traded.")
+    clock = _clock(ax, result, market)
+    last = _line(ax, clock, timeline["deviation_l2"], 0, color=BLUE, linewidth=1.4)
+    mean = _line(ax, clock, timeline["variation"], 0, color=RED, linewidth=1.4, ls="--")
+    ax.set_ylabel("summed squared error")
+    legend(ax, [(last, "deviation: from the last"), (mean, "variation: from the mean")], 26)
     return ax
 
 
@@ -75,7 +141,7 @@ def weights(result: Result, ax: Axes | None = None, *, market: int = 0) -> Axes:
     layers = [shares[member].to_numpy() for member in main]
     if len(main) < shares.width:
         layers, main = [*layers, 1 - sum(layers)], [*main, "the others"]
-    areas = ax.stackplot(trades, layers, colors=[*COLOURS[:5], FAINT], linewidth=0)
+    areas = ax.stackplot(trades, layers, colors=[*COLOURS[:5], PALE], linewidth=0)
     ax.set(xlabel="trades", ylim=(0, 1), xmargin=0)
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     labels = [member.replace("optimism=", "γ=").replace("share=", "β=") for member in main]

@@ -8,18 +8,20 @@ from pathlib import Path
 from typing import IO, Any, TypeVar, cast
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from ..words import printable
+from ..words import printable, rounded
 
 Plot = TypeVar("Plot", bound=Callable[..., Axes])
 
 # Okabe and Ito's palette, without its yellow, which is too pale on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 BLUE, RED, GREEN = COLOURS[:3]
-INK, GREY, FAINT = "#22272E", "#6A737D", "#E4E7EB"
-SIZE = (5.4, 3.3)
+INK, GREY, PALE, FAINT = "#22272E", "#59626C", "#B4BBC3", "#E4E7EB"
+SIZE = (5.0, 3.2)
 _SETTINGS: Any = {
     "font.size": 9.5,
     "axes.titlesize": 10.5,
@@ -34,6 +36,8 @@ _SETTINGS: Any = {
     "text.parse_math": False,  # A name with two dollar signs is not a formula.
     "text.usetex": False,
     "pdf.fonttype": 42,
+    "savefig.dpi": 200,
+    "svg.fonttype": "none",  # Text stays text, in any script that the reader has a font for.
     "svg.hashsalt": "oddsmith",
 }
 
@@ -60,9 +64,18 @@ def plot(draw: Plot) -> Plot:
             ax.tick_params(color=FAINT, labelcolor=GREY)
             ax.set_axisbelow(True)
             ax.grid(axis="y", color=FAINT, linewidth=0.7)
+            ax.xaxis.set_major_formatter(_tick)
+            ax.yaxis.set_major_formatter(_tick)
             return draw(subject, ax, **options)
 
     return cast(Plot, wrapper)
+
+
+def _tick(value: float, _: Any) -> str:
+    for size, suffix in ((1e12, ""), (1e9, "B"), (1e6, "M")):
+        if abs(value) >= size:
+            return f"{value / size:.6g}{suffix}" if suffix else f"{value:.3g}"
+    return f"{round(value, 12) + 0:,.7g}".replace("-", "−")
 
 
 def given(ax: Axes | None) -> Axes:
@@ -80,10 +93,16 @@ def save(
     **options: Any,
 ) -> None:
     """Draw one plot straight to a PNG, SVG or PDF file, with no window and no pyplot."""
+    with drawn(draw, subject, **options) as figure:
+        figure.savefig(file, format=format)
+
+
+@contextmanager
+def drawn(draw: Callable[..., Axes], subject: Any, **options: Any) -> Iterator[Figure]:
     with styled():
         figure = Figure(figsize=SIZE, layout="constrained")
         draw(subject, figure.add_subplot(), **options)
-        figure.savefig(file, format=format, dpi=200)
+        yield figure
 
 
 def short(name: Any, most: int = 22) -> str:
@@ -99,7 +118,8 @@ def legend(ax: Axes, entries: Sequence[tuple[Any, str]], longest: int = 22) -> N
         [handle for handle, _ in entries],
         [short(label, longest) for _, label in entries],
     )
-    columns = max(1, min(len(labels), 60 // (max(map(len, labels)) + 4)))
+    widths = [len(label) + 5 for label in labels]
+    columns = len(labels) if sum(widths) <= 64 else max(1, 60 // max(widths))
     box = ax.legend(
         handles,
         ["x"] * len(labels),  # matplotlib would hide a label that starts with an underscore.
@@ -122,3 +142,46 @@ def say(ax: Axes, message: str) -> Axes:
     ax.text(0.5, 0.5, message, ha="center", va="center", color=GREY, transform=ax.transAxes)
     ax.set(xticks=[], yticks=[])
     return ax
+
+
+def rows_of(ax: Axes, names: Sequence[str]) -> np.ndarray:
+    """Lay the axes out as named rows from the top, about a line at zero."""
+    rows = np.arange(len(names))
+    ax.set_yticks(rows, [short(name, 24) for name in names], color=INK)
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.grid(False)
+    ax.grid(axis="x", color=FAINT, linewidth=0.7)
+    ax.locator_params(axis="x", nbins=5)
+    ax.axvline(0, color=GREY, linewidth=0.9)
+    return rows
+
+
+def bars(ax: Axes, names: Sequence[str], values: Sequence[Any], colours: Sequence[str]) -> Axes:
+    drawn = ax.barh(rows_of(ax, names), values, min(0.15 * len(names), 0.7), color=colours)
+    ax.bar_label(
+        drawn, [rounded(value).replace("-", "−") for value in values], padding=3, fontsize=8.5
+    )
+    ax.use_sticky_edges = False
+    ax.set(xlabel="cash", xmargin=0.2)
+    return ax
+
+
+def log_if_wide(ax: Axes, axis: str, values: Any) -> None:
+    """A logarithmic axis, for positive values that span a factor of 15 or more."""
+    if values.dtype.is_numeric() and values.count() and 0 < 15 * values.min() <= values.max():
+        ax.set(**{f"{axis}scale": "log"})
+        ticks = getattr(ax, f"{axis}axis")
+        ticks.set_major_locator(
+            LogLocator(subs=(1, 3) if values.max() < 500 * values.min() else (1,))
+        )
+        ticks.set_major_formatter(_tick)
+        ticks.set_minor_formatter(NullFormatter())
+
+
+def colour_bar(ax: Axes, colours: Any, label: str = "") -> Any:
+    bar: Any = ax.figure.colorbar(
+        colours, ax=ax, label=label, aspect=30, format=FuncFormatter(_tick)
+    )
+    bar.outline.set_visible(False)
+    bar.ax.tick_params(color=FAINT, labelcolor=GREY)
+    return bar

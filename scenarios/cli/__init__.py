@@ -17,7 +17,7 @@ app = typer.Typer(
 for command in (
     *(simulate.run, replay.replay, simulate.stress),
     *(study.sweep, study.compare, study.tune),
-    *(simulate.reproduce, browse.init),
+    *(simulate.reproduce, browse.report, browse.init),
 ):
     app.command()(command)
 app.command("list")(browse.list_parts)

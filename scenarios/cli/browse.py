@@ -1,4 +1,4 @@
-"""The commands that help to get started."""
+"""The commands that run no simulation."""
 
 import json
 from pathlib import Path
@@ -62,3 +62,22 @@ def init(
     except FileExistsError:
         raise InputError(f"{file} already exists; name another file") from None
     print(f"Wrote {file}. Edit it, then: oddsmith run {file}")
+
+
+def report(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A folder that --out wrote.")],
+    plots: Annotated[
+        str, Option(metavar="FORMAT", help="Save the plots as png, svg or pdf.")
+    ] = "png",
+    csv: Annotated[bool, Option("--csv", help="Export each table as CSV too.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Rebuild a saved result's report from its tables."""
+    from ...analysis import load_result, rebuild
+    from .terminal import show
+
+    rebuild(folder, plots, csv)
+    if as_json:
+        print(json.dumps(load_result(folder).summary(), allow_nan=False))
+    else:
+        show(load_result(folder).story(), folder)

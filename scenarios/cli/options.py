@@ -1,5 +1,6 @@
 """The options that commands share, and what they do."""
 
+import itertools
 import json
 import shlex
 import sys
@@ -55,7 +56,10 @@ def makers_from(makers: Sequence[str] | None) -> list[Any]:
 
 
 def command_line() -> str:
-    return shlex.join(["oddsmith", *sys.argv[1:]])
+    """The command that is running, without the folder that a repeat of it must not save over."""
+    pairs = itertools.pairwise(sys.argv)
+    words = [word for last, word in pairs if "--out" not in (last, word.partition("=")[0])]
+    return shlex.join(["oddsmith", *(word for word in words if word != "--overwrite")])
 
 
 def deliver(

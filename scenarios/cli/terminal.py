@@ -57,6 +57,6 @@ def show(story: Story, out: Path | None) -> None:
         ),
         [text(" ".join(story.reasons))] if story.reasons else [],
         [text(sentence) for sentence in story.method],
-        [text(f"Saved in {out}")] if out else [],
+        [text(f"Saved. The report is {out / 'report.html'}")] if out else [],
     ]
     emit(*[block for section in sections if section for block in ("", *section)][1:])

@@ -234,7 +234,9 @@ class Tune(_Varying):
         if self.minimise and self.maximise:
             raise ValueError("give minimise or maximise, not both")
         if not self.vary:
-            raise ValueError("there is nothing to tune; name some keys to vary")
+            raise ValueError(
+                "there is nothing to tune; vary a key, as in maker.liquidity=10..1000:log"
+            )
         if goal := self.minimise or self.maximise:
             check_metric(goal)
         for limit in self.limits:

@@ -1,0 +1,192 @@
+"""Plots of the traders, and of many markets at once."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from ..replays import market_name
+from ..result import Result
+from .style import (
+    BLUE,
+    COLOURS,
+    GREY,
+    INK,
+    PALE,
+    RED,
+    bars,
+    colour_bar,
+    given,
+    legend,
+    plot,
+    say,
+    short,
+)
+
+MOST_BARS, MOST_NODES = 14, 400
+
+
+@plot
+def groups(result: Result, ax: Axes | None = None) -> Axes:
+    """What each group of traders made, and the maker."""
+    ax, table = given(ax), result.groups().drop_nulls("profit")
+    ax.set_title("Profit by group" + ", the largest" * (len(table) > MOST_BARS))
+    if table.is_empty():
+        return say(ax, "Profits need an outcome.")
+    table = table.top_k(MOST_BARS, by=pl.col("profit").abs()).sort("profit", descending=True)
+    profits = [*table["profit"], result.markets["profit"].sum()]
+    colours = [BLUE if profit >= 0 else RED for profit in profits[:-1]]
+    return bars(ax, [*table["group"], "the maker"], profits, [*colours, GREY])
+
+
+@plot
+def markets(result: Result, ax: Axes | None = None) -> Axes:
+    """The maker's profit in each market; in the worst outcome, if none is resolved."""
+    ax, resolved = given(ax), result.markets.drop_nulls("profit")
+    table = (
+        resolved
+        if len(resolved)
+        else result.markets.with_columns(profit=-pl.col("worst_case_loss"))
+    )
+    ax.set_title("The maker's profit by market" + ", at worst" * resolved.is_empty())
+    table = table.sort("profit", descending=True)
+    if len(table) <= MOST_BARS:
+        names = [market_name(market) for market in table.iter_rows(named=True)]
+        return bars(
+            ax, names, table["profit"].to_list(), [BLUE if p >= 0 else RED for p in table["profit"]]
+        )
+    at = np.unique(np.linspace(0, len(table) - 1, 1000).round().astype(int))
+    profits, edges = table["profit"].to_numpy()[at], [*at, len(table)]
+    ax.stairs(profits.clip(min=0), edges, fill=True, color=BLUE)
+    ax.stairs(profits.clip(max=0), edges, fill=True, color=RED)
+    ax.set(xlabel="markets, from best to worst", ylabel="cash", xmargin=0.01)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return ax
+
+
+@plot
+def wealth(result: Result, ax: Axes | None = None) -> Axes:
+    """Each group's wealth round by round; or, for one market, how evenly cash is spread."""
+    ax = given(ax)
+    if "wealth" not in result.tables or not result.traders["opening_cash"].sum():
+        ax.set_title("Wealth")
+        return say(ax, "Wealth needs traders with cash, and an outcome.")
+    if len(result.markets) == 1:
+        return _lorenz(result, ax)
+    ax.set_title("Wealth by group")
+    entries, table = [], result.table("wealth")
+    richest = table.filter(market=len(result.markets) - 1).top_k(len(COLOURS), by="wealth")["group"]
+    opening = result.groups().filter(pl.col("group").is_in(richest.implode()))
+    for (group, cash), colour in zip(
+        opening["group", "opening_cash"].rows(), COLOURS, strict=False
+    ):
+        entries.append(
+            (ax.plot([cash, *table.filter(group=group)["wealth"]], color=colour)[0], group)
+        )
+    ax.set(xlabel="rounds", ylabel="cash", ylim=(0, None), xmargin=0.01)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    legend(ax, entries, 26)
+    return ax
+
+
+def _lorenz(result: Result, ax: Axes) -> Axes:
+    ax.set_title("How wealth is spread")
+    entries = [(ax.plot([0, 1], color=PALE, lw=1)[0], "equal")]
+    for key, name, style in (
+        ("opening_cash", "at the open", "--"),
+        ("cash", "after settling", "-"),
+    ):
+        held = np.concatenate([[0], np.sort(result.traders[key].to_numpy()).cumsum()])
+        shares = np.linspace(0, 1, min(len(held), 500))
+        curve = np.interp(shares * (len(held) - 1), np.arange(len(held)), held / (held[-1] or 1))
+        entries.append(
+            (ax.plot(shares, curve, style, color=BLUE if style == "-" else INK)[0], name)
+        )
+    ax.set(xlabel="traders, from the poorest", ylabel="share of all cash", xmargin=0.01)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+    legend(ax, entries)
+    return ax
+
+
+@plot
+def accuracy(result: Result, ax: Axes | None = None) -> Axes:
+    """How far the price, and a poll of the traders, stood from the truth. Rounds are averaged."""
+    ax = given(ax)
+    ax.set_title("Distance from the truth")
+    if "polls" not in result.tables:
+        return say(ax, "The truth needs a world.")
+    table = result.accuracy().group_by("time").mean().sort("time")
+    marker = "o" if len(table) < 8 else ""
+    price = ax.plot(table["time"], 100 * table["truth_distance"], color=BLUE, marker=marker)[0]
+    poll = ax.plot(
+        table["time"], 100 * table["poll_truth_distance"], "--", color=RED, marker=marker
+    )[0]
+    ax.set(xlabel="time", ylabel="percentage points", ylim=(0, None), xmargin=0.01)
+    legend(ax, [(price, "the price"), (poll, "a poll of the traders")])
+    return ax
+
+
+@plot
+def calibration(subject: Any, ax: Axes | None = None, *, bins: int = 5, **options: Any) -> Axes:
+    """How often outcomes happened, by their final price. Takes a result or a study."""
+    ax, table = given(ax), subject.calibration(bins, **options)
+    ax.set_title("Calibration of the final prices")
+    if table.is_empty():
+        return say(ax, "No market is resolved.")
+    ideal = ax.plot([0, 1], color=GREY, ls="--", lw=1)[0]
+    ax.vlines(table["price"], table["low"], table["high"], color=BLUE, lw=1)
+    found = ax.plot(table["price"], table["happened"], "o", color=BLUE)[0]
+    ax.set(xlabel="final price", ylabel="happened", xmargin=0.02, ymargin=0.03)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+    legend(ax, [(found, "with a 95% interval"), (ideal, "perfect")])
+    return ax
+
+
+@plot
+def network(result: Result, ax: Axes | None = None, *, outcome: int = 0) -> Axes:
+    """Who listens to whom, coloured by final belief. Of a large network, the part around its hub."""
+    import networkx as nx
+
+    ax = given(ax)
+    ax.set_title("The network")
+    if "edges" not in result.tables or not len(edges := result.table("edges")):
+        return say(ax, "No trader listens to another.")
+    nodes = _neighbourhood(edges)
+    inside = edges.filter(pl.all_horizontal(pl.col("listener", "speaker").is_in(nodes)))
+    graph = nx.Graph()
+    graph.add_nodes_from(nodes)
+    graph.add_edges_from(inside.gather_every(len(inside) // 6000 + 1)["listener", "speaker"].rows())
+    places = nx.spring_layout(graph, seed=1)
+    links = [(places[a], places[b]) for a, b in graph.edges]
+    ax.add_collection(
+        LineCollection(links, colors=PALE, linewidths=0.4, rasterized=len(links) > 1500)
+    )
+    x, y = np.array([places[node] for node in nodes]).T
+    beliefs = result.traders["belief"].gather(nodes).arr.get(outcome)
+    size = min(60, 4000 / len(nodes))
+    dots = ax.scatter(x, y, size, beliefs, cmap="viridis", linewidths=0, zorder=2)
+    bar = colour_bar(ax, dots, f"belief in {short(result.outcomes[outcome])}")
+    bar.ax.yaxis.set_major_formatter(PercentFormatter(1))
+    if len(nodes) == MOST_NODES:
+        ax.set_title(f"The network: {MOST_NODES} traders around its hub")
+    ax.set_axis_off()
+    return ax
+
+
+def _neighbourhood(edges: pl.DataFrame) -> list[int]:
+    everyone = pl.concat([edges["listener"], edges["speaker"]]).unique().sort()
+    if len(everyone) < MOST_NODES:
+        return everyone.to_list()
+    nodes, known = dict.fromkeys(edges["speaker"].mode().sort().head(1)), 0
+    while known < len(nodes) < MOST_NODES:
+        near, known = (
+            edges.filter(pl.any_horizontal(pl.col("listener", "speaker").is_in([*nodes]))),
+            len(nodes),
+        )
+        nodes |= dict.fromkeys([*near["listener"].head(10**4), *near["speaker"].head(10**4)])
+    return [*nodes | dict.fromkeys(everyone.head(MOST_NODES))][:MOST_NODES]

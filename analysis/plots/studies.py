@@ -1,0 +1,258 @@
+"""Plots of many runs. Every interval is a 95% confidence interval of a mean."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from ..conclusions import name_of
+from ..reproduction import PRINTED_TABLE_1_MEAN, Reproduction
+from ..study import Study
+from ..words import estimate, label
+from .style import (
+    BLUE,
+    COLOURS,
+    GREY,
+    INK,
+    PALE,
+    RED,
+    colour_bar,
+    given,
+    legend,
+    log_if_wide,
+    plot,
+    rows_of,
+    say,
+    short,
+)
+
+MOST_ROWS, MOST_POINTS = 16, 2000
+_MARKERS = "os^Dv<"
+
+
+def _titled(
+    ax: Axes | None, study: Study, metric: str | None, form: str = "{}"
+) -> tuple[Axes, str]:
+    metric = metric or study.headline_metrics[0]
+    title = form.format(short(name_of(metric), 34))
+    given(ax).set_title(title[0].upper() + title[1:])
+    return given(ax), metric
+
+
+def _short_key(key: str) -> str:
+    return short(key.removeprefix("traders."), 44)
+
+
+@plot
+def differences(study: Study, ax: Axes | None = None, *, metric: str | None = None) -> Axes:
+    """Each variant less the first, paired. A hollow point is within the noise."""
+    ax, metric = _titled(ax, study, metric, "Change in {}")
+    table = study.differences(metric).drop_nulls("mean").head(MOST_ROWS)
+    if table.is_empty():
+        return say(ax, "There is nothing to compare.")
+    rows = rows_of(ax, table["label"].to_list())
+    ax.hlines(rows, table["low"], table["high"], color=BLUE, lw=1.6)
+    faces = [BLUE if clear else "white" for clear in table["clear"]]
+    ax.scatter(table["mean"], rows, 36, faces, edgecolors=BLUE, zorder=3)
+    ax.set_xlabel(f"difference from {short(study.cells['label'][0], 30)}")
+    return ax
+
+
+@plot
+def losses(study: Study, ax: Axes | None = None) -> Axes:
+    """How often the maker lost more than each amount, for the first few cells."""
+    ax, real = given(ax), study.has("profit")
+    ax.set_title(f"How often the {'loss' if real else 'worst-case loss'} is larger")
+    entries = []
+    for cell, name in study.cells.head(len(COLOURS))["cell", "label"].rows():
+        runs = study.runs.filter(cell=cell)
+        if len(loss := (-runs["profit"] if real else runs["worst_case_loss"]).drop_nulls().sort()):
+            at = np.unique(np.linspace(0, len(loss) - 1, 400).round().astype(int))
+            shares = [1, *(1 - (at + 1) / len(loss))]
+            line = ax.step([loss[0], *loss.gather(at)], shares, where="post", color=COLOURS[cell])
+            entries.append((line[0], name))
+    ax.set_xlabel("cash lost; negative is a profit")
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    legend(ax, entries, 26)
+    return ax
+
+
+@plot
+def sweep(
+    study: Study, ax: Axes | None = None, *, metric: str | None = None, key: str | None = None
+) -> Axes:
+    """A figure's mean against a varied key. In a grid, another key with few values gets a line each."""
+    ax, metric = _titled(ax, study, metric)
+    if not study.keys:
+        return say(ax, "Nothing was varied.")
+    levels = {name: study.cells[name].n_unique() for name in study.keys}
+    key = key or max(levels, key=lambda name: (study.cells[name].dtype.is_numeric(), levels[name]))
+    by = [name for name in levels if name != key and levels[name] <= len(COLOURS)][:1]
+    grid = study.is_grid or len(levels) == 1
+    table = (study.margins(metric, key, *by) if grid else study.means(metric)).drop_nulls("mean")
+    table = table.gather_every(len(table) // MOST_POINTS + 1)
+    table = table.with_columns(x=_positions(ax, table[key])).sort("x", maintain_order=True)
+    entries, lines = [], study.cells[by[0]].unique(maintain_order=True) if by else [None]
+    for value, colour, marker in zip(lines, COLOURS, _MARKERS, strict=False):
+        rows = table.filter(pl.col(by[0]) == value) if by else table
+        x, mean, low, high = (rows[name].to_numpy() for name in ("x", "mean", "low", "high"))
+        joined = grid and table[key].dtype.is_numeric() and len(rows) > 1
+        if joined:
+            ax.fill_between(x, low, high, color=colour, alpha=0.18, linewidth=0)
+        else:
+            x = x + (0.08 * (len(entries) - (len(lines) - 1) / 2) if grid and len(rows) > 1 else 0)
+            ax.vlines(x, low, high, color=colour, lw=1, alpha=1 if len(rows) < 30 else 0.3)
+        style = {"ls": "-" if joined else "", "ms": 4 if len(rows) < 30 else 2, "marker": marker}
+        line = ax.plot(x, mean, color=colour, **style)[0]
+        entries.append((line, by and f"{by[0].rpartition('.')[2]} = {label(value)}"))
+    ax.set_xlabel(_short_key(key))
+    legend(ax, entries if by else [], 28)
+    return ax
+
+
+def _positions(ax: Axes, values: pl.Series) -> pl.Series:
+    """Numbers stand where they are; anything else takes a slot each."""
+    if values.dtype.is_numeric():
+        log_if_wide(ax, "x", values)
+        return values.cast(pl.Float64)
+    names = values.cast(pl.String).unique(maintain_order=True)
+    _name_ticks(ax.xaxis, names.to_list())
+    ax.set_xlim(-0.5, max(len(names), 1) - 0.5)
+    return values.cast(pl.String).cast(pl.Enum(names)).to_physical().cast(pl.Float64)
+
+
+def _name_ticks(axis: Any, values: list[Any]) -> None:
+    at = range(0, len(values), len(values) // 11 + 1)
+    names = [
+        f"{v:.4g}" if isinstance(v, float) else short(label(v), 18) for v in (values[k] for k in at)
+    ]
+    crowded = axis.axis_name == "x" and len(names) * max(map(len, names), default=0) > 50
+    axis.set_ticks(at, names, **({"rotation": 30, "ha": "right"} if crowded else {}))
+
+
+@plot
+def heat_map(
+    study: Study,
+    ax: Axes | None = None,
+    *,
+    metric: str | None = None,
+    keys: tuple[str, str] | None = None,
+) -> Axes:
+    """A figure's mean over two varied keys. Any other keys of a grid are averaged over."""
+    ax, metric = _titled(ax, study, metric)
+    if len(study.keys) < 2:
+        return say(ax, "A heat map needs two varied keys.")
+    across, up = keys or study.keys[:2]
+    ax.grid(False)
+    ax.set(xlabel=_short_key(across), ylabel=short(_short_key(up), 32))
+    if not study.is_grid:
+        table = study.means(metric).head(MOST_POINTS)
+        if not table[up].dtype.is_numeric():
+            (across, up), _ = (up, across), ax.set(xlabel=ax.get_ylabel(), ylabel=ax.get_xlabel())
+        log_if_wide(ax, "y", table[up])
+        dots = ax.scatter(_positions(ax, table[across]), table[up], 18, table["mean"].to_numpy())
+        colour_bar(ax, dots)
+        return ax
+    table = study.margins(metric, across, up)
+    xs, ys = (study.cells[k].unique(maintain_order=True) for k in (across, up))
+    xs, ys = (
+        {v: n for n, v in enumerate(s.sort() if s.dtype.is_numeric() else s)} for s in (xs, ys)
+    )
+    means = np.full((len(ys), len(xs)), np.nan)
+    cells = [(xs[x], ys[y], *rest) for x, y, *rest in table[across, up, "mean", "high"].rows()]
+    for x, y, mean, _ in cells:
+        means[y, x] = np.nan if mean is None else mean
+    image = ax.imshow(means, origin="lower", aspect="auto", cmap="viridis", interpolation="none")
+    for x, y, mean, high in cells if len(xs) <= 7 and len(ys) <= 7 else ():
+        ink = "white" if mean is not None and np.less(image.norm(mean), 0.6) else INK
+        text = estimate(mean, high).replace(" ± ", "\n± ")
+        ax.text(x, y, text, ha="center", va="center", color=ink, fontsize=7.5)
+    _name_ticks(ax.xaxis, [*xs])
+    _name_ticks(ax.yaxis, [*ys])
+    colour_bar(ax, image)
+    return ax
+
+
+@plot
+def frontier(
+    study: Study, ax: Axes | None = None, *, cost: str | None = None, error: str | None = None
+) -> Axes:
+    """Cost against error. No setting beats those on the line at both."""
+    ax, table = given(ax), study.frontier(cost, error)
+    cost, error = study.frontier_metrics(cost, error)
+    ax.set_title("Cost against accuracy")
+    best, rest = table.filter("efficient"), table.filter(~pl.col("efficient")).head(MOST_POINTS)
+    ax.vlines(best["cost"], best["low"], best["high"], color=BLUE, lw=0.8, alpha=0.5)
+    entries: Any = [
+        (ax.plot(best["cost"], best["error"], "o-", ms=3.5, color=BLUE)[0], "the frontier")
+    ]
+    if len(rest):
+        entries.append((ax.scatter(rest["cost"], rest["error"], 14, PALE, linewidths=0), "beaten"))
+    if (found := study.info.get("findings", {})).get("best"):
+        chosen = table.filter(cell=found["cell"])
+        ring = ax.scatter(
+            chosen["cost"], chosen["error"], 120, "none", edgecolors=RED, lw=1.6, zorder=4
+        )
+        entries.append((ring, "chosen"))
+    for limit in found.get("limits", ()):
+        if limit["key"] == cost:
+            entries.append((ax.axvline(limit["value"], color=INK, ls="--", lw=1), "your limit"))
+    log_if_wide(ax, "x", table["cost"])
+    ax.set(xlabel=name_of(cost), ylabel=name_of(error))
+    legend(ax, entries)
+    return ax
+
+
+@plot
+def sensitivity(study: Study, ax: Axes | None = None, *, metric: str | None = None) -> Axes:
+    """The share of a figure's variance that each key explains."""
+    ax, metric = _titled(ax, study, metric, "What moves the {}")
+    table = study.sensitivity(metric).sort("total", descending=True).head(MOST_ROWS)
+    rows, entries = rows_of(ax, [key.removeprefix("traders.") for key in table["key"]]), []
+    for index, name, colour, shift in (
+        ("first", "alone", BLUE, -0.12),
+        ("total", "in all", RED, 0.12),
+    ):
+        ax.hlines(rows + shift, table[f"{index}_low"], table[f"{index}_high"], color=colour, lw=1.2)
+        marker = "o" if index == "first" else "s"
+        entries.append((ax.plot(table[index], rows + shift, marker, ms=5, color=colour)[0], name))
+    ax.set_xlabel("Sobol index")
+    legend(ax, entries)
+    return ax
+
+
+@plot
+def sequences(reproduction: Reproduction, ax: Axes | None = None) -> Axes:
+    """The first paper's Table 1: profit on each generated sequence."""
+    ax, table = given(ax), reproduction.table("table1")
+    ax.set_title("Table 1: profit on 100 sequences")
+    series = {"entropy": "entropy", "euclidean": "Euclidean", "no_optimism": "no optimism"}
+    entries = [
+        (ax.plot(table["period"], table[key], marker, ms=3, alpha=0.6, color=colour)[0], name)
+        for (key, name), colour, marker in zip(series.items(), COLOURS, _MARKERS, strict=False)
+    ]
+    entries.append((ax.axhline(PRINTED_TABLE_1_MEAN, color=INK, ls="--", lw=1), "printed mean"))
+    ax.axhline(0, color=GREY, lw=0.7)
+    ax.set(xlabel="rounds between changes of leader", ylabel="profit")
+    legend(ax, entries)
+    return ax
+
+
+@plot
+def coins(reproduction: Reproduction, ax: Axes | None = None, *, binary: bool = True) -> Axes:
+    """The second paper's Figure 2: COCOB's lead over KT in log wealth, on ±1 or continuous coins."""
+    ax, table = given(ax), reproduction.table("figure2").filter(binary=binary)
+    ax.set_title(f"Figure 2: COCOB against KT on {'±1' if binary else 'continuous'} coins")
+    entries = []
+    for ((name,), rows), colour, marker in zip(
+        table.group_by("coin", maintain_order=True), COLOURS, _MARKERS, strict=False
+    ):
+        line = ax.plot(rows["flips"], rows["cocob"] - rows["kt"], color=colour, marker=marker, ms=3)
+        entries.append((line[0], str(name)))
+    ax.axhline(0, color=GREY, lw=0.7)
+    log_if_wide(ax, "x", table["flips"])
+    ax.set(xlabel="flips", ylabel="ln(COCOB's wealth / KT's)")
+    legend(ax, entries)
+    return ax

@@ -1,0 +1,180 @@
+"""Reports, plots, exports and notebooks."""
+
+import base64
+import csv
+import json
+import os
+import re
+import shutil
+import subprocess
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import matplotlib as mpl
+import numpy as np
+import pytest
+from helpers import crowd, scenario
+from matplotlib import pyplot
+
+from oddsmith.agents import World
+from oddsmith.analysis import load_result, plots, rebuild
+from oddsmith.market import InputError, Lmsr
+from oddsmith.scenarios import Market, change, compare, load, read_log, replay, run, stress, sweep
+
+HOSTILE = ["<script>alert(1)</script>", "$a$ [red]b", "=1+1"]
+
+
+class Page(HTMLParser):
+    """A report's tags, its text, and the text within its plots."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.text, self.plots, self.links = set(), "", [], []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        for link in (value for key, value in attributes if key in ("src", "href")):
+            self.links.append(link)
+            svg = ElementTree.fromstring(base64.b64decode(link.partition(",")[2]))
+            self.plots.append(" ".join(svg.itertext()))
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def page(folder):
+    return Page((folder / "report.html").read_text("utf-8"))
+
+
+def hostile():
+    groups = [crowd(name=name, cash=50) for name in HOSTILE]
+    return scenario(*groups, description=HOSTILE[0], market=Market(outcomes=HOSTILE), world=World())
+
+
+def test_a_report_leads_with_the_answer_and_needs_no_other_file(tmp_path):
+    # One purchase of 100 shares from b = 100 costs 100 ln((e + 1)/2) = 62.01.
+    replay(read_log(np.array([[100.0, 0]]), outcome=0), Lmsr(liquidity=100)).save(tmp_path / "r")
+    report = page(tmp_path / "r")
+    assert "The lmsr maker lost 38 on 1 trade" in report.text
+    assert report.text.index("cost it more than 69.3") < report.text.index("More figures")
+    assert report.links and all(link.startswith("data:image/svg") for link in report.links)
+
+
+@pytest.mark.parametrize(
+    ("make", "titles"),
+    [
+        (lambda: run(load("election")), ["Price", "The maker's profit", "Profit by group"]),
+        (lambda: run(load("echo-chambers")), ["The network", "How wealth is spread"]),
+        (lambda: run(load("regimes")), ["The hedged maker's weights"]),
+        (lambda: run(scenario(rounds=6)), ["Calibration", "Wealth by group", "by market"]),
+        (lambda: run(scenario(market=Market(outcomes=200))), ["Prices of 6 of 200 outcomes"]),
+        (lambda: run(scenario(crowd(count=0), world=World())), ["Price", "loss bound"]),
+        (lambda: run(scenario(world=World()), tape=False), ["Distance from the truth"]),
+        (lambda: stress(Lmsr(), trades=20, seconds=0.1), ["worst outcome"]),
+        (
+            lambda: compare(scenario(), ["lmsr", "hedged"], replicates=3, workers=1),
+            ["Change in worst-case loss"],
+        ),
+        (
+            lambda: sweep(
+                scenario(world=World()),
+                {"maker.liquidity": [10, 100], "maker.kind": ["lmsr", "hedged"]},
+                replicates=3,
+                workers=1,
+            ),
+            ["Cost against accuracy", "kind = hedged", "±"],
+        ),
+    ],
+)
+def test_each_kind_of_result_gets_the_plots_that_suit_it(make, titles, tmp_path):
+    make().save(tmp_path / "r")
+    drawn = " ".join(page(tmp_path / "r").plots)
+    assert [title for title in titles if title not in drawn] == []
+
+
+def test_names_stay_text_everywhere(cli, tmp_path):
+    run(hostile(), out=tmp_path / "r")
+    shown = cli("report", "r", "--csv", "--plots", "pdf").out
+    report = page(tmp_path / "r")
+    assert "script" not in report.tags
+    for name in HOSTILE:
+        assert name in shown and name in report.text and name[:20] in " ".join(report.plots)
+    with (tmp_path / "r" / "traders.csv").open(encoding="utf-8") as file:
+        groups = {row["group"] for row in csv.DictReader(file)}
+    assert groups == {*HOSTILE[:2], "'=1+1"}
+    assert (tmp_path / "r" / "prices.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_a_notebook_shows_results_scenarios_and_studies():
+    study = compare(hostile(), ["lmsr", "hedged"], replicates=2, workers=1)
+    for subject in (hostile(), run(hostile())):
+        shown = Page(subject._repr_html_())
+        assert HOSTILE[0] in shown.text and "script" not in shown.tags
+    shown = Page(study._repr_html_())
+    assert "Paired differences from lmsr" in shown.text and len(shown.plots) == 2
+
+
+def test_a_report_is_rebuilt_from_the_tables_alone(tmp_path):
+    folder = run(load("election")).save(tmp_path / "r")
+    first = (folder / "report.html").read_bytes()
+    (folder / "report.html").unlink()
+    assert rebuild(folder).read_bytes() == first
+
+
+def test_rebuilding_keeps_a_file_that_is_not_its_own(tmp_path):
+    folder = run(scenario()).save(tmp_path / "r")
+    (folder / "trades.csv").write_text("mine")
+    with pytest.raises(InputError, match=r"trades\.csv is not Oddsmith's own"):
+        rebuild(folder, csv=True)
+    assert (folder / "trades.csv").read_text() == "mine"
+
+
+def test_the_command_in_a_report_repeats_the_run(cli, tmp_path):
+    first = cli("run", "company", "--seed", 7, "--json", "--out", "r").json
+    assert "oddsmith run company --seed 7 --json" in page(tmp_path / "r").text
+    assert cli("run", "r/scenario.toml", "--json").json == first
+
+
+def test_a_plot_uses_the_given_axes_and_leaves_the_settings_alone():
+    result, before = run(load("election")), mpl.rcParams.copy()
+    figure, ax = pyplot.subplots()
+    assert plots.prices(result, ax) is ax
+    assert ax.lines[0].get_ydata()[-1] == result.summary()["prices"][0]
+    assert plots.profit(result).figure is not figure
+    assert mpl.rcParams == before
+    pyplot.close("all")
+
+
+def test_thinning_keeps_a_spike_of_one_trade(tmp_path):
+    flow = np.random.default_rng(1).uniform(0, 0.01, (300_000, 2))
+    flow[123_456], flow[123_457] = (300, 0), (-300, 0)
+    result = replay(flow, Lmsr(liquidity=100))
+    assert len(result.timeline()) < 10_000
+    assert plots.prices(result).lines[0].get_ydata().max() > 0.94  # 1 / (1 + e^−3) = 0.953.
+    assert (result.save(tmp_path / "r") / "report.html").stat().st_size < 1e6
+    pyplot.close("all")
+
+
+_MEASURE = """<iframe src="report.html" style="width: 360px; border: 0"></iframe><script>
+onload = () => { const page = frames[0].document; document.body.textContent = JSON.stringify({
+  width: page.documentElement.scrollWidth, heading: page.querySelector("h1").innerText,
+  plots: [...page.images].map(image => image.naturalWidth) }) }</script>"""
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
+def test_a_browser_shows_every_plot_and_fits_a_phone(tmp_path):
+    folder = run(change(hostile(), {"description": HOSTILE[0] + "W" * 80})).save(tmp_path / "r")
+    (folder / "measure.html").write_text(_MEASURE)
+    quiet = "gpu quic background-networking component-update sync".split()  # noqa: SIM905
+    command = [
+        *("chromium", "--headless", "--no-first-run", "--allow-file-access-from-files"),
+        *(f"--disable-{feature}" for feature in quiet),
+        *["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0),
+        *(f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom"),
+        (folder / "measure.html").as_uri(),
+    ]
+    dom = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
+    seen = json.loads(re.search(r"\{.*\}", Page(dom).text)[0])
+    assert seen["width"] <= 360 and seen["heading"].startswith(HOSTILE[0])
+    assert len(seen["plots"]) == len(load_result(folder).pictures()) and min(seen["plots"]) > 0

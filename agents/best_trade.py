@@ -3,6 +3,7 @@
 import math
 
 from ..market.book import Book
+from ..market.ledger import complete_sets
 from ..market.native import Floats, Struct, compiled, inline, virtual
 from ..market.simplex import copy, dot, fill, largest, smallest
 from .trader import Trader
@@ -44,7 +45,7 @@ class Optimiser(Struct):
         most = -math.inf
         for i in range(len(bundle)):
             most = max(most, trader.shares[i] + bundle[i])
-        return most - trader.sets_with(bundle) > self.limit
+        return most - complete_sets(trader.shares, bundle) > self.limit
 
     @compiled
     def solve_on_log_curve(self, trader: Trader, market: Book) -> None:

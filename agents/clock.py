@@ -6,7 +6,7 @@ from typing import Any
 
 import simpy
 
-from .trader import MAX_WAKEUPS_AT_ONCE, snap
+from .schedules import MAX_WAKEUPS_AT_ONCE, snap
 
 # SimPy's own events have priority 0 or 1. Built-in traders come before them, in the order of
 # their event codes; polls and the close come after.

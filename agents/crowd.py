@@ -8,7 +8,8 @@ from ..market.native import Floats, Ints, Matrix, Struct, compiled, prefetch, vi
 from ..market.simplex import copy
 from .exchange import FILLED, TOO_LATE, Exchange
 from .queues import Calendar, Heap
-from .trader import Trader, snap
+from .schedules import snap
+from .trader import Trader
 from .world import WorldState
 
 # An event's code is its trader's number, then the slot of an order in flight or WAKE. At one
@@ -50,11 +51,13 @@ class Crowd(Struct):
                 trader.mind.start(world)
             trader.schedule.start(world)
             trader.strategy.start(trader, book)
-            trader.repeats = 0
+            trader.schedule.repeats = 0
             if trader.reacts:
                 self.watch(trader)
             else:
-                self.calendar.upcoming[number] = trader.next_wake(trader.schedule.enter, world)
+                self.calendar.upcoming[number] = trader.schedule.next_wake(
+                    trader.schedule.enter, world
+                )
 
     @compiled
     def advance(self, until: float, budget: int) -> int:
@@ -92,17 +95,18 @@ class Crowd(Struct):
 
     @compiled
     def look_ahead(self) -> None:
-        """In a large crowd, fetch the next traders from memory while this one trades."""
-        calendar = self.calendar
-        if len(self.traders) > 2000 and calendar.cursor + 8 < calendar.count:
-            later = view(Trader, self.traders[calendar.numbers[calendar.cursor + 8]])
-            for line in range(3):
-                prefetch(later, line)
-            sooner = view(Trader, self.traders[calendar.numbers[calendar.cursor + 3]])
-            prefetch(sooner.strategy, 0)
-            for line in range(min(2 + len(sooner.belief) // 8, 6)):
-                prefetch(sooner.mind, line)
-                prefetch(sooner, 3 + line)
+        """Fetch the next traders from memory while this one trades: each pointer, then its target."""
+        numbers, at = self.calendar.numbers, self.calendar.cursor
+        if len(self.traders) > 200 and at + 12 < self.calendar.count:
+            prefetch(self.traders.ctypes.data + 8 * numbers[at + 12])
+            for line in range(0, 192, 64):
+                prefetch(self.traders[numbers[at + 7]] + line)
+            next_up = view(Trader, self.traders[numbers[at + 3]])
+            prefetch(next_up.strategy.address)
+            prefetch(next_up.strategy.address + 48)
+            for line in range(0, min(128 + 8 * len(next_up.belief), 384), 64):
+                prefetch(next_up.mind.address + line)
+                prefetch(next_up.address + 128 + line)
 
     @compiled
     def handle(self, time: float, code: int) -> None:
@@ -169,7 +173,7 @@ class Crowd(Struct):
             if slack > 0:
                 self.watchers.push(self.odometer + slack, self.acting)
                 continue
-            wake = trader.next_wake(max(time, trader.schedule.enter), self.world)
+            wake = trader.schedule.next_wake(max(time, trader.schedule.enter), self.world)
             if wake < math.inf:
                 self.queue.push(wake, self.acting << SLOT_BITS | WAKE)
 

@@ -1,11 +1,10 @@
 """Where events wait: a calendar for wake-ups that can be drawn ahead, a heap for the rest."""
 
-import math
-
 import numpy as np
 
 from ..market.native import Floats, Ints, Struct, compiled, view
-from .trader import Trader
+from ..market.simplex import smallest
+from .schedules import ScheduleHooks
 from .world import WorldState
 
 
@@ -16,8 +15,8 @@ class Calendar(Struct):
     """
 
     world: WorldState
-    traders: Ints  # Addresses.
-    upcoming: Floats  # Each trader's first wake-up that is not drawn yet.
+    schedules: Ints  # Addresses.
+    upcoming: Floats  # Each trader's latest wake-up, whose successor is not drawn yet.
     target: int  # How many wake-ups a window should hold.
     start: float
     width: float
@@ -45,25 +44,26 @@ class Calendar(Struct):
     @compiled
     def refill(self) -> bool:
         """Move on to the next window. False asks for a `resize`, after which it carries on."""
-        end, drawn = min(self.start + self.width, self.world.horizon), self.drawn
-        soonest = math.inf if drawn == 0 else end
-        for number in range(self.scanned, len(self.traders)):
-            time = self.upcoming[number]
-            while time <= end:
-                self.scanned = number
-                if drawn == len(self.drawn_times):
-                    # What is already drawn past the new end waits for a later window.
-                    self.upcoming[number], self.drawn = time, drawn
-                    self.width = (end - self.start) / 4
-                    return False
-                self.drawn_times[drawn], self.drawn_traders[drawn] = time, number
-                drawn += 1
-                time = view(Trader, self.traders[number]).next_wake(time, self.world)
-            self.upcoming[number] = time
-            soonest = min(soonest, time)
-        self.drawn, self.scanned, self.end = drawn, 0, end
+        end = min(self.start + self.width, self.world.horizon)
+        times, traders, upcoming = self.drawn_times, self.drawn_traders, self.upcoming
+        # Each wake-up is written at the end of the list, which grows only if it is due: that
+        # takes no branch that the processor could guess wrong.
+        drawn = done = self.drawn
+        for number in range(len(upcoming)):
+            times[drawn], traders[drawn] = upcoming[number], number
+            drawn = min(drawn + (upcoming[number] <= end), len(times) - 1)
+        while done < drawn < len(times) - 1:
+            number = self.scanned = traders[done]
+            time = view(ScheduleHooks, self.schedules[number]).next_wake(times[done], self.world)
+            upcoming[number], times[drawn], traders[drawn] = time, time, number
+            done, drawn = done + 1, drawn + (time <= end)
+        self.drawn = done
+        if done < drawn or drawn == len(times) - 1:
+            self.width = (end - self.start) / 4  # What is drawn past the new end will wait.
+            return False
+        self.end = end
         self.sort()
-        self.start = soonest
+        self.start = end if self.drawn else smallest(upcoming)
         self.width *= min(2.0, self.target / max(self.count, 1))
         self.width = max(self.width, 1e-15 * self.world.horizon)
         return True

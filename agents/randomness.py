@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ..market.native import Floats, Ints, Struct, compiled, inline
+from ..market.native import Floats, Ints, Struct, compiled, inline, log
 from ..market.simplex import softmax
 
 
@@ -41,7 +41,7 @@ class Stream(Struct):
     @compiled
     def exponential(self) -> float:
         """A draw with mean 1."""
-        return -math.log(self.uniform())
+        return -log(self.uniform())
 
     @compiled
     def normal(self) -> float:

@@ -6,16 +6,41 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 
 from ..market.book import Book
-from ..market.native import Floats, compiled, virtual
+from ..market.native import Floats, compiled, inline, virtual
 from ..market.simplex import copy
 from .behaviour import Behaviour, Cast, Hooks
 from .distributions import Amount, Fraction, Scale, Varying
 from .world import WorldState
 
+MAX_WAKEUPS_AT_ONCE = 1_000_000
+
+
+@inline
+def snap(time: float, now: float, deadline: float) -> float:
+    """Three steps of 0.1 overshoot 0.3 by a rounding error; such an event is due on the dot."""
+    return deadline if now < deadline < time <= deadline * (1 + 1e-11) else time
+
 
 class ScheduleHooks(Hooks):
     enter: float
     leave: float
+    repeats: int  # Wake-ups that took no time.
+
+    @compiled
+    def next_wake(self, now: float, world: WorldState) -> float:
+        """The next wake-up, or infinity if there is none before it leaves or the market closes."""
+        time = self.next_time(now, world)
+        last = self.leave if self.leave < world.horizon else world.horizon
+        if now < time <= last:
+            return time
+        if not time > now:
+            self.repeats += 1
+            if not time == now:
+                raise ValueError("its schedule gave a time that is NaN or in the past")
+            if self.repeats > MAX_WAKEUPS_AT_ONCE:
+                raise ValueError("its schedule keeps giving the same time")
+        time = snap(time, now, last)
+        return time if time <= last else math.inf
 
     @virtual
     def start(self, world: WorldState) -> None: ...

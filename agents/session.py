@@ -148,7 +148,7 @@ class Session:
             yield self.env.at(float(time), BUILT_IN + code)
             self._handle(code)
             self.crowd.acting = number
-            time = self._blaming(trader.next_wake, time, self.world)
+            time = self._blaming(trader.schedule.next_wake, time, self.world)
 
     def _queue_in_simpy(self) -> None:
         """Turn the arrivals and reactions that the last event caused into SimPy events."""
@@ -206,7 +206,7 @@ def _assemble(
     target = min(max(4 * count, 4096), max(count, 2**18))
     calendar = Calendar(
         world=world,
-        traders=population.addresses,
+        schedules=population.join(lambda group: group.rows["schedule"].addresses),
         upcoming=np.full(count, math.inf),
         target=target,
         width=world.horizon * min(target / max(wakeups, 1), 1),

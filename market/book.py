@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .native import Floats, Matrix, Struct, compiled, virtual
-from .simplex import copy, largest, smallest
+from .simplex import copy, largest, normalise, smallest
 
 SMALLEST_MOVE = 1e-12
 """A move to a target needs this many shares per unit of liquidity, or it is rounding noise."""
@@ -46,7 +46,7 @@ class Book(Struct):
 
     @virtual
     def reach(self) -> float:
-        """Set the `purchase` that ends at the prices in `fill`, then do as `price` does."""
+        """Set the `purchase` and `size` that end at the prices in `fill`, then do as `price` does."""
         ...
 
     @virtual
@@ -58,13 +58,16 @@ class Book(Struct):
         """Order shares of each outcome. Negative shares are sold."""
         if len(bundle) != self.outcomes:
             raise ValueError("a bundle needs one entry for each outcome")
-        sets = smallest(bundle)
+        finite = True
         for i in range(self.outcomes):
-            if not abs(bundle[i] - sets) < math.inf:
-                raise ValueError("a bundle must be finite")
+            finite &= abs(bundle[i]) < 1e307
+        if not finite:
+            raise ValueError("a bundle must be finite")
+        sets = smallest(bundle)
+        self.size = largest(bundle) - sets
+        for i in range(self.outcomes):
             self.purchase[i] = bundle[i] - sets
             self.bundle[i] = bundle[i]
-        self.size = largest(self.purchase)
         self.bill(self.price(), sets)
 
     @compiled
@@ -72,17 +75,17 @@ class Book(Struct):
         """Order the purchase whose fill ends at `target`, which is scaled to add up to 1."""
         if len(target) != self.outcomes:
             raise ValueError("a target needs one price for each outcome")
-        total = 0.0
+        total, negative = 0.0, False
         for i in range(self.outcomes):
-            total += target[i] if target[i] >= 0 else math.nan
-        if not 1e-300 < total < math.inf:
-            raise ValueError("a target's prices must be finite, not negative and not all zero")
-        scale = 1 / total
-        for i in range(self.outcomes):
-            self.fill[i] = target[i] * scale
+            self.fill[i] = target[i]
+            total += target[i]
+            negative |= target[i] < 0
+        if negative or not abs(total - 1) < 1e-14:  # Most targets need not wait for a division.
+            if negative or not 1e-300 < total < math.inf:
+                raise ValueError("a target's prices must be finite, not negative and not all zero")
+            normalise(self.fill)
         cost = self.reach()
         copy(self.purchase, self.bundle)
-        self.size = largest(self.purchase)
         self.bill(cost, 0.0)
         self.pending = self.size > SMALLEST_MOVE * self.liquidity
 

@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 
 from .book import Book
 from .learners import Player
-from .native import Floats, compiled, inline
-from .simplex import copy, smallest, softmax, sparsemax
+from .native import Floats, compiled, inline, log
+from .simplex import copy, largest, smallest, softmax, sparsemax
 
 TINY = 1e-280
 """Below this a price is read from its logarithm, and a target of zero means this."""
@@ -61,20 +61,16 @@ class Logarithmic(_Curve):
     @compiled
     def reach(self) -> float:
         """The bundle b ln(target/p) is free, so its purchase costs minus its smallest entry."""
-        lowest = math.inf
         for i in range(self.outcomes):
-            if self.fill[i] >= TINY:
-                self.fill_dual[i] = math.log(self.fill[i])
-            else:
-                self.fill_dual[i] = min(self.dual[i], math.log(TINY))
+            floor = min(self.dual[i], math.log(TINY))
+            self.fill_dual[i] = log(self.fill[i]) if self.fill[i] >= TINY else floor
             self.purchase[i] = self.fill_dual[i] - self.dual[i]
-            lowest = min(lowest, self.purchase[i])
-        self.size = 0.0
+        lowest, depth = smallest(self.purchase), self.liquidity
+        self.size = depth * (largest(self.purchase) - lowest)
         for i in range(self.outcomes):
-            self.purchase[i] = self.liquidity * (self.purchase[i] - lowest)
-            self.size = max(self.size, self.purchase[i])
+            self.purchase[i] = depth * (self.purchase[i] - lowest)
         # A difference of logarithms cannot resolve a very small cost.
-        return -self.liquidity * lowest if lowest < -1e-6 else self.price()
+        return -depth * lowest if lowest < -1e-6 else self.price()
 
 
 class Sparse(_Curve):

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from .bettors import Cocob, Purse
 from .learners import Learner, Player
-from .native import Floats, Struct, compiled, virtual
+from .native import Floats, Struct, compiled, log, virtual
 from .parts import Model, Positive, Share
 from .predictors import Forecast, Last, Predictor
 from .simplex import copy, largest, project
@@ -128,7 +128,7 @@ class Descent(Player):
         if self.euclidean or share > 0:
             for i in range(len(gain)):
                 mixed = (1 - share) * self.weights[i] + share * self.prior[i]
-                self.point[i] = mixed if self.euclidean else math.log(max(mixed, 1e-300))
+                self.point[i] = mixed if self.euclidean else log(max(mixed, 1e-300))
 
     @compiled
     def adapt_rate(self, gain: Floats) -> None:

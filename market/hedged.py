@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from .book import Book
 from .curves import TINY, Logarithmic
 from .makers import Lmsr, Maker
-from .native import Floats, Ints, Matrix, compiled, view
+from .native import Floats, Ints, Matrix, compiled, log, view
 from .parts import InputError, Positive
 from .simplex import copy, softmax
 
@@ -174,7 +174,7 @@ class Mixture(Logarithmic):
             for k in range(len(self.members)):
                 price += self.weights[k] * view(Book, self.members[k]).prices[i]
             self.prices[i] = price
-            self.dual[i] = math.log(price) if price > TINY else self.log_price(i)
+            self.dual[i] = log(price) if price > TINY else self.log_price(i)
         self.trades += 1
         if len(self.record) and self.trades % self.stride == 0:
             self.note_weights()

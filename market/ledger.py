@@ -3,7 +3,7 @@
 import math
 
 from .book import Book
-from .native import Floats, Struct, compiled, inline
+from .native import Floats, Struct, compiled, inline, reduction
 
 
 class Account(Struct):
@@ -19,19 +19,12 @@ class Account(Struct):
     @compiled
     def cash_after(self, bundle: Floats, cost: float) -> float:
         """The cash that would be left, complete sets included. Negative means insolvent."""
-        return self.cash + (self.sets_with(bundle) - cost + self.dust)
-
-    @compiled
-    def sets_with(self, bundle: Floats) -> float:
-        sets = math.inf
-        for i in range(len(bundle)):
-            sets = min(sets, self.shares[i] + bundle[i])
-        return sets
+        return self.cash + (complete_sets(self.shares, bundle) - cost + self.dust)
 
     @compiled
     def post(self, bundle: Floats, cost: float) -> bool:
         """Book a trade if the account can bear it, and say whether it could."""
-        sets = self.sets_with(bundle)
+        sets = complete_sets(self.shares, bundle)
         change = sets - cost + self.dust
         cash = self.cash + change
         if not cash >= 0:
@@ -72,6 +65,15 @@ class Account(Struct):
         self.cash += self.shares[outcome]
         for i in range(len(self.shares)):
             self.shares[i] = 0.0
+
+
+@reduction
+def complete_sets(shares: Floats, bundle: Floats) -> float:
+    sets = math.inf
+    for i in range(len(bundle)):
+        held = shares[i] + bundle[i]
+        sets = held if held < sets else sets
+    return sets
 
 
 @inline

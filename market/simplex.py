@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .native import Floats, inline
+from .native import Floats, inline, reduction
 from .parts import MAX_OUTCOMES, InputError
 
 
@@ -37,19 +37,19 @@ def fill(vector: Floats, value: float) -> None:
         vector[i] = value
 
 
-@inline
+@reduction
 def largest(vector: Floats) -> float:
     top = -math.inf
     for i in range(len(vector)):
-        top = max(top, vector[i])
+        top = vector[i] if vector[i] > top else top
     return top
 
 
-@inline
+@reduction
 def smallest(vector: Floats) -> float:
     low = math.inf
     for i in range(len(vector)):
-        low = min(low, vector[i])
+        low = vector[i] if vector[i] < low else low
     return low
 
 

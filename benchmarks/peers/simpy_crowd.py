@@ -30,4 +30,5 @@ def run(outcomes, traders, wakeups):
     return pl.DataFrame({name: np.array([row[i] for row in rows]) for i, name in enumerate(names)})
 
 
-main(run)
+if __name__ == "__main__":
+    main(run)

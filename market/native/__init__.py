@@ -5,7 +5,8 @@ struct holds, so the engine compiles once, whatever parts it is given, and an ov
 `@compiled` or plain Python.
 """
 
-from .compiling import inline
+from .compiling import inline, reduction
+from .logarithm import log
 from .lowering import prefetch, view
 from .rows import Rows
 from .structs import Floats, Ints, Matrix, Method, Struct, compiled, virtual
@@ -19,7 +20,9 @@ __all__ = [
     "Struct",
     "compiled",
     "inline",
+    "log",
     "prefetch",
+    "reduction",
     "view",
     "virtual",
 ]

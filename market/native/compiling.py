@@ -28,6 +28,12 @@ def inline(function: Function) -> Function:
     return cast(Function, _njit(function, no_cfunc_wrapper=True, **_OURS))
 
 
+def reduction(function: Function) -> Function:
+    """An `inline` search for a least or greatest number. Promising no NaN lets it vectorise."""
+    options = _OURS | {"fastmath": {"nnan", "nsz"}}
+    return cast(Function, _njit(function, no_cfunc_wrapper=True, **options))
+
+
 def build(function: Callable[..., Any], signature: Any) -> Any:
     """Compile `function` for one signature, or load it from the cache."""
     ours = function.__module__.startswith("oddsmith.")

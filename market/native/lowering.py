@@ -97,6 +97,8 @@ class _Attributes(templates.AttributeTemplate):
 
     def generic_resolve(self, owner: StructType, name: str) -> Any:
         struct = owner.struct
+        if name == "address":
+            return types.int64
         if name in struct.fields:
             return type_of(struct.hint(name))
         method = struct.virtuals.get(name) or getattr(struct, name, None)
@@ -116,6 +118,8 @@ def _fixed_word(builder: Any, struct: Any, index: int, content: Any = WORD) -> A
 
 @extending.lower_getattr_generic(StructType)
 def _get(context: Any, builder: Any, owner: StructType, struct: Any, name: str) -> Any:
+    if name == "address":
+        return builder.ptrtoint(struct, WORD)
     if name not in owner.struct.fields:
         return struct
     hint, word = owner.struct.hint(name), owner.struct.fields[name].word
@@ -205,20 +209,19 @@ def _view(typing_context: Any, cls: Any, address: Any) -> Any:
     return cls.instance_type(cls, types.int64), generate
 
 
-def _prefetch(typing_context: Any, struct: Any, line: Any) -> Any:
+def _prefetch(typing_context: Any, address: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         flag = ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [POINTER, flag, flag, flag])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        address = builder.gep(arguments[0], [builder.mul(arguments[1], WORD(64))])
-        builder.call(hint, [address, flag(0), flag(3), flag(1)])
+        builder.call(hint, [builder.inttoptr(arguments[0], POINTER), flag(0), flag(3), flag(1)])
         return context.get_dummy_value()
 
-    return types.none(struct, types.int64), generate
+    return types.none(types.int64), generate
 
 
 view: Any = extending.intrinsic(_view)
 """`view(Class, address)` is `Class.at(address)` for compiled code."""
 
 prefetch: Any = extending.intrinsic(_prefetch)
-"""`prefetch(struct, n)` asks the processor to start loading the struct's nth cache line."""
+"""`prefetch(address)` asks the processor to start loading that cache line."""

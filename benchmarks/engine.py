@@ -1,0 +1,64 @@
+"""The engine beside its peers, and with traders written in Python."""
+
+import sys
+from functools import partial
+
+from measure import HERE, Row, command, medians, timed
+
+from oddsmith.scenarios import change, load, run
+
+
+def rate(name, *size):
+    return lambda: int(command(sys.executable, HERE / "peers" / f"{name}_crowd.py", *size))
+
+
+def rows():
+    for outcomes, traders in [(2, 1000), (16, 1000), (2, 100_000), (16, 100_000)]:
+        rates = (
+            rate(name, outcomes, traders, 2_000_000) for name in ("oddsmith", "cimba", "numba")
+        )
+        ours, cimba, numba = medians(*rates, rounds=7)
+        yield Row(
+            f"{outcomes} outcomes, {traders:,} traders",
+            f"{ours / 1e6:.1f}M trades/s: {ours / cimba:.1f}× cimba, {ours / numba:.1f}× numba",
+            "4× and 1×",
+            ours >= max(4 * cimba, numba),
+        )
+    for outcomes in (2, 16):
+        rates = (rate(name, outcomes, 1000, 200_000) for name in ("scripted", "simpy"))
+        ours, simpy = medians(*rates)
+        what = f"Python traders, {outcomes} outcomes"
+        yield Row(what, f"{ours / simpy:.2f}× plain SimPy", "1×", ours >= simpy)
+    yield one_python_trader()
+    yield mixed_crowd()
+
+
+def one_python_trader():
+    from oddsmith_crowd import crowd
+    from scripted_crowd import scripted
+
+    base = crowd(2, 99, 2_000_000)
+    joined = change(base, {"traders": [*base.traders, scripted(1)]})
+    without, within = medians(*(timed(partial(run, each)) for each in (base, joined)), rounds=5)
+    cost = within / without
+    return Row("A Python trader with 1% of the wake-ups", f"{cost:.1f}× the time", "2×", cost <= 2)
+
+
+def mixed_crowd():
+    mixed = load(
+        "election",
+        {
+            "traders.analysts.latency": 0.1,
+            "traders.public.count": 10_000,
+            "traders.public.latency": 0.5,
+            "traders.public.network": {"kind": "watts_strogatz", "k": 6, "p": 0.1},
+            "traders.public.belief": {"kind": "social", "base": "bayesian", "period": 7},
+            "traders.public.schedule.rate": 0.5,
+        },
+    )
+    engines = (change(mixed, {"engine": engine}) for engine in ("compiled", "simpy"))
+    compiled, simpy = medians(*(timed(partial(run, each)) for each in engines))
+    gain = simpy / compiled
+    return Row(
+        "Kelly traders, news, latency, a network", f"{gain:.0f}× `simpy` engine", "20×", gain >= 20
+    )

@@ -1,0 +1,67 @@
+"""Each part, swapped into the peers' workload: its cost per wake-up over the base case's."""
+
+import time
+from functools import partial
+
+from measure import Row, medians, timed
+from oddsmith_crowd import crowd
+
+from oddsmith.scenarios import change, run
+from oddsmith.scenarios.catalogue import FAMILIES
+
+OUTCOMES, TRADERS = (2, 16, 1000), 200
+KEYS = {
+    "makers": "maker",
+    "beliefs": "traders.crowd.belief",
+    "schedules": "traders.crowd.schedule",
+    "strategies": "traders.crowd.strategy",
+}
+SAME_CODE_AS = {"table": "sampled"}
+NEWS = {"world": {"news": {"rate": 1}, "polls": 1}}
+RING = {"traders.crowd.network": {"kind": "watts_strogatz", "k": 6, "p": 0.1}}
+
+
+def swapped(key, kind, outcomes, wakeups):
+    scenario = crowd(outcomes, TRADERS, wakeups)
+    likely = [2 / (outcomes + 1)] + [1 / (outcomes + 1)] * (outcomes - 1)
+    needs, changes = {
+        "learning": ({"learner": "mirror-descent"}, {}),
+        "sampled": ({"choices": [likely, likely[::-1]]}, {}),
+        "bayesian": ({"rate": 0.1}, NEWS),
+        "price-reader": ({"rate": 0.1}, NEWS),
+        "word-of-mouth": ({}, NEWS | RING),
+        "social": ({}, RING),
+        "learned": ({}, {"world": {"truth": "features", "polls": 1}}),
+        "on-news": ({"delay": 0.01}, NEWS),
+        "on-move": ({"threshold": 1e-9, "delay": 1}, {"traders": [*scenario.traders, PACER]}),
+        "once": ({}, {"traders.crowd.count": int(min(wakeups, 2e7 / outcomes, 1e6))}),
+    }.get(kind, ({}, {}))
+    return change(scenario, changes | {key: {"kind": kind} | needs})
+
+
+PACER = {"name": "pacer", "cash": 1e9, "strategy": "noise"}
+
+
+def cost(key, kind, outcomes):
+    """Seconds per wake-up, in a run long enough for set-up not to matter."""
+    wakeups, seconds = 20 * TRADERS, 0
+    run(swapped(key, kind, outcomes, wakeups), tape=False)
+    while seconds < 0.15 and wakeups * outcomes < 2e7:
+        wakeups *= 4 if seconds else 1
+        scenario = swapped(key, kind, outcomes, wakeups)
+        seconds = timed(partial(run, scenario), time.process_time)()
+    if "schedule" in key:  # Each wake-up trades, and schedules differ in their number.
+        wakeups = len(run(scenario).trades)
+    return medians(timed(partial(run, scenario), time.process_time))[0] / wakeups
+
+
+def rows():
+    base = [cost("maker", "lmsr", outcomes) for outcomes in OUTCOMES]
+    yield Row(
+        "Base case at 2, 16, 1,000 outcomes", ", ".join(f"{s * 1e9:,.0f}" for s in base) + " ns"
+    )
+    for family, key in KEYS.items():
+        for kind, part in FAMILIES[family].kinds.items():
+            if kind not in (*SAME_CODE_AS, "lmsr", "dirichlet", "poisson", "nudge"):
+                ratios = [cost(key, kind, d) / s for d, s in zip(OUTCOMES, base, strict=True)]
+                yield Row(f"{part.family} `{kind}`", ", ".join(f"{r:.1f}×" for r in ratios))

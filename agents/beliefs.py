@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from ..market.book import Book
-from ..market.native import Floats, Matrix, Rows, compiled, virtual
+from ..market.native import Floats, Matrix, Rows, compiled, log, virtual
 from ..market.parts import PER_OUTCOME, Probabilities
 from ..market.simplex import copy, normalise, softmax
 from .behaviour import Behaviour, Cast, Hooks
@@ -126,7 +126,7 @@ class NoisySignal(Belief):
     def observe(self, world: WorldState, time: float) -> None:
         truth = world.truths[world.moment(time)]
         for i in range(len(truth)):
-            world.scratch[i] = math.log(truth[i]) + self._error[i]
+            world.scratch[i] = (log(truth[i]) if truth[i] > 1e-300 else -math.inf) + self._error[i]
         softmax(world.scratch, self.opinion)
 
     @compiled

@@ -4,7 +4,7 @@ import math
 
 from ..market.book import Book
 from ..market.ledger import complete_sets
-from ..market.native import Floats, Struct, compiled, inline, virtual
+from ..market.native import Floats, Struct, compiled, exp, inline, log, virtual
 from ..market.simplex import copy, dot, fill, largest, smallest
 from .trader import Trader
 
@@ -23,6 +23,7 @@ class Optimiser(Struct):
     limit: float
     chances: Floats  # The probabilities f.
     edge: Floats
+    response: Floats  # dΔ/dk.
 
     @virtual
     def search(self, trader: Trader, market: Book) -> None:
@@ -59,36 +60,36 @@ class Optimiser(Struct):
 
         ln Σ p_i e^Δ_i is convex and rising in k, and Newton's method finds where it is zero.
         """
-        depth, move = market.liquidity, market.scratch
+        depth, move, response = market.liquidity, market.scratch, self.response
         weight, mean_wealth = 1 / (1 + depth / self.tolerance), 0.0
         for i in range(market.outcomes):
-            self.edge[i] = math.log(self.chances[i]) - log_price(market, i)
+            self.edge[i] = log(self.chances[i]) - log_price(market, i)
             mean_wealth += market.prices[i] * (trader.cash + trader.shares[i]) / depth
-        level = math.log(mean_wealth + 1e-300) if self.logarithmic else 0.0
+        level = log(mean_wealth + 1e-300) if self.logarithmic else 0.0
         if not self.logarithmic:
             for i in range(market.outcomes):
                 self.edge[i] = weight * (self.edge[i] - trader.shares[i] / self.tolerance)
                 move[i] = log_price(market, i) + self.edge[i]
             level = -largest(move)
-        for _ in range(100):
+        for attempt in range(100):
             total, slope = 0.0, 0.0
             for i in range(market.outcomes):
-                # Stop a hair short of ruin, or rounding would make the ledger refuse.
-                wealth = max((trader.cash + trader.shares[i]) / depth * (1 - 1e-12) - 1e-13, 0.0)
-                free = level + self.edge[i]
+                free, wealth = level + self.edge[i], spendable(trader, i, depth)
                 if self.logarithmic:
-                    final = wright_omega(free + wealth)
-                    move[i] = final - wealth if final < 1 else free - math.log(final)
-                    response = final / (1 + final)
+                    final = wright_omega(free + wealth, wealth + move[i] if attempt else wealth)
+                    move[i] = final - wealth if final < 100 else free - log(final)
+                    response[i] = final / (1 + final)
                 else:
-                    move[i], response = max(free, -wealth), 1.0 * (free > -wealth)
-                price = math.exp(min(log_price(market, i) + move[i], 600.0))
-                total, slope = total + price, slope + price * response
-            if abs(total - 1) < 1e-14 or slope == 0:
+                    move[i], response[i] = max(free, -wealth), 1.0 * (free > -wealth)
+                price = exp(min(log_price(market, i) + move[i], 600.0))
+                total, slope = total + price, slope + price * response[i]
+            if slope == 0 or abs(total - 1) < 1e-14:
                 break
-            step = math.log(total) * total / slope
-            level -= max(step, -50 - abs(level))
-            if abs(step) < 1e-13 * (1 + abs(level)):
+            step = max(log(total) * total / slope, -50 - abs(level))
+            level -= step
+            for i in range(market.outcomes):  # To first order, which is exact for a last step.
+                move[i] = max(move[i] - step * response[i], -spendable(trader, i, depth))
+            if abs(step) < 1e-7:
                 break
         sets = smallest(move)
         for i in range(market.outcomes):
@@ -209,17 +210,27 @@ def log_price(market: Book, outcome: int) -> float:
 
 
 @inline
-def wright_omega(z: float) -> float:
+def spendable(trader: Trader, outcome: int, depth: float) -> float:
+    """h_i/b, less a hair, or rounding would make the ledger refuse."""
+    return max((trader.cash + trader.shares[outcome]) / depth * (1 - 1e-12) - 1e-13, 0.0)
+
+
+@inline
+def wright_omega(z: float, guess: float) -> float:
     """The y > 0 with y + ln y = z, by Fritsch's iteration."""
     if z < -36:
-        return math.exp(z)
+        return exp(z)
     if z > 1e17:
         return z
-    y = z - math.log(z) if z > 2 else math.log1p(math.exp(z)) * 0.8
+    y = max(guess, 1e-300)
+    residual = z - y - log(y)
+    if abs(residual) > 0.5 * (1 + y):
+        y = z - log(z) if z > 2 else math.log1p(exp(z)) * 0.8
+        residual = z - y - log(y)
     for _ in range(6):
-        residual = z - y - math.log(y)
         q = 2 * (1 + y) * (1 + y + 2 * residual / 3)
         y *= 1 + residual / (1 + y) * (q - residual) / (q - 2 * residual)
         if abs(residual) < 1e-4 * (1 + y):
             break
+        residual = z - y - log(y)
     return y

@@ -39,7 +39,9 @@ class Exchange(Struct):
             return self.refuse(trader, NO_CASH)
         trader.trades += 1
         self.times[row], self.traders[row] = time, trader.number
-        self.costs[row], self.fees[row] = book.cost, book.fee
+        self.costs[row] = book.cost
+        if book.fee:  # Zeros that are never written take no memory.
+            self.fees[row] = book.fee
         copy(book.bundle, self.bundles[row])
         book.advance()
         copy(book.prices, self.prices[row])
@@ -53,7 +55,7 @@ class Exchange(Struct):
 
     def new_page(self, rows: int) -> None:
         self.rows, self.traders = 0, np.empty(rows, np.int64)
-        self.times, self.costs, self.fees = np.empty((3, rows))
+        (self.times, self.costs), self.fees = np.empty((2, rows)), np.zeros(rows)
         self.bundles, self.prices = np.empty((2, rows, self.book.outcomes))
 
     def page(self) -> dict[str, np.ndarray]:

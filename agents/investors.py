@@ -28,8 +28,8 @@ class _Investor(Strategy):
     def utility(
         self, cast: Cast, logarithmic: bool, tolerance: Any = math.inf, boldness: Any = 1.0
     ) -> dict[str, Any]:
-        names = ("chances", "edge", "best", "direction", "earlier")
-        vectors = dict(zip(names, np.zeros((5, len(cast.outcomes))), strict=True))
+        names = ("chances", "edge", "response", "best", "direction", "earlier")
+        vectors = dict(zip(names, np.zeros((6, len(cast.outcomes))), strict=True))
         # The search is only compiled for runs that can need it.
         kind = Optimiser if cast.frictionless and self.limit is None else Searcher
         optimiser = kind(logarithmic=logarithmic, **vectors)

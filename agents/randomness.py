@@ -45,8 +45,12 @@ class Stream(Struct):
 
     @compiled
     def normal(self) -> float:
-        """A draw with mean 0 and standard deviation 1."""
-        return math.sqrt(2 * self.exponential()) * math.cos(2 * math.pi * self.uniform())
+        """A draw with mean 0 and standard deviation 1, by Marsaglia's polar method."""
+        while True:
+            x, y = 2 * self.uniform() - 1, 2 * self.uniform() - 1
+            square = x * x + y * y
+            if square < 1:
+                return x * math.sqrt(-2 * log(square) / square)
 
     @compiled
     def choice(self, probabilities: Floats) -> int:
@@ -71,7 +75,7 @@ class Stream(Struct):
             if v > 0 and (
                 u < 1 - 0.0331 * x**4 or math.log(u) < x * x / 2 + d * (1 - v + math.log(v))
             ):
-                return math.log(d * v) + boost
+                return log(d * v) + boost
 
     @compiled
     def dirichlet(self, shapes: Floats, draw: Floats) -> None:

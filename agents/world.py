@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, field_validator
 
-from ..market.native import Floats, Matrix, Struct, compiled
+from ..market.native import Floats, Matrix, Struct, compiled, exp, log
 from ..market.parts import Model, NonNegative, Positive, Share
-from ..market.simplex import copy, count_until, fill, softmax
+from ..market.simplex import copy, count_until, fill, normalise, softmax
 from .randomness import Stream, seed_for
 from .truths import FixedTruth, Truth, check_size, moments
 
@@ -108,14 +108,23 @@ class WorldState(Struct):
     def posterior(self, private: Floats, items: int, time: float, result: Floats) -> None:
         """Given private evidence and the first `items` of news: (α prior + counts) × likelihood."""
         public, outcomes = self.public[items], len(result)
-        own_weight = math.exp(-self.fade * max(time - private[-1], 0.0))
-        public_weight = math.exp(-self.fade * max(time - public[-1], 0.0))
+        own_weight = public_weight = 1.0
+        if self.fade:
+            own_weight = exp(-self.fade * max(time - private[-1], 0.0))
+            public_weight = exp(-self.fade * max(time - public[-1], 0.0))
+        strength, clues = self.strength, False
         for i in range(outcomes):
-            counts = (
-                self.strength * self.prior[i] + own_weight * private[i] + public_weight * public[i]
+            result[i] = (
+                strength * self.prior[i] + own_weight * private[i] + public_weight * public[i]
             )
-            self.scratch[i] = math.log(counts) + private[outcomes + i] + public[outcomes + i]
-        softmax(self.scratch, result)
+            self.scratch[i] = private[outcomes + i] + public[outcomes + i]
+            clues |= self.scratch[i] != 0
+        if clues:
+            for i in range(outcomes):
+                self.scratch[i] += log(max(result[i], 1e-300))
+            softmax(self.scratch, result)
+        else:
+            normalise(result)
 
     @compiled
     def carry(self, evidence: Floats) -> None:

@@ -22,6 +22,7 @@ from .tally import FIGURES, Page, Tally, Terms, with_figures
 from .words import outcome_name
 
 _SLICE = 2**22  # Numbers per column in one slice of a tape.
+_HISTORY_ROWS = 100_000  # Its many columns should stay in the processor's cache.
 
 
 class Result(Stored):
@@ -189,7 +190,9 @@ class Result(Stored):
                 tally, {k: nothing if k in _VECTORS else nothing[:, 0] for k in _NUMERIC}
             )
         for page in self.pages(market):
-            yield _history(tally, page)
+            for start in range(0, len(page["cost"]), _HISTORY_ROWS):
+                span = slice(start, start + _HISTORY_ROWS)
+                yield _history(tally, {name: column[span] for name, column in page.items()})
 
     def timeline(self, market: int = 0) -> pl.DataFrame:
         """`history`, thinned for plotting to a few thousand rows that include every spike."""

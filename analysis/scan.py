@@ -6,40 +6,42 @@ are polars expressions of the totals (see `tally`).
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
-from ..market.native import Floats, Matrix, Struct, compiled, inline
+from ..market.native import Floats, Matrix, Struct, compiled, exp
 from ..market.simplex import copy, largest, smallest, sparsemax
 
-SUMS = {
-    "trades": "1",
-    "revenue": "cash received, fees included",
-    "fees": "the fee within that",
-    "at_quote": "what the bundle would have cost at the quote, with no slippage",
-    "clairvoyant": "the same at the prices of a leader who sees the bundle coming",
-    "volume": "cash paid for the pure purchase",
-    "shares": "the pure purchase's largest entry",
-    "deviation_l2": "‖p_t − p_(t−1)‖₂² of the pure purchases",
-    "deviation_linf": "the same in the maximum norm",
-    "variation": "this trade's addition to Σ ‖p_t − mean‖₂²",
-    "path": "‖p_t‖₂ ‖p_t − p_(t−1)‖₂",
-    "echo": "<p_t, p_(t−1)>, each centred over the outcomes",
-    "energy": "<p_t, p_t>, likewise",
-    "leader_changes": "1 if the leader changed",
-    "dominant_changes": "1 if this trade's most bought outcome differs from the last one's",
-    "single": "1 if the trade bought one outcome only",
-    "swings": "1 if a price moved by more than 0.99",
-}
-LEVELS = {
-    "payout": "the most shares sold of any outcome",
-    "owed": "the shares sold of the outcome that happened",
-    "leader": "the outcome with most shares sold, or −1",
-    "margin": "the leader's lead in shares",
-    "least_margin": "the smallest that lead has been",
-}
-TOTALS = [*SUMS, *LEVELS]
+
+class Totals(Struct):
+    """Sums over the trades so far, where p_t is the pure purchase, and then levels."""
+
+    trades: float
+    revenue: float  # Cash received, fees included.
+    fees: float
+    at_quote: float  # What the bundles would have cost at the quote, with no slippage.
+    clairvoyant: float  # The same at the prices of a leader who sees each bundle coming.
+    volume: float  # Cash paid for p_t.
+    shares: float  # The largest entry of p_t.
+    deviation_l2: float  # ‖p_t − p_(t−1)‖₂².
+    deviation_linf: float
+    variation: float  # ‖p_t − mean‖₂².
+    path: float  # ‖p_t‖₂ ‖p_t − p_(t−1)‖₂.
+    echo: float  # <p_t, p_(t−1)>, each centred over the outcomes.
+    energy: float  # <p_t, p_t>, likewise.
+    leader_changes: float
+    dominant_changes: float  # Trades whose most bought outcome differs from the last one's.
+    single: float  # Trades that bought one outcome only.
+    swings: float  # Trades that moved a price by more than 0.99.
+
+    payout: float  # The most shares sold of any outcome.
+    owed: float  # The shares sold of the outcome that happened.
+    leader: float  # The outcome with most shares sold, or −1.
+    margin: float  # The leader's lead in shares.
+    least_margin: float
+
+
+TOTALS = list(Totals.fields)
 NO_HISTORY = np.empty((0, 0))
 
 
@@ -57,10 +59,11 @@ class Scan(Struct):
     last: Floats
     mean: Floats
     work: Floats
-    totals: Floats
+    named: Totals
+    totals: Floats  # The same numbers, as a vector.
 
     def __init__(self, prior: Floats, liquidity: float, euclidean: bool, outcome: int) -> None:
-        state = np.zeros((4, len(prior)))
+        (sold, last, mean, work), named = np.zeros((4, len(prior))), Totals()
         super().__init__(
             liquidity=liquidity,
             euclidean=euclidean,
@@ -69,8 +72,12 @@ class Scan(Struct):
             dominant=-1,
             origin=prior if euclidean else np.log(prior + 1e-300),
             quote=prior.copy(),
-            totals=np.zeros(len(TOTALS)),
-            **dict(zip(("sold", "last", "mean", "work"), state, strict=True)),
+            sold=sold,
+            last=last,
+            mean=mean,
+            work=work,
+            named=named,
+            totals=np.frombuffer(memoryview(named)),
         )
 
     @compiled
@@ -78,10 +85,10 @@ class Scan(Struct):
         self, costs: Floats, fees: Floats, bundles: Matrix, prices: Matrix, history: Matrix
     ) -> None:
         """Add these trades to `totals`. If `history` has rows, each trade fills a column of it."""
-        outcomes, totals = len(self.sold), self.totals
+        outcomes, totals = len(self.sold), self.named
         for t in range(len(costs)):
             bundle, sets = bundles[t], smallest(bundles[t])
-            weight, first = 1 / (totals[0] + 1), totals[0] == 0
+            weight, first = 1 / (totals.trades + 1), totals.trades == 0
             at_quote = length = change = widest = variation = swing = size = 0.0
             echo = total = last_total = 0.0
             bought, dominant = 0, self.dominant
@@ -95,11 +102,8 @@ class Scan(Struct):
                 surprise = shares - self.mean[i]
                 self.mean[i] += weight * surprise
                 variation += surprise * (shares - self.mean[i])
-                echo, total, last_total = (
-                    echo + shares * before,
-                    total + shares,
-                    last_total + before,
-                )
+                echo += shares * before
+                total, last_total = total + shares, last_total + before
                 bought += shares > 0
                 dominant = i if shares > size else dominant
                 size = max(size, shares)
@@ -108,36 +112,29 @@ class Scan(Struct):
             copy(prices[t], self.quote)
             former = self.leader
             margin = self.follow_leader()
-            sums = (
-                1.0,
-                costs[t],
-                fees[t],
-                at_quote + sets,
-                self.clairvoyant_cost() + sets,
-                costs[t] - sets,
-                size,
-                0.0 if first else change,
-                0.0 if first else widest * widest,
-                variation,
-                math.sqrt(length) * math.sqrt(change),
-                echo - total * last_total / outcomes,
-                length - total * total / outcomes,
-                1.0 * (former >= 0 and self.leader != former),
-                1.0 * (self.dominant >= 0 and dominant != self.dominant),
-                1.0 * (bought == 1),
-                1.0 * (swing > 0.99),
-            )
-            levels = (
-                self.sold[max(self.leader, 0)],
-                self.sold[self.outcome] if self.outcome >= 0 else 0.0,
-                float(self.leader),
-                margin,
-                margin if first else min(margin, totals[-1]),
-            )
-            self.dominant = dominant
-            accumulate(totals, sums, levels)
+            totals.trades += 1
+            totals.revenue += costs[t]
+            totals.fees += fees[t]
+            totals.at_quote += at_quote + sets
+            totals.clairvoyant += self.clairvoyant_cost() + sets
+            totals.volume += costs[t] - sets
+            totals.shares += size
+            totals.deviation_l2 += 0.0 if first else change
+            totals.deviation_linf += 0.0 if first else widest * widest
+            totals.variation += variation
+            totals.path += math.sqrt(length) * math.sqrt(change)
+            totals.echo += echo - total * last_total / outcomes
+            totals.energy += length - total * total / outcomes
+            totals.leader_changes += (former >= 0) & (self.leader != former)
+            totals.dominant_changes += (self.dominant >= 0) & (dominant != self.dominant)
+            totals.single += bought == 1
+            totals.swings += swing > 0.99
+            totals.payout, totals.leader = self.sold[max(self.leader, 0)], self.leader
+            totals.owed = self.sold[self.outcome] if self.outcome >= 0 else 0.0
+            totals.least_margin = margin if first else min(margin, totals.least_margin)
+            totals.margin, self.dominant = margin, dominant
             for k in range(len(history)):
-                history[k, t] = totals[k]
+                history[k, t] = self.totals[k]
 
     @compiled
     def follow_leader(self) -> float:
@@ -160,16 +157,11 @@ class Scan(Struct):
             work[i] = self.origin[i] + self.sold[i] * step
         if self.euclidean:
             sparsemax(work, work)
-        top, cost, total = largest(work), 0.0, 0.0
+        else:
+            top = largest(work)
+            for i in range(len(work)):
+                work[i] = exp(work[i] - top)
+        cost = total = 0.0
         for i in range(len(work)):
-            weight = work[i] if self.euclidean else math.exp(work[i] - top)
-            cost, total = cost + weight * self.last[i], total + weight
+            cost, total = cost + work[i] * self.last[i], total + work[i]
         return cost / total
-
-
-@inline
-def accumulate(totals: Floats, sums: Any, levels: Any) -> None:
-    for k, term in enumerate(sums):
-        totals[k] += term
-    for k, level in enumerate(levels):
-        totals[len(sums) + k] = level

@@ -48,12 +48,13 @@ def mixed_crowd():
     mixed = load(
         "election",
         {
-            "traders.analysts.latency": 0.1,
-            "traders.public.count": 10_000,
-            "traders.public.latency": 0.5,
+            "maker.liquidity": 4000,
+            "traders.analysts.latency": 0.001,
+            "traders.public.count": 3000,
+            "traders.public.latency": 0.01,
             "traders.public.network": {"kind": "watts_strogatz", "k": 6, "p": 0.1},
             "traders.public.belief": {"kind": "social", "base": "bayesian", "period": 7},
-            "traders.public.schedule.rate": 0.5,
+            "traders.public.schedule.rate": 1,
         },
     )
     engines = (change(mixed, {"engine": engine}) for engine in ("compiled", "simpy"))

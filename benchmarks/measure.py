@@ -52,13 +52,14 @@ def command(*words, **environment):
 def alone(code):
     """The seconds and the peak megabytes of some code, in a process of its own."""
     script = f"""
-import resource, time
+import time
 from measure import *
 from oddsmith_crowd import crowd
 from oddsmith.scenarios import *
 run(crowd(2, 10, 100)).summary()
 start = time.perf_counter()
 {code}
-print([time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000])
+peak = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
+print([time.perf_counter() - start, int(peak) / 1000])
 """
     return json.loads(command(sys.executable, "-c", script, PYTHONPATH=str(HERE)))

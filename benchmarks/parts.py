@@ -33,7 +33,7 @@ def swapped(key, kind, outcomes, wakeups):
         "social": ({}, RING),
         "learned": ({}, {"world": {"truth": "features", "polls": 1}}),
         "on-news": ({"delay": 0.01}, NEWS),
-        "on-move": ({"threshold": 1e-9, "delay": 1}, {"traders": [*scenario.traders, PACER]}),
+        "on-move": ({"threshold": 1e-6, "delay": 1}, {"traders": [*scenario.traders, PACER]}),
         "once": ({}, {"traders.crowd.count": int(min(wakeups, 2e7 / outcomes, 1e6))}),
     }.get(kind, ({}, {}))
     return change(scenario, changes | {key: {"kind": kind} | needs})

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from .book import Book
 from .learners import Player
-from .native import Floats, compiled, inline, log
+from .native import Floats, compiled, expm1, inline, log, log1p
 from .simplex import copy, largest, smallest, softmax, sparsemax
 
 TINY = 1e-280
@@ -42,20 +42,21 @@ class Logarithmic(_Curve):
         if self.size * step > 600:
             return self.liquidity * softmax(self.fill_dual, self.fill)
         # Written as b ln(1 + Σ p_i (e^(x_i/b) − 1)), even dust is priced to full precision.
-        growth = 0.0
         for i in range(self.outcomes):
-            shares = self.purchase[i] * step
-            gain = self.prices[i] * math.expm1(shares) if shares > 0 else 0.0
+            self.fill[i] = self.prices[i] * expm1(self.purchase[i] * step)
+        growth, underflown = 0.0, False
+        for i in range(self.outcomes):
             if self.prices[i] < TINY:
-                gain = math.exp(self.fill_dual[i]) * -math.expm1(-shares)
-            self.fill[i] = self.prices[i] + gain
-            growth += gain
-        shift, scale = math.log1p(growth), 1 / (1 + growth)
+                gained = -math.expm1(-self.purchase[i] * step)
+                self.fill[i], underflown = math.exp(self.fill_dual[i]) * gained, True
+            growth += self.fill[i]
+        shift, scale = log1p(growth), 1 / (1 + growth)
         for i in range(self.outcomes):
             self.fill_dual[i] -= shift
-            self.fill[i] = (
-                self.fill[i] * scale if self.prices[i] >= TINY else math.exp(self.fill_dual[i])
-            )
+            self.fill[i] = (self.prices[i] + self.fill[i]) * scale
+        for i in range(self.outcomes if underflown else 0):
+            if self.prices[i] < TINY:
+                self.fill[i] = math.exp(self.fill_dual[i])
         return self.liquidity * shift
 
     @compiled

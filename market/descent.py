@@ -121,14 +121,16 @@ class Descent(Player):
 
     @compiled
     def step_and_project(self, gain: Floats) -> None:
+        depth = self.liquidity
         for i in range(len(gain)):
-            self.point[i] += gain[i] / self.liquidity
+            self.point[i] += gain[i] / depth
         project(self.euclidean, self.point, self.weights)
         share = self.share / (self.rounds + self.share_delay) if self.share_fades else self.share
-        if self.euclidean or share > 0:
+        flat = self.euclidean
+        if flat or share > 0:
             for i in range(len(gain)):
                 mixed = (1 - share) * self.weights[i] + share * self.prior[i]
-                self.point[i] = mixed if self.euclidean else log(max(mixed, 1e-300))
+                self.point[i] = mixed if flat else log(max(mixed, 1e-300))
 
     @compiled
     def adapt_rate(self, gain: Floats) -> None:

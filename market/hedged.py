@@ -12,7 +12,7 @@ from .curves import TINY, Logarithmic
 from .makers import Lmsr, Maker
 from .native import Floats, Ints, Matrix, compiled, log, view
 from .parts import InputError, Positive
-from .simplex import copy, softmax
+from .simplex import copy, fill, softmax
 
 MAX_MEMBERS = 1000
 MAX_DEPTH = 4
@@ -169,12 +169,16 @@ class Mixture(Logarithmic):
             self.log_weights[k] += member.price() / self.liquidity
             member.advance()
         softmax(self.log_weights, self.weights)
+        fill(self.prices, 0.0)
+        for k in range(len(self.members)):
+            weight, quote = self.weights[k], view(Book, self.members[k]).prices
+            for i in range(self.outcomes):
+                self.prices[i] += weight * quote[i]
         for i in range(self.outcomes):
-            price = 0.0
-            for k in range(len(self.members)):
-                price += self.weights[k] * view(Book, self.members[k]).prices[i]
-            self.prices[i] = price
-            self.dual[i] = log(price) if price > TINY else self.log_price(i)
+            self.dual[i] = log(max(self.prices[i], TINY))
+        for i in range(self.outcomes):
+            if self.prices[i] <= TINY:
+                self.dual[i] = self.log_price(i)
         self.trades += 1
         if len(self.record) and self.trades % self.stride == 0:
             self.note_weights()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .native import Floats, inline, reduction
+from .native import Floats, exp, inline, log, reduction
 from .parts import MAX_OUTCOMES, InputError
 
 
@@ -79,8 +79,8 @@ def softmax(dual: Floats, weights: Floats) -> float:
     top = largest(dual)
     for i in range(len(dual)):
         dual[i] -= top
-        weights[i] = math.exp(dual[i]) if dual[i] < 0 else 1.0
-    shift = math.log(normalise(weights))
+        weights[i] = exp(dual[i])
+    shift = log(normalise(weights))
     for i in range(len(dual)):
         dual[i] -= shift
     return top + shift

@@ -6,7 +6,7 @@ struct holds, so the engine compiles once, whatever parts it is given, and an ov
 """
 
 from .compiling import inline, reduction
-from .logarithm import log
+from .elementary import exp, expm1, log, log1p
 from .lowering import prefetch, view
 from .rows import Rows
 from .structs import Floats, Ints, Matrix, Method, Struct, compiled, virtual
@@ -19,8 +19,11 @@ __all__ = [
     "Rows",
     "Struct",
     "compiled",
+    "exp",
+    "expm1",
     "inline",
     "log",
+    "log1p",
     "prefetch",
     "reduction",
     "view",

@@ -10,6 +10,7 @@ from .trader import Trader
 
 SEARCH_EFFORT = 400_000
 """A search stops after this many trial orders × outcomes."""
+SWEEPS_PER_STEP = 12
 
 
 class Optimiser(Struct):
@@ -131,8 +132,10 @@ class Searcher(Optimiser):
             if items > 1 and not self.logarithmic:
                 self.barrier = 16 * step / market.outcomes
                 self.best_worth = self.worth(trader, market, self.best)
-            while self.trials > 0 and self.sweep(trader, market, items, step) and items > 1:
-                pass
+            # Beside the kink of a fee, sweeps can go on gaining dust; a finer step does better.
+            for _ in range(SWEEPS_PER_STEP if items > 1 else 1):
+                if self.trials <= 0 or not self.sweep(trader, market, items, step):
+                    break
             step /= 4
         self.barrier = 0.0
         if not self.worth(trader, market, self.best) > idle + 1e-12 * min(market.liquidity, wealth):

@@ -1,5 +1,6 @@
 """Saving and loading: a folder of Parquet tables and one JSON file, written whole or not at all."""
 
+import glob
 import json
 import os
 import platform
@@ -165,7 +166,16 @@ def _write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=2, allow_nan=False), "utf-8")
 
 
+def _recover(folder: Path) -> None:
+    """A kill between the two renames that replace a result leaves the earlier one aside."""
+    if not folder.exists():
+        for old in folder.parent.glob(f".{glob.escape(folder.name)}.saving-*/old"):
+            old.rename(folder)
+            return
+
+
 def read_manifest(folder: Path) -> dict[str, Any]:
+    _recover(folder)
     try:
         manifest = json.loads((folder / MANIFEST).read_text("utf-8"))
         newer = manifest["format"] > FORMAT
@@ -196,6 +206,7 @@ def versions() -> dict[str, str]:
 
 def check_destination(folder: Path, overwrite: bool) -> None:
     """Refuse, before any work is done, a folder that saving would damage."""
+    _recover(folder)
     if not folder.exists():
         return
     if not folder.is_dir():

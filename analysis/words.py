@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+ROUNDING_NOISE = 1e-10
+
 
 def number(value: Any, signed: bool = False) -> str:
     """A figure with as many digits as a reader needs."""
@@ -54,6 +56,8 @@ def price_list(names: Sequence[str], prices: Sequence[float], most: int = 4) -> 
 
 def estimate(mean: float | None, high: float | None, signed: bool = False) -> str:
     """A mean ± half its interval, to the digits that the interval leaves worth reading."""
+    if mean is not None and abs(mean) + abs(high or 0) < ROUNDING_NOISE:
+        return "0"
     if mean is None or high is None or not high - mean > 1e-9 * abs(mean):
         return number(mean, signed)
     places = 1 - math.floor(math.log10(high - mean))

@@ -9,7 +9,8 @@ from oddsmith.scenarios import change, load, run
 
 
 def rate(name, *size):
-    return lambda: int(command(sys.executable, HERE / "peers" / f"{name}_crowd.py", *size))
+    script = HERE / "peers" / f"{name}_crowd.py"
+    return lambda: [*map(int, command(sys.executable, script, *size).split())]
 
 
 def rows():
@@ -17,16 +18,18 @@ def rows():
         rates = (
             rate(name, outcomes, traders, 2_000_000) for name in ("oddsmith", "cimba", "numba")
         )
-        ours, cimba, numba = medians(*rates, rounds=7)
-        yield Row(
-            f"{outcomes} outcomes, {traders:,} traders",
-            f"{ours / 1e6:.1f}M trades/s: {ours / cimba:.1f}× cimba, {ours / numba:.1f}× numba",
-            "4× and 1×",
-            ours >= max(4 * cimba, numba),
-        )
+        for which, (ours, cimba, numba) in zip(
+            ("first run", "repeated"), medians(*rates, rounds=7).T, strict=True
+        ):
+            yield Row(
+                f"{outcomes} outcomes, {traders:,} traders, {which}",
+                f"{ours / 1e6:.1f}M trades/s: {ours / cimba:.1f}× cimba, {ours / numba:.1f}× numba",
+                "4× and 1×",
+                ours >= max(4 * cimba, numba),
+            )
     for outcomes in (2, 16):
         rates = (rate(name, outcomes, 1000, 200_000) for name in ("scripted", "simpy"))
-        ours, simpy = medians(*rates)
+        ours, simpy = medians(*rates)[:, 0]
         what = f"Python traders, {outcomes} outcomes"
         yield Row(what, f"{ours / simpy:.2f}× plain SimPy", "1×", ours >= simpy)
     yield one_python_trader()

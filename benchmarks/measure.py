@@ -2,12 +2,13 @@
 
 import json
 import os
-import statistics
 import subprocess
 import sys
 import time
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
 
 HERE = Path(__file__).parent
 ODDSMITH = (Path(sys.executable).with_name("oddsmith"),)
@@ -29,7 +30,7 @@ class Row(NamedTuple):
 def medians(*measures, rounds=3):
     """The median of each measure, over rounds in which they take turns."""
     taken = [[measure() for measure in measures] for _ in range(rounds)]
-    return [statistics.median(values) for values in zip(*taken, strict=True)]
+    return np.median(taken, axis=0)
 
 
 def timed(work, clock=time.perf_counter):

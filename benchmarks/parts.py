@@ -18,11 +18,12 @@ KEYS = {
 }
 SAME_CODE_AS = {"table": "sampled"}
 NEWS = {"world": {"news": {"rate": 1}, "polls": 1}}
+PACER = {"name": "pacer", "cash": 1e9, "strategy": "noise"}
 RING = {"traders.crowd.network": {"kind": "watts_strogatz", "k": 6, "p": 0.1}}
 
 
-def swapped(key, kind, outcomes, wakeups):
-    scenario = crowd(outcomes, TRADERS, wakeups)
+def swapped(key, kind, outcomes, wakeups, fee):
+    scenario = change(crowd(outcomes, TRADERS, wakeups), {"maker.fee": fee})
     likely = [2 / (outcomes + 1)] + [1 / (outcomes + 1)] * (outcomes - 1)
     needs, changes = {
         "learning": ({"learner": "mirror-descent"}, {}),
@@ -39,16 +40,13 @@ def swapped(key, kind, outcomes, wakeups):
     return change(scenario, changes | {key: {"kind": kind} | needs})
 
 
-PACER = {"name": "pacer", "cash": 1e9, "strategy": "noise"}
-
-
-def cost(key, kind, outcomes):
+def cost(key, kind, outcomes, fee=0.0):
     """Seconds per wake-up, in a run long enough for set-up not to matter."""
-    wakeups, seconds = 20 * TRADERS, 0
-    run(swapped(key, kind, outcomes, wakeups), tape=False)
+    wakeups, seconds = 2 * TRADERS, 0
+    run(swapped(key, kind, outcomes, wakeups, fee), tape=False)
     while seconds < 0.15 and wakeups * outcomes < 2e7:
         wakeups *= 4 if seconds else 1
-        scenario = swapped(key, kind, outcomes, wakeups)
+        scenario = swapped(key, kind, outcomes, wakeups, fee)
         seconds = timed(partial(run, scenario), time.process_time)()
     if "schedule" in key:  # Each wake-up trades, and schedules differ in their number.
         wakeups = len(run(scenario).trades)
@@ -60,8 +58,13 @@ def rows():
     yield Row(
         "Base case at 2, 16, 1,000 outcomes", ", ".join(f"{s * 1e9:,.0f}" for s in base) + " ns"
     )
+
+    def row(what, key, kind, **options):
+        ratios = [cost(key, kind, d, **options) / s for d, s in zip(OUTCOMES, base, strict=True)]
+        return Row(what, ", ".join(f"{ratio:.1f}×" for ratio in ratios))
+
     for family, key in KEYS.items():
         for kind, part in FAMILIES[family].kinds.items():
             if kind not in (*SAME_CODE_AS, "lmsr", "dirichlet", "poisson", "nudge"):
-                ratios = [cost(key, kind, d) / s for d, s in zip(OUTCOMES, base, strict=True)]
-                yield Row(f"{part.family} `{kind}`", ", ".join(f"{r:.1f}×" for r in ratios))
+                yield row(f"{part.family} `{kind}`", key, kind)
+    yield row("strategy `kelly`, with a fee of 2%", KEYS["strategies"], "kelly", fee=0.02)

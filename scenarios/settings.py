@@ -101,7 +101,9 @@ def parse_value(text: str) -> Any:
     """A TOML value, or else a bare word."""
     try:
         return tomllib.loads(f"value = {text}")["value"]
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise InputError(f"{text[:60]!r} is nested too deeply") from None
+    except ValueError as error:
         if text.lstrip().startswith(("[", "{", '"')):
             raise InputError(f"{text[:60]!r} is not a TOML value: {error}") from None
         return text.strip()

@@ -3,6 +3,7 @@
 import gc
 import math
 import random
+import tracemalloc
 import weakref
 
 import numpy as np
@@ -213,3 +214,18 @@ def test_a_finished_run_is_freed():
     gc.collect()
     assert reference() is None
     assert not [thing for thing in gc.get_objects() if type(thing) is Simulation]
+
+
+def test_memory_is_flat_over_many_runs():
+    def held_after(runs):
+        for seed in range(runs):
+            run(scenario(seed=seed)).summary()
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0]
+
+    tracemalloc.start()
+    try:
+        warm = held_after(20)
+        assert held_after(200) - warm < 200_000  # One run's tape alone takes 25,000 bytes.
+    finally:
+        tracemalloc.stop()

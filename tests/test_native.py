@@ -1,4 +1,4 @@
-"""The compiled layer: its arithmetic and its cache."""
+"""The compiled layer's arithmetic."""
 
 import numba
 import numpy as np

@@ -13,6 +13,7 @@ from pytest import approx
 
 from oddsmith.agents import Belief, Schedule, Strategy
 from oddsmith.market import Maker
+from oddsmith.market.native import Struct
 from oddsmith.scenarios import Scenario, change, run
 
 NEEDED = {
@@ -71,6 +72,15 @@ def test_every_part(role, table):
     # It survives being saved, and polling it more often does not change what it does.
     again = change(Scenario.from_dict(scenario.to_dict()), {"world.polls": 37})
     assert_frame_equal(run(again).trades, result.trades, check_exact=True)
+
+
+@pytest.mark.parametrize(
+    ("role", "table"), [*PARTS, *(("maker", table) for table in tables(Maker))], ids=str
+)
+def test_no_built_in_part_falls_back_to_python(role, table, monkeypatch):
+    monkeypatch.setattr(Struct, "call_back", lambda *given: pytest.fail(f"{given} is Python"))
+    scenario = described({}, maker=table) if role == "maker" else described({role: table})
+    assert run(scenario).summary()["trades"] > 0
 
 
 @settings(max_examples=120)

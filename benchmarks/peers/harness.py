@@ -14,9 +14,13 @@ LIQUIDITY, FRACTION, CASH = 100.0, 0.02, 1e9
 
 
 def main(run):
-    """Print the trades per second of `run(outcomes, traders, wakeups)`."""
+    """Print the trades per second of `run(outcomes, traders, wakeups)`, and of a repeat of it."""
     outcomes, traders, wakeups = map(int, sys.argv[1:4])
     run(outcomes, 10, 100)
+    print(*(rate(run, outcomes, traders, wakeups) for _ in range(2)))
+
+
+def rate(run, outcomes, traders, wakeups):
     start = time.process_time()
     trades = run(outcomes, traders, wakeups)
     seconds = time.process_time() - start
@@ -25,4 +29,4 @@ def main(run):
     revenue = LIQUIDITY * (np.logaddexp.reduce(sold) - np.log(outcomes))
     assert abs(trades["cost"].sum() / revenue - 1) < 1e-8
     assert trades["time"].is_sorted()
-    print(round(len(trades) / seconds))
+    return round(len(trades) / seconds)

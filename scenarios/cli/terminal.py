@@ -39,8 +39,11 @@ def grid(rows: Iterable[Sequence[Any]], styles: Sequence[str]) -> Table:
 
 def tabulate(table: StoryTable) -> Table:
     drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, header_style="", padding=(0, 1))
-    for k, name in enumerate(table.header):
-        drawn.add_column(text(name), justify="right" if k else "left", overflow="fold")
+    drawn.add_column(text(table.header[0]), overflow="fold")
+    for k, name in enumerate(table.header[1:], 1):
+        # A long heading wraps, so that the rows' labels need not.
+        most = max([12, *(len(row[k]) for row in table.rows)])
+        drawn.add_column(text(name), justify="right", overflow="fold", max_width=most)
     for row in table.rows:
         drawn.add_row(*map(text, row))
     return drawn

@@ -31,7 +31,7 @@ def _estimate(log: Log, size: pl.Series, notes: list[str]) -> tuple[float | None
     assert log.prices is not None
     at = np.arange(1, len(size), len(size) // 200_000 + 1)
     market = np.searchsorted(log.bounds, at, side="right") - 1
-    moves = np.ptp(np.log(log.prices[at] / log.prices[at - 1]), axis=1)
+    moves = np.ptp(np.log(log.prices[at]) - np.log(log.prices[at - 1]), axis=1)
     ratios = pl.DataFrame({"market": market, "move": moves, "ratio": size.gather(at).abs() / moves})
     ratios = ratios.filter(pl.Series(at != log.bounds[market]), _c("ratio") > 0, _c("move") > 0)
     # Logged prices are rounded, which spoils the smaller moves.

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from ...market.learners import LARGEST
 from .sheet import Sheet
 from .tables import Table
 
@@ -74,8 +75,17 @@ def _pool_shares(fills: Any) -> float | None:
             fills = json.loads(fills) if '"' in fills else ast.literal_eval(fills)
         if not fills:
             return None
-        return sum(float(fill["shares"]) for fill in fills if not fill.get("matchedBetId"))
-    except (ValueError, SyntaxError, TypeError, KeyError, AttributeError, RecursionError):
+        shares = sum(float(fill["shares"]) for fill in fills if not fill.get("matchedBetId"))
+        return shares if abs(shares) <= LARGEST else float("nan")
+    except (
+        ValueError,
+        SyntaxError,
+        TypeError,
+        KeyError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ):
         return float("nan")
 
 

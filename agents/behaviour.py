@@ -2,10 +2,13 @@
 
 import inspect
 import math
+import re
+from difflib import get_close_matches
 from functools import cache
 from typing import Annotated, Any, ClassVar, NamedTuple, Self, get_args, get_origin
 
 import numpy as np
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from ..market.native import Floats, Method, Rows, Struct
 from ..market.native.structs import ARRAYS, SCALARS
@@ -84,8 +87,7 @@ class Behaviour(Part, abstract=True):
 
     def rows(self, cast: Cast) -> Rows[Any]:
         """A copy of this part for each trader of the group."""
-        if self.main_hook and self.kind and self.main_hook not in _own_hooks(type(self)):
-            raise InputError(f"{type(self).__name__} must define {self.main_hook}")
+        _check_hooks(type(self))
         layout = _layout(type(self)) if _is_compiled(type(self)) else self.hooks
         values = self._values(cast)
         vectors = {
@@ -100,7 +102,10 @@ class Behaviour(Part, abstract=True):
                 one = ARRAYS.get(layout.fields[key].annotation, (float, 0))[1]
                 varies = isinstance(value, Rows) or getattr(value, "ndim", 0) > one
                 (own if varies else shared)[key] = value
-        template = layout(**shared)
+        try:
+            template = layout(**shared)
+        except (NumbaError, UnsupportedBytecodeError) as error:
+            raise InputError(f"{type(self).__name__} cannot be compiled: {_gist(error)}") from error
         copies: dict[int, Self] = {}
         if layout is self.hooks:
             for hook in _own_hooks(type(self)):
@@ -144,6 +149,30 @@ class Behaviour(Part, abstract=True):
             elif key in vars(copy):
                 vars(copy)[key] = np.array(value) if field.annotation is Floats else value
         return copy
+
+
+@cache
+def _check_hooks(cls: type[Behaviour]) -> None:
+    """A hook that is missing or misspelt would silently do nothing."""
+    if not cls.kind:
+        return
+    own = _own_hooks(cls)
+    missing = [hook for hook in cls.hooks.virtuals if hook not in own]
+    for name in () if cls.is_built_in() else vars(cls):
+        if not name.startswith("_") and (close := get_close_matches(name, missing, 1, 0.85)):
+            raise InputError(f"{cls.__name__} defines {name}; did you mean {close[0]}?")
+    if cls.main_hook in missing or not own:
+        raise InputError(
+            f"{cls.__name__} must define {cls.main_hook or 'start, observe or update'}"
+        )
+
+
+def _gist(error: Exception) -> str:
+    """The first lines of numba's message, and the place that it points at."""
+    lines = [line.strip() for line in re.sub(r"\x1b\[\d*m", "", str(error)).splitlines()]
+    cause = [line for line in lines if line and not line.startswith("Failed in")][:2]
+    place = next((line.rstrip(":") for line in lines if line.startswith("File ")), "")
+    return f"{' '.join(cause)[:300]} {place}. Use numbers and numpy arrays, or remove @compiled"
 
 
 def _dispatch(copies: dict[int, Any], hook: str) -> Any:

@@ -16,6 +16,8 @@ from .world import WorldState
 
 
 class BeliefHooks(Hooks):
+    writable: ClassVar[tuple[str, ...]] = ("opinion",)
+
     opinion: Floats
     checked: bool  # A user wrote it.
 
@@ -29,13 +31,16 @@ class BeliefHooks(Hooks):
                 raise ValueError("its belief must be probabilities that add up to 1")
 
     @virtual
-    def start(self, world: WorldState) -> None: ...
+    def start(self, world: WorldState) -> None:
+        """It writes into self.opinion."""
 
     @virtual
-    def observe(self, world: WorldState, time: float) -> None: ...
+    def observe(self, world: WorldState, time: float) -> None:
+        """It writes into self.opinion."""
 
     @virtual
-    def update(self, market: Book, world: WorldState, time: float) -> None: ...
+    def update(self, market: Book, world: WorldState, time: float) -> None:
+        """It writes into self.opinion."""
 
     @virtual
     def settle(self, world: WorldState) -> None: ...
@@ -50,6 +55,12 @@ class Belief(Behaviour, family="belief"):
     def opinion(self) -> Floats:
         """The trader's probabilities. They start at the market's prior."""
         return vars(self)["row"].opinion
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "opinion":
+            self.opinion[:] = value
+        else:
+            super().__setattr__(name, value)
 
     def start(self, world: WorldState) -> None:
         """Form the first opinion."""

@@ -58,7 +58,11 @@ class Traders(Model):
     @classmethod
     def _find_process(cls, process: Any) -> Any:
         if isinstance(process, str) and process not in PROCESSES:
-            hint = suggest(process, PROCESSES) if PROCESSES else "load its file with --plugin"
+            hint = (
+                suggest(process, PROCESSES)
+                if PROCESSES
+                else "load its file with --plugin, or in Python pass the scenario that has it"
+            )
             raise ValueError(f"unknown process {process!r}; {hint}")
         return PROCESSES[process] if isinstance(process, str) else process
 

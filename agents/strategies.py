@@ -3,11 +3,14 @@
 import math
 from typing import Annotated, Any, ClassVar
 
+import numpy as np
 from pydantic import StrictInt
 
 from ..market.book import Book
+from ..market.ledger import order_scaled
 from ..market.native import Floats, compiled
-from ..market.simplex import copy, fill, normalise
+from ..market.parts import InputError
+from ..market.simplex import copy, dot, fill
 from .behaviour import Behaviour, Cast, Hooks
 from .distributions import Amount, Fraction, Scale, Varying
 from .trader import StrategyHooks, Trader
@@ -117,7 +120,7 @@ class Manipulator(Strategy):
     uses_belief: ClassVar[bool] = False
 
     outcome: StrictInt | str = 0
-    """The outcome, by name or position."""
+    """The outcome, by name or position; or a security that pays 0 or 1, by name."""
     target: Fraction = 0.9
     """The price to push it to."""
     budget: Amount = None
@@ -125,11 +128,21 @@ class Manipulator(Strategy):
     pace: Fraction = 1.0
     """The largest share of the remaining budget to spend at one wake-up."""
 
-    _outcome: int
+    _wanted: Floats  # 1 in the outcomes whose total price is pushed, and 0 in the rest.
+    _push: Floats
     _reserve: float
 
     def prepare(self, cast: Cast) -> dict[str, Any]:
-        return {"_outcome": cast.outcome(self.outcome)}
+        securities = cast.securities
+        if securities and self.outcome in {*securities.names} - {*cast.outcomes}:
+            wanted = securities.bundle({str(self.outcome): 1.0})
+            if set(wanted) != {0, 1}:
+                raise InputError(
+                    f"a manipulator's security must pay 0 or 1, unlike {self.outcome!r}"
+                )
+        else:
+            wanted = 1.0 * (np.arange(len(cast.outcomes)) == cast.outcome(self.outcome))
+        return {"_wanted": wanted}
 
     @compiled
     def start(self, trader: Trader, market: Book) -> None:
@@ -137,14 +150,40 @@ class Manipulator(Strategy):
 
     @compiled
     def act(self, trader: Trader, market: Book, time: float) -> None:
+        inside = outside = 0.0
         for i in range(market.outcomes):
-            market.scratch[i] = (market.prices[i] + 1e-100) * (i != self._outcome)
-        normalise(market.scratch)
+            market.scratch[i] = price = market.prices[i] + 1e-100
+            inside, outside = (
+                inside + price * self._wanted[i],
+                outside + price * (1 - self._wanted[i]),
+            )
         for i in range(market.outcomes):
-            market.scratch[i] *= 1 - self.target
-        market.scratch[self._outcome] = self.target
+            market.scratch[i] *= (
+                self.target / inside if self._wanted[i] else (1 - self.target) / outside
+            )
         market.order_to(market.scratch)
+        if market.pending and market.menu.restricted:
+            market.menu.confine(market)
+            self.stretch(market, 1.0 if inside < self.target else -1.0)
         trader.afford(market, trader.cash - self.pace * max(trader.cash - self._reserve, 0.0))
+
+    @compiled
+    def stretch(self, market: Book, side: float) -> None:
+        """Scale the pending order until it meets the target, or more of it no longer helps."""
+        copy(market.bundle, self._push)
+        low, high, gap = 0.0, math.inf, side * (self.target - dot(self._wanted, market.prices))
+        for _ in range(50):
+            size = max(2 * low, 1.0) if high == math.inf else (low + high) / 2
+            order_scaled(market, self._push, size)
+            left = side * (self.target - dot(self._wanted, market.fill))
+            if left < 0:
+                high = size
+            elif high < math.inf or left < gap - 1e-4:
+                low, gap = size, left
+            else:
+                break
+        order_scaled(market, self._push, low)
+        market.pending = market.size > 1e-9 * market.liquidity
 
 
 class Arbitrageur(Strategy):

@@ -37,7 +37,8 @@ class StrategyHooks(Hooks):
     def start(self, trader: Trader, market: Book) -> None: ...
 
     @virtual
-    def act(self, trader: Trader, market: Book, time: float) -> None: ...
+    def act(self, trader: Trader, market: Book, time: float) -> None:
+        """It calls market.order(bundle) or market.order_to(prices)."""
 
     @virtual
     def settle(self, trader: Trader, world: WorldState) -> None: ...

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from .diagnosis import diagnose
+from .diagnosis import BROKEN_BOUND, diagnose
 from .replays import reading_notes
 from .story import Story, Table
 from .words import estimate, listing, number, plural
@@ -44,6 +44,8 @@ def conclude(study: "Study") -> Story:
         warnings.append(
             f"The loss has no proven bound for {which}: another flow could cost far more."
         )
+    if (study.runs["worst_case_loss"] > study.runs["loss_bound"]).any():
+        warnings.append(BROKEN_BOUND)
     if diverged := study.runs["diverged"].sum():
         warnings.append(
             f"Prices diverged in {plural(int(diverged), _unit(study))}, which may swamp the means."

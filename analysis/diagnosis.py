@@ -8,6 +8,7 @@ from .summary import summarise
 from .words import number, plural, rounded
 
 _c = pl.col
+BROKEN_BOUND = "The worst-case loss is past the maker's stated bound, so that bound is wrong."
 
 
 def conditions(markets: pl.DataFrame) -> pl.DataFrame:

@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
-from .diagnosis import diagnose
+from .diagnosis import BROKEN_BOUND, diagnose
 from .replays import by_market, calibration_table, drift, reading_notes
 from .story import Line, Story, Table
 from .summary import summarise
-from .words import number, outcome_name, plural, price_list, rounded
+from .words import listing, number, outcome_name, plural, price_list, rounded
 
 if TYPE_CHECKING:
     from .result import Result
@@ -23,7 +23,11 @@ def tell(result: "Result") -> Story:
     story = story._replace(answer=[_money(result, s), *_accuracy(result, s)])
     story = story._replace(reasons=[*_price_move(result), *story.reasons])
     if kind == "run":
-        return story._replace(tables=_groups(result), reasons=[*_winners(result), *story.reasons])
+        return story._replace(
+            warnings=[*story.warnings, *_idle(result)],
+            tables=_groups(result),
+            reasons=[*_winners(result), *story.reasons],
+        )
     tables = [by_market(markets, result.outcomes, s)] if len(markets) > 1 else []
     return story._replace(
         warnings=[*story.warnings, *drift(markets)],
@@ -86,6 +90,15 @@ def _winners(result: "Result") -> list[str]:
         f"Of the traders, “{winner}” made most ({rounded(gain)}) and "
         f"“{loser}” lost most ({rounded(-loss)})."
     ]
+
+
+def _idle(result: "Result") -> list[str]:
+    groups = result.groups()
+    idle = [f"“{name}”" for name in groups.filter(trades=0)["group"]]
+    if not 0 < len(idle) < len(groups):
+        return []
+    who = listing(idle) if len(idle) <= 4 else f"{len(idle):,} groups"
+    return [f"Nobody in {who} traded. If they should have, check their schedule and cash."]
 
 
 def _groups(result: "Result") -> list[Table]:
@@ -161,6 +174,8 @@ def warnings(s: dict[str, Any]) -> list[str]:
         )
     elif s["loss_bound"] is None:
         notes.append("This maker's loss has no proven bound: another flow could cost it far more.")
+    elif s["worst_case_loss"] > s["loss_bound"]:
+        notes.append(BROKEN_BOUND)
     if not s["trades"]:
         notes.append("Nobody traded, so the prices are still the prior.")
     return notes

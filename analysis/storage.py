@@ -1,13 +1,7 @@
-"""Saving and loading: a folder of Parquet tables and one JSON file, written whole or not at all."""
+"""Saving and loading: a folder of Parquet tables and one JSON file."""
 
-import glob
-import json
-import os
 import platform
-import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -17,13 +11,11 @@ import tomli_w
 
 from ..market.parts import InputError
 from .export import write_csv
+from .folders import FORMAT, MANIFEST, read_manifest, staged, write_manifest, writing
 from .story import Picture, Story
 from .words import printable
 
-FORMAT = 1
-MANIFEST = "result.json"
-UNFINISHED = "unfinished"
-"""The subfolder in which a study keeps its runs so far."""
+_EAGER_BYTES = 2**26
 
 
 class Stored:
@@ -79,7 +71,7 @@ class Stored:
             "files": sorted(path.name for path in folder.iterdir() if path.is_file()),
             "info": {"versions": self.versions} | self.info,
         }
-        _write_manifest(folder, manifest)
+        write_manifest(folder, manifest)
 
     def write_extras(self, folder: Path, plot_format: str = "png") -> None:
         """Write what can be rebuilt from the tables: the report and its plots."""
@@ -131,9 +123,6 @@ class Stored:
         return result
 
 
-_EAGER_BYTES = 2**26
-
-
 def load_result(folder: str | Path) -> Any:
     """Open whatever `--out` or `save` wrote to `folder`."""
     return Stored.load(folder)
@@ -156,104 +145,12 @@ def rebuild(folder: str | Path, plot_format: str = "png", csv: bool = False) -> 
         made = sorted(path.name for path in stage.iterdir())
         if theirs := [n for n in made if n not in manifest["files"] and (folder / n).exists()]:
             raise InputError(f"{folder / theirs[0]} is not Oddsmith's own; move it first")
-        _write_manifest(stage, manifest | {"files": sorted({*manifest["files"], *made})})
+        write_manifest(stage, manifest | {"files": sorted({*manifest["files"], *made})})
         for file in (MANIFEST, *made):
             (stage / file).replace(folder / file)
     return folder / "report.html"
 
 
-def _write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
-    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2, allow_nan=False), "utf-8")
-
-
-def _recover(folder: Path) -> None:
-    """A kill between the two renames that replace a result leaves the earlier one aside."""
-    if not folder.exists():
-        for old in folder.parent.glob(f".{glob.escape(folder.name)}.saving-*/old"):
-            old.rename(folder)
-            return
-
-
-def read_manifest(folder: Path) -> dict[str, Any]:
-    _recover(folder)
-    try:
-        manifest = json.loads((folder / MANIFEST).read_text("utf-8"))
-        newer = manifest["format"] > FORMAT
-    except FileNotFoundError:
-        if (folder / UNFINISHED).exists():
-            raise InputError(f"the study in {folder} is unfinished; repeat its command") from None
-        raise InputError(f"{folder} holds no saved result: it has no {MANIFEST}") from None
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{folder / MANIFEST} is damaged: {error}") from None
-    if newer:
-        raise InputError(f"{folder} is in format {manifest['format']}; upgrade Oddsmith to open it")
-    return manifest
-
-
-@contextmanager
-def writing(folder: Path) -> Iterator[None]:
-    """polars reports a full disk as an error of its own."""
-    try:
-        yield
-    except pl.exceptions.PolarsError as error:
-        raise OSError(f"could not write to {folder}: {error}") from error
-
-
 def versions() -> dict[str, str]:
     libraries = ("oddsmith", "numba", "numpy", "polars", "simpy")
     return {"python": platform.python_version()} | {n: metadata.version(n) for n in libraries}
-
-
-def check_destination(folder: Path, overwrite: bool) -> None:
-    """Refuse, before any work is done, a folder that saving would damage."""
-    _recover(folder)
-    if not folder.exists():
-        return
-    if not folder.is_dir():
-        raise InputError(f"{folder} is a file; results are saved as a folder")
-    if Path.cwd().is_relative_to(folder.resolve()):
-        raise InputError(f"cannot save over {folder}, which you are in; name a new folder")
-    if not any(folder.iterdir()):
-        return
-    unfinished = (folder / UNFINISHED / MANIFEST).exists()
-    if not (unfinished or (folder / MANIFEST).exists()):
-        raise InputError(f"{folder} holds other files and no result; name a new folder")
-    if not overwrite:
-        what = "an unfinished study" if unfinished else "a result"
-        raise InputError(f"{folder} already holds {what}; name a new folder or use --overwrite")
-
-
-@contextmanager
-def staged(folder: Path, overwrite: bool) -> Iterator[Path]:
-    """A scratch folder that takes the place of `folder` if the block succeeds."""
-    check_destination(folder, overwrite)
-    folder = folder.resolve()
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=f".{folder.name}.saving-", dir=folder.parent))
-    new, old = scratch / "new", scratch / "old"
-    try:
-        new.mkdir()
-        yield new
-        check_destination(folder, overwrite)
-        if folder.exists():
-            _keep_users_files(folder, new)
-            folder.rename(old)
-        new.rename(folder)
-    finally:
-        if old.exists() and not folder.exists():
-            old.rename(folder)
-        shutil.rmtree(scratch, ignore_errors=True)
-
-
-def _keep_users_files(folder: Path, new: Path) -> None:
-    """Overwriting replaces the earlier result, not the notes that someone put beside it."""
-    ours = {UNFINISHED} if (folder / UNFINISHED / MANIFEST).exists() else set()
-    if (folder / MANIFEST).exists():
-        ours |= {MANIFEST, *read_manifest(folder).get("files", ())}
-    for path in folder.iterdir():
-        if path.name in ours or os.path.lexists(new / path.name):
-            continue
-        if path.is_dir() and not path.is_symlink():
-            shutil.copytree(path, new / path.name, symlinks=True)
-        else:
-            shutil.copy2(path, new / path.name, follow_symlinks=False)

@@ -85,9 +85,9 @@ class Study(Stored):
 
     @property
     def headline_metrics(self) -> list[str]:
-        asked = [self.plan[key] for key in ("metric", "minimise", "maximise") if key in self.plan]
+        asked = [self.plan[key] for key in ("minimise", "maximise") if key in self.plan]
         usual = ["profit", "worst_case_loss", self.accuracy_metric or ""]
-        return list(dict.fromkeys([*asked, *filter(self.has, usual)]))
+        return list(dict.fromkeys([*self.plan.get("metric", ()), *asked, *filter(self.has, usual)]))
 
     def figures(self, *metrics: str) -> pl.DataFrame:
         """`cell`, `replicate` and these summary keys. `price.OUTCOME` is one final price."""

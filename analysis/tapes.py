@@ -9,7 +9,7 @@ import polars as pl
 
 from ..market.book import Book
 from ..market.hedged import Mixture
-from .storage import writing
+from .folders import writing
 from .tally import Page, Tally, Terms, markets_table, with_figures
 
 _SPOOL_BYTES = 2**26

@@ -39,6 +39,12 @@ def key_table(model, but=()):
     return [table(["key", "default", "meaning"], rows)] * bool(rows)
 
 
+def plot_row(name):
+    first, *rest = inspect.signature(draw := getattr(plots, name)).parameters.values()
+    keywords = ", ".join(f"`{p.name}`" for p in rest if p.kind is p.KEYWORD_ONLY)
+    return name, f"a {first.name}" * (name != "save"), keywords, headline(draw)
+
+
 def sections():
     yield "# Reference"
     yield "`python docs/refresh.py` writes this page from the code."
@@ -68,7 +74,7 @@ def sections():
         rows = [row for row in columns.items() if row[0] != "about"]
         yield from (f"### `{name}`", columns["about"], table(["column", "meaning"], rows))
     yield from ("## Plots", "These are in `oddsmith.analysis.plots`.")
-    yield table(["function", "shows"], [(n, headline(getattr(plots, n))) for n in plots.__all__])
+    yield table(["function", "takes", "keywords", "shows"], map(plot_row, plots.__all__))
 
 
 def reference():

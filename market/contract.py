@@ -26,6 +26,8 @@ def check_maker(
 
     `tolerance` is the error allowed in prices, and in cash per unit of liquidity.
     """
+    if not isinstance(maker, Maker):
+        raise TypeError(f"check_maker takes a maker, such as Lmsr(), not {maker!r}")
     random, depth, outcomes = np.random.default_rng(seed), maker.liquidity, len(prior)
     desk = maker.open(prior=prior)
     _require(np.allclose(desk.quote, prior, rtol=0, atol=tolerance), "it must open at the prior")

@@ -47,7 +47,7 @@ class Account(Struct):
         # What is left is concave in the size, so bisection finds the largest that fits.
         low, high, size = 0.0, 1.0, 1 - 1e-9
         for attempt in range(200):
-            order_scaled(market, size)
+            order_scaled(market, market.scratch, size)
             if self.cash_after(market.bundle, market.cost) >= reserve:
                 low = size
             else:
@@ -56,7 +56,7 @@ class Account(Struct):
                 break
             # An order is often too large by a rounding error, or else the trader has nothing left.
             size = 0.5e-12 if attempt == 0 else (low + high) / 2
-        order_scaled(market, low)
+        order_scaled(market, market.scratch, low)
         market.pending = low > 0 and market.size > 1e-9 * market.liquidity
 
     @compiled
@@ -77,8 +77,7 @@ def complete_sets(shares: Floats, bundle: Floats) -> float:
 
 
 @inline
-def order_scaled(market: Book, size: float) -> None:
-    """Order `size` times the bundle in `market.scratch`."""
+def order_scaled(market: Book, bundle: Floats, size: float) -> None:
     for i in range(market.outcomes):
-        market.bundle[i] = size * market.scratch[i]
+        market.bundle[i] = size * bundle[i]
     market.order(market.bundle)

@@ -7,7 +7,15 @@ from pathlib import PurePath
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from .native import Method
 
@@ -47,6 +55,7 @@ def _sums_to_one(shares: tuple[float, ...]) -> tuple[float, ...]:
 Positive = Annotated[float, Field(ge=1e-9, le=1e15)]
 NonNegative = Annotated[float, Field(ge=0, le=1e15)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda v: (v,) if isinstance(v, str) else v)]
 PER_OUTCOME = "A scenario checks that this has an entry for each outcome."
 Probabilities = Annotated[tuple[Share, ...], AfterValidator(_sums_to_one), PER_OUTCOME]
 

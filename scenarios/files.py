@@ -35,6 +35,10 @@ def load(source: str | Path, settings: Mapping[str, Any] | None = None) -> Scena
     return change(scenario, settings) if settings else scenario
 
 
+def as_scenario(source: Scenario | str | Path) -> Scenario:
+    return source if isinstance(source, Scenario) else load(source)
+
+
 def find(source: str | Path) -> Path:
     path = Path(source)
     if path.is_file():

@@ -16,8 +16,9 @@ from ..market.native import Floats, Matrix
 from ..market.parts import InputError
 from .logs import Layout, Log, read_log
 from .logs.cells import Cells
+from .logs.grids import COUNTING_HEADER
+from .logs.opening import open_table
 from .logs.sheet import Where
-from .logs.tables import COUNTING_HEADER, open_table
 
 
 class Table(Listed):

@@ -7,27 +7,29 @@ import polars as pl
 
 from ..agents.exchange import REASONS
 from ..agents.population import Group
+from ..analysis.folders import staged
 from ..analysis.result import Result
-from ..analysis.storage import staged
 from ..analysis.tapes import Recorder, weights_table
+from .files import as_scenario
 from .progress import progress_bar
 from .scenario import Scenario
 from .simulation import Simulation
 
 
 def run(
-    scenario: Scenario,
+    scenario: Scenario | str | Path,
     *,
     tape: bool = True,
     out: str | Path | None = None,
     overwrite: bool = False,
     command: str | None = None,
 ) -> Result:
-    """Run a scenario.
+    """Run a scenario, or the one that `load` finds by this name.
 
     With `tape=False` the summary is the same, and memory stays flat. So it does with `out`, a
     folder to save the result in, as the tape is streamed there. `command` goes in the report.
     """
+    scenario = as_scenario(scenario)
     if out is None:
         return _run(scenario, tape)
     with staged(Path(out), overwrite) as stage:

@@ -229,3 +229,13 @@ def test_memory_is_flat_over_many_runs():
         assert held_after(200) - warm < 200_000  # One run's tape alone takes 25,000 bytes.
     finally:
         tracemalloc.stop()
+
+
+def test_a_trader_sees_and_trades_securities():
+    def buyer(env, me):
+        yield env.timeout(1)
+        assert me.security_prices == approx([0.5, 0.5])
+        me.buy("rain", 100 * math.log(3))  # An LMSR's odds rise by e^(shares / 100).
+
+    result = run(scenario(Traders(process=buyer), market=Market(events=["rain", "delay"])))
+    assert result.summary()["security_prices"] == approx({"rain": 0.75, "delay": 0.5})

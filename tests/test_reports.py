@@ -178,3 +178,21 @@ def test_a_browser_shows_every_plot_and_fits_a_phone(tmp_path):
     seen = json.loads(re.search(r"\{.*\}", Page(dom).text)[0])
     assert seen["width"] <= 360 and seen["heading"].startswith(HOSTILE[0])
     assert len(seen["plots"]) == len(load_result(folder).pictures()) and min(seen["plots"]) > 0
+
+
+def test_a_report_warns_of_idle_groups_and_of_a_broken_bound():
+    class Overclaiming(Lmsr):
+        def loss_bound(self, prior):
+            return 1e-6
+
+    late = crowd(name="late", schedule={"kind": "once", "at": 99})
+    bound, idle = run(scenario(crowd(), late, maker=Overclaiming())).story().warnings
+    assert "bound is wrong" in bound and "Nobody in “late” traded" in idle
+
+
+def test_a_study_reports_every_figure_that_is_asked_for(cli):
+    asked = ["price.yes", "group_profit.manipulator"]
+    found = cli(
+        "sweep", "manipulation", "--replicates=2", "--json", *(f"--metric={m}" for m in asked)
+    )
+    assert [row["metric"] for row in found.json["means"]][:2] == asked

@@ -222,6 +222,31 @@ class Careless(Strategy):
         market.order(np.full(2, trader.belief[7]))
 
 
+class Vandal(Strategy):
+    def act(self, trader, market, time):
+        market.prices[0] += 0.05
+
+
+class Returning(Strategy):
+    def act(self, trader, market, time):
+        return [1, 0]
+
+
+class Listing(Strategy):
+    @compiled
+    def act(self, trader, market, time):
+        market.order([1.0, 0.0])
+
+
+class Misspelt(Belief):
+    def updat(self, market, world, time):
+        self.opinion = [0.9, 0.1]
+
+
+class Assigning(Belief):
+    update = Misspelt.updat
+
+
 class Unfinished(Strategy):
     pass
 
@@ -234,6 +259,8 @@ class Unfinished(Strategy):
         ({"schedule": Backwards()}, "in the past"),
         ({"schedule": Stuck()}, "same time"),
         ({"strategy": Careless()}, "out of bounds"),
+        ({"strategy": Vandal()}, "read-only"),
+        ({"strategy": Returning()}, r"must not return a value\. It calls market\.order"),
     ],
 )
 def test_a_faulty_part_is_named(part, message):
@@ -241,9 +268,32 @@ def test_a_faulty_part_is_named(part, message):
         run(scenario(crowd(), crowd(name="faulty", **part)))
 
 
-def test_a_part_without_its_main_hook_is_refused():
-    with pytest.raises(InputError, match="Unfinished must define act"):
-        run(scenario(crowd(strategy=Unfinished())))
+@pytest.mark.parametrize(
+    ("part", "message"),
+    [
+        ({"strategy": Unfinished()}, "Unfinished must define act"),
+        ({"belief": Misspelt()}, "did you mean update"),
+        ({"strategy": Listing()}, r"Listing cannot be compiled.*test_traders.py.*numpy arrays"),
+    ],
+)
+def test_a_part_that_cannot_work_is_refused(part, message):
+    with pytest.raises(InputError, match=message):
+        run(scenario(crowd(**part)))
+
+
+def test_a_belief_may_assign_its_opinion():
+    assert run(scenario(crowd(belief=Assigning()))).traders["belief"][0].to_list() == [0.9, 0.1]
+
+
+@pytest.mark.parametrize(
+    ("outcome", "target", "price"),
+    [("A", 0.45, 0.45), ("A", 0.1, 0.1), ("A", 0.9, 0.5), ("AB", 0.9, 0.45)],
+)
+def test_a_manipulator_gets_as_near_as_the_securities_allow(outcome, target, price):
+    market = Market(outcomes=["A", "B", "C"], securities={"AB": ["A", "B"]})
+    strategy = Manipulator(outcome=outcome, target=target)
+    result = run(scenario(Traders(cash=1e5, strategy=strategy), market=market))
+    assert result.summary()["prices"][0] == approx(price, abs=1e-3)  # A and B move as one.
 
 
 @pytest.mark.parametrize("name", bundled())

@@ -1,4 +1,4 @@
-"""Plots. Each takes a result or a study and optional matplotlib axes, and returns the axes."""
+"""Plots. Each takes its result or study and optional matplotlib axes, and returns the axes."""
 
 from .crowd import accuracy, calibration, groups, markets, network, wealth
 from .market import deviation, leaders, prices, profit, weights

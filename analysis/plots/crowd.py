@@ -169,7 +169,10 @@ def network(result: Result, ax: Axes | None = None, *, outcome: int = 0) -> Axes
     x, y = np.array([places[node] for node in nodes]).T
     beliefs = result.traders["belief"].gather(nodes).arr.get(outcome)
     size = min(60, 4000 / len(nodes))
-    dots = ax.scatter(x, y, size, beliefs, cmap="viridis", linewidths=0, zorder=2)
+    # Too narrow a scale would paint agreement as a quarrel.
+    low, high = beliefs.to_numpy().min() - 0.05, beliefs.to_numpy().max() + 0.05
+    scale = {"cmap": "viridis", "vmin": max(low, 0), "vmax": min(high, 1)}
+    dots = ax.scatter(x, y, size, beliefs, linewidths=0, zorder=2, **scale)
     bar = colour_bar(ax, dots, f"belief in {short(result.outcomes[outcome])}")
     bar.ax.yaxis.set_major_formatter(PercentFormatter(1))
     if len(nodes) == MOST_NODES:

@@ -22,7 +22,10 @@ def _clock(ax: Axes, result: Result, market: int) -> list[float]:
     times, unit = result.timeline(market)["time"].to_list(), result.info.get("time_unit", "time")
     start = times[0] if times and unit == "time" and "log" in result.info else 0
     close = result.info.get("scenario", {}).get("horizon") or (times[-1] if times else 0)
-    ax.set_xlabel(_TIME_LABELS.get(unit, unit))
+    count, noun = len(result.markets), "market" if "log" in result.info else "round"
+    ax.set_xlabel(
+        _TIME_LABELS.get(unit, unit) + f", in {noun} {market + 1:,} of {count:,}" * (count > 1)
+    )
     ax.margins(x=0.01)
     return [start, *times, close if close > start else start + 1]
 

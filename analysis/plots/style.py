@@ -13,13 +13,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from ..storage import Stored
 from ..words import printable, rounded
 
 Plot = TypeVar("Plot", bound=Callable[..., Axes])
 
 # Okabe and Ito's palette, without its yellow, which is too pale on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
-BLUE, RED, GREEN = COLOURS[:3]
+BLUE, RED = COLOURS[:2]
 INK, GREY, PALE, FAINT = "#22272E", "#59626C", "#B4BBC3", "#E4E7EB"
 SIZE = (5.0, 3.2)
 _SETTINGS: Any = {
@@ -52,8 +53,17 @@ def styled() -> Iterator[None]:
 def plot(draw: Plot) -> Plot:
     """Give a plot its style, and new axes if it is handed none."""
 
+    first = next(iter(draw.__annotations__.values()))
+    wanted = Stored if first is Any else first
+
     @functools.wraps(draw)
     def wrapper(subject: Any, ax: Axes | None = None, **options: Any) -> Axes:
+        if not isinstance(subject, wanted):
+            raise TypeError(
+                f"{draw.__name__} plots a {wanted.__name__}, not a {type(subject).__name__}"
+            )
+        if not isinstance(ax, Axes | None):
+            raise TypeError(f"{draw.__name__} takes axes second; give {ax!r} by its keyword")
         with styled():
             if ax is None:
                 from matplotlib import pyplot

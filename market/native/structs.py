@@ -97,7 +97,13 @@ class Method:
         def call(address: int, *raw: Any) -> Any:
             words = iter(raw)
             value = function(address, *(_revive(hint, words) for hint in hints))
-            return result(value) if result in SCALARS else None
+            if result in SCALARS:
+                return result(value)
+            if value is not None:
+                raise ValueError(
+                    f"{self.name} must not return a value. {self.__doc__ or ''}".strip()
+                )
+            return None
 
         return call
 
@@ -154,6 +160,8 @@ class Struct(ctypes.Structure, metaclass=_Layout):
     overrides: ClassVar[list[tuple[str, str, Any]]]
     words: ClassVar[int]
     embedded: ClassVar[bool] = False
+    writable: ClassVar[tuple[str, ...]] = ("scratch",)
+    """The arrays that Python may write to through a view, as a user's hooks are given."""
 
     def __init__(self, **fields: Any) -> None:
         super().__init__(**fields)
@@ -204,7 +212,10 @@ class _Reference:
             hint = struct.hint(self.name)
             if getattr(hint, "embedded", False):
                 return hint.at(struct.address + 8 * struct.fields[self.name].word)
-            return _revive(hint, (getattr(struct, word) for word in self.words))
+            value = _revive(hint, (getattr(struct, word) for word in self.words))
+            if self.array and self.name not in struct.writable:
+                value.flags.writeable = False
+            return value
 
     def __set__(self, struct: Any, value: Any) -> None:
         if self.array:

@@ -71,7 +71,7 @@ def deliver(
     saves_itself: bool = False,
 ) -> Any:
     """Do a command's work, then save and print its result."""
-    from ...analysis.storage import check_destination
+    from ...analysis.folders import check_destination
 
     if out and not saves_itself:
         check_destination(out, overwrite)

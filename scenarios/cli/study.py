@@ -28,7 +28,7 @@ Vary = Annotated[
     Option(metavar="KEY=VALUES", help="A dotted key with values 10,100 or a range 10..1000[:log]."),
 ]
 Replicates = Annotated[int | None, Option(help="Runs of each setting.")]
-Metric = Annotated[str | None, Option(metavar="KEY", help="A summary key to report first.")]
+Metric = Annotated[list[str] | None, Option(metavar="KEY", help="Summary keys to report first.")]
 Workers = Annotated[int | None, Option(help="Processes to use. Left out, all cores.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
 
@@ -68,7 +68,11 @@ def compare(
     makers: Makers = None,
     variants: Annotated[
         list[str] | None,
-        Option("--variant", metavar="NAME:KEY=VALUE", help="A change to set against the scenario."),
+        Option(
+            "--variant",
+            metavar="NAME:KEY=VALUE",
+            help="A change to compare; repeat NAME for more keys.",
+        ),
     ] = None,
     vary: Annotated[
         list[str] | None, Option(metavar="KEY=VALUES", help="A variant per value.")

@@ -1,15 +1,16 @@
 """Reading a table's cells as numbers, times and flags. Nothing ambiguous is guessed."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from typing import Any, Literal
 
 import polars as pl
 
 from ...market.parts import InputError, suggest
-from .tables import ROW, Table
+from .dates import DateOrder, read_dates
+from .tables import ROW, Table, in_parallel
 
 Decimal = Literal["point", "comma"]
-DateOrder = Literal["dmy", "mdy"]
 
 _MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—")
 _GROUPED = {
@@ -17,20 +18,6 @@ _GROUPED = {
     "comma": r"^[1-9]\d{0,2}(\.\d{3})+(,\d*)?$",
 }
 _EITHER = r"^[1-9]\d{0,2}[.,]\d{3}$"
-_CLOCKS = (
-    "",
-    " %H:%M:%S%.f",
-    " %H:%M",
-    " %I:%M:%S %p",
-    " %I:%M %p",
-    " %H:%M:%S%.f%#z",
-    " %H:%M%#z",
-)
-_ISO = [
-    f"%Y-%m-%d{gap}%H:%M:%S{rest}" for gap in "T " for rest in ("Z", "", "%.fZ", "%.f", "%.f%#z")
-]
-_PLAIN_DATES = ("%Y-%m-%d", "%d-%b-%y", "%d-%b-%Y", "%b-%d-%Y", "%d-%B-%Y", "%B-%d-%Y")
-_ORDERED_DATES = {"dmy": ("%d-%m-%y", "%d-%m-%Y"), "mdy": ("%m-%d-%y", "%m-%d-%Y")}
 
 
 class Cells:
@@ -44,7 +31,8 @@ class Cells:
         decimal: Decimal | None = None,
         dates: DateOrder | None = None,
     ) -> None:
-        self.table, self._numbers, self._dates = table, list(numbers), dates
+        self.table, self._numbers = table, list(numbers)
+        self._dates: DateOrder | None = dates
         self._decimal: Decimal | None = decimal
         plain = () if decimal == "comma" else set(numbers) - set(text)
         self.frame = table.load([*text, *numbers], plain)
@@ -114,7 +102,7 @@ class Cells:
         if len(unknown := spellings.filter(~words.is_in(list(meanings)))):
             self.check(column, ~cells.is_in(unknown.implode()), f"is none of {', '.join(meanings)}")
         values = pl.Series([meanings.get(word) for word in words], dtype=kind)
-        return values.gather(_in_parallel(cells, pl.first().cast(pl.Enum(spellings)).to_physical()))
+        return values.gather(in_parallel(cells, pl.first().cast(pl.Enum(spellings)).to_physical()))
 
     def flags(self, column: str) -> pl.Series:
         meanings = dict.fromkeys(("true", "1", "yes", "y"), True) | dict.fromkeys(
@@ -224,7 +212,7 @@ class Cells:
                 .str.contains(r"^[-+]?[\d\s',]*([.,]\d*)?([eE][-+]?\d+)?$|^\d{1,3}(\.\d{3}){2,}$")
                 .all()
             ):
-                return self._dates_in(column, cells), True
+                return read_dates(cells, self._dates, partial(self.check, column)), True
             self._numbers.append(column)
         values = self.numbers(column)
         smallest = float(values.to_numpy().min()) if len(values) else 0.0
@@ -233,49 +221,6 @@ class Cells:
                 return values / per_second, True
         return values, False
 
-    def _dates_in(self, column: str, cells: pl.Series) -> pl.Series:
-        for form in _ISO:  # Most long logs have one of these, and need no tidying.
-            if (
-                not cells.head(1).str.to_datetime(form, strict=False).has_nulls()
-                and cells[0][4] == "-"
-            ):
-                moment = pl.first().str.to_datetime(form, time_unit="us", strict=False, cache=False)
-                moments = _in_parallel(cells, moment)
-                if not moments.has_nulls():
-                    return moments.dt.epoch("us") / 1e6
-        tidy = (
-            cells.str.to_uppercase()
-            .str.replace(r"^(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,?\s+", "")
-            .str.replace(r"\s*(UTC|GMT|Z)$", "")
-            .str.replace(
-                r"^(\w+)[-/. ]+(\w+?)(?:ST|ND|RD|TH)?[-/., ]+(\d+)(?:[T, ]+|$)", "$1-$2-$3 "
-            )
-            .str.replace(r"(\d)\s*([AP]M)$", "$1 $2")
-            .str.replace(r"\s+(UTC|GMT)?([-+]\d\d:?\d*)$", "$2")
-            .str.strip_chars()
-        )
-        plain = _parse_dates(tidy, _PLAIN_DATES)
-        if not plain.has_nulls():
-            return plain
-        orders = [self._dates] if self._dates else list(_ORDERED_DATES)
-        readings = [plain.fill_null(_parse_dates(tidy, _ORDERED_DATES[order])) for order in orders]
-        best = min(readings, key=pl.Series.null_count)
-        self.check(
-            column, best.is_not_null(), "is not a time that can be read; 2024-01-31 14:05:00 is"
-        )
-        for other in readings:
-            if not other.has_nulls():
-                self.check(
-                    column,
-                    other == best,
-                    "could be day/month or month/day; say which with --dates dmy or mdy",
-                )
-        return best
-
-
-def _in_parallel(cells: pl.Series, expression: pl.Expr) -> pl.Series:
-    return cells.to_frame().lazy().select(expression).collect(engine="streaming").to_series()
-
 
 def _digits(cells: pl.Series) -> pl.Series:
     """The cells without signs, currency marks and the spaces that group thousands."""
@@ -283,21 +228,3 @@ def _digits(cells: pl.Series) -> pl.Series:
         r"[-)%¢$€£\s]*(?:USD|EUR|GBP)?$", ""
     )
     return bare.str.replace_all(r"[\s'’](\d{3})", "$1")
-
-
-def _parse_dates(tidy: pl.Series, dates: Sequence[str]) -> pl.Series:
-    """Seconds since 1970, by whichever of these spellings fits each cell."""
-    seconds = pl.Series([None], dtype=pl.Float64).extend_constant(None, len(tidy) - 1)
-    for form in (date + clock for date in dates for clock in _CLOCKS):
-        unread = tidy.filter(seconds.is_null())
-        if unread.is_empty():
-            break
-        probe = pl.concat([unread.head(200), unread.gather_every(len(unread) // 200 + 1)])
-        if probe.str.to_datetime(form, time_unit="us", strict=False).count():
-            moments = tidy.str.to_datetime(form, time_unit="us", strict=False)
-            # %Y would read the 24 of 31-01-24 as the year 24.
-            found = (moments.dt.epoch("us") / 1e6).set(
-                (moments.dt.year() < 1000).fill_null(False), None
-            )
-            seconds = seconds.fill_null(found)
-    return seconds

@@ -9,8 +9,9 @@ import polars as pl
 from ...market.native import Ints
 from ...market.parts import MAX_OUTCOMES, InputError, position, suggest
 from .cells import Cells
+from .opening import open_table
 from .sheet import USUAL, Layout
-from .tables import open_table, respell
+from .tables import respell
 
 YES_NO = ["yes", "no"]
 _PAIRS = (YES_NO, ["up", "down"], ["over", "under"], ["true", "false"])

@@ -14,9 +14,9 @@ from .lmsr import recover_bundles
 from .log import Log
 from .merging import merge
 from .naming import chosen_results, name_outcomes, resolve, results_in
+from .opening import open_table
 from .plain import read_plain
 from .sheet import USUAL, Layout, Sheet
-from .tables import open_table
 
 MAX_NUMBERS = 400_000_000
 _c = pl.col

@@ -2,16 +2,16 @@
 
 from collections import Counter
 from collections.abc import Collection
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import polars as pl
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
-from ...market.parts import Model, Positive
-from .cells import Cells, DateOrder, Decimal
+from ...market.parts import Model, Names, Positive
+from .cells import Cells, Decimal
+from .dates import DateOrder
 from .tables import Table
 
-Names = Annotated[tuple[str, ...], BeforeValidator(lambda v: (v,) if isinstance(v, str) else v)]
 Where = dict[str, str | int | tuple[str | int, ...]]
 _HUNDREDTHS = ("cent", "pct", "%", "¢")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from ...analysis.storage import MANIFEST, UNFINISHED, check_destination, read_manifest, writing
+from ...analysis.folders import MANIFEST, UNFINISHED, check_destination, read_manifest, writing
 from ...market import InputError
 from ...market.native.compiling import cache_root
 from .worker import Batch, stack

@@ -12,7 +12,7 @@ from pydantic import Field, field_validator, model_validator
 from ...analysis.limits import Limit
 from ...analysis.summary import NEED_A_WORLD, NEED_AN_OUTCOME, check_metric
 from ...market.native import Matrix
-from ...market.parts import InputError, Model, Part, plain, position
+from ...market.parts import InputError, Model, Names, Part, plain, position
 from ..scenario import Scenario
 from ..settings import change, value_at
 
@@ -70,9 +70,9 @@ class Plan(Model):
 
     def check_metrics(self, scenario: Scenario) -> None:
         """Refuse, before any run, a figure that this scenario cannot have."""
-        named = [getattr(self, key, None) for key in ("metric", "minimise", "maximise")]
+        named = [getattr(self, key, None) for key in ("minimise", "maximise")]
         limited = [Limit.parse(limit).key for limit in getattr(self, "limits", ())]
-        for metric in filter(None, [*named, *limited]):
+        for metric in filter(None, [*getattr(self, "metric", ()), *named, *limited]):
             family, _, member = metric.partition(".")
             if family == "price":
                 position(member, scenario.market.names)
@@ -141,15 +141,15 @@ class Sweep(_Varying):
     """How many points to sample (64); in a grid, how many values a range gets (5)."""
     sensitivity: bool = False
     """Estimate Sobol indices. It takes points × (keys + 2) cells, with points a power of 2."""
-    metric: str | None = None
-    """The summary key that the report leads with. Left out, the maker's result and accuracy."""
+    metric: Names = ()
+    """Summary keys for the report to lead with, before the maker's result and accuracy."""
     tapes: bool = False
     """Keep every run's tape too, as the table `trades`."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.metric:
-            check_metric(self.metric)
+        for metric in self.metric:
+            check_metric(metric)
         if not self.vary and (self.sensitivity or self.design != "grid"):
             raise ValueError("there is nothing to sample; name some keys to vary")
         if (self.sensitivity or self.design == "sobol") and (self.points or 64).bit_count() != 1:
@@ -199,13 +199,13 @@ class Compare(Plan):
     """Runs of each variant."""
     variants: dict[str, Settings]
     """By name, the dotted keys that each changes. The first is the baseline."""
-    metric: str | None = None
-    """A summary key to compare beside profit, worst-case loss and accuracy."""
+    metric: Names = ()
+    """Summary keys to compare beside profit, worst-case loss and accuracy."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.metric:
-            check_metric(self.metric)
+        for metric in self.metric:
+            check_metric(metric)
         if len(self.variants) < 2:
             raise ValueError("a comparison needs two or more makers or variants")
         return self

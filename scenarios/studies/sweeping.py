@@ -8,6 +8,7 @@ from typing import Any, Literal, Unpack
 from ...analysis import Result, Study
 from ...market import InputError, Maker
 from ...market.makers import Choice, as_maker, by_name
+from ..files import as_scenario
 from ..running import run
 from ..scenario import Scenario
 from ..settings import change
@@ -16,35 +17,36 @@ from .runner import Options, Runner
 
 
 def sweep(
-    scenario: Scenario,
+    scenario: Scenario | str | Path,
     vary: Mapping[str, Any] | None = None,
     *,
     replicates: int = 20,
     design: Literal["grid", "lhs", "sobol"] = "grid",
     points: int | None = None,
     sensitivity: bool = False,
-    metric: str | None = None,
+    metric: str | Sequence[str] = (),
     tapes: bool = False,
     **options: Unpack[Options],
 ) -> Study:
     """Run `scenario` at each setting of the dotted keys in `vary`, `replicates` times."""
     sampling = {"design": design, "points": points, "sensitivity": sensitivity}
     plan = {"vary": vary or {}, "replicates": replicates, "metric": metric, "tapes": tapes}
-    return carry_out(scenario, Sweep.from_dict(plan | sampling), options)
+    return carry_out(as_scenario(scenario), Sweep.from_dict(plan | sampling), options)
 
 
 def compare(
-    scenario: Scenario,
+    scenario: Scenario | str | Path,
     variants: Sequence[Choice] | Mapping[str, Maker | Settings],
     *,
     replicates: int = 200,
-    metric: str | None = None,
+    metric: str | Sequence[str] = (),
     **options: Unpack[Options],
 ) -> Study:
     """Put a list of makers, or named changes by dotted key, before the same crowd and news.
 
     The first is the baseline. A maker that sets no liquidity or fee takes the scenario's.
     """
+    scenario = as_scenario(scenario)
     if isinstance(variants, Mapping):
         named = {
             name: {"maker": as_maker(v, scenario.maker)} if isinstance(v, Maker) else v

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
@@ -14,6 +15,7 @@ from ...analysis.study import metric_column
 from ...analysis.uncertainty import means, paired_differences
 from ...market.native import Floats, Matrix
 from ...market.parts import InputError, plain
+from ..files import as_scenario
 from ..scenario import Scenario
 from .plans import Range, Tune
 from .runner import Options, Runner, describe
@@ -25,7 +27,7 @@ CAUTION = 2.0
 
 
 def tune(
-    scenario: Scenario,
+    scenario: Scenario | str | Path,
     vary: Mapping[str, Any],
     *,
     minimise: str | None = None,
@@ -44,7 +46,7 @@ def tune(
         "limits": [limits] if isinstance(limits, str) else limits,
         "replicates": replicates,
     }
-    return carry_out(scenario, Tune.from_dict(plan | goal), options)
+    return carry_out(as_scenario(scenario), Tune.from_dict(plan | goal), options)
 
 
 def carry_out(scenario: Scenario, plan: Tune, options: Options) -> Study:

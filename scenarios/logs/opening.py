@@ -1,0 +1,76 @@
+"""Opening whatever holds a table: CSV, Excel, Parquet, JSON, a frame or an array."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ...market.parts import InputError
+from .grids import HEAD_BYTES, HEAD_ROWS, Csv, from_excel
+from .records import from_json
+from .tables import Table, fold, reading
+
+MAX_BYTES = 8_000_000_000
+
+
+def open_table(source: Any, expected: Collection[str] = ()) -> Table:
+    """`expected` are column names that help to find the header under a title."""
+    if isinstance(source, pl.DataFrame | pl.LazyFrame):
+        return Table("the table", _unpack(source.lazy().collect()))
+    if isinstance(source, np.ndarray):
+        if source.ndim != 2:
+            raise InputError("an array needs a row for each bundle and a column for each outcome")
+        names = [str(k) for k in range(source.shape[1])]
+        return Table("the array", pl.DataFrame(source, names, orient="row"))
+    if hasattr(source, "to_numpy") and hasattr(source, "columns"):
+        return Table("the table", _from_pandas(source))
+    path, expected = Path(source), {fold(name) for name in expected}
+    if not path.is_file():
+        raise InputError(f"there is no file {path}")
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path.name} is past the limit of {MAX_BYTES / 1e9:.0f} GB")
+    with reading(path.name):
+        if path.suffix.lower() in (".parquet", ".pq"):
+            return Table(path.name, _unpack(pl.read_parquet(path, glob=False)))
+        if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
+            return from_excel(path, expected)
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            head = "".join(file.readlines(HEAD_BYTES)[: 4 * HEAD_ROWS])
+        if not head.strip():
+            raise InputError(f"{path.name} is empty")
+        if re.match(r'\s*(\{\s*["}]|\[\s*[{\]])', head) or path.suffix.lower() in (
+            ".json",
+            ".jsonl",
+        ):
+            return from_json(path)
+        return Csv(path, head, expected)
+
+
+def _unpack(frame: pl.DataFrame) -> pl.DataFrame:
+    """One of our own tapes, as a table of bundles."""
+    if not isinstance(kind := frame.schema.get("bundle"), pl.Array):
+        return frame
+    shares = (pl.col("bundle").arr.get(k).alias(str(k)) for k in range(kind.size))
+    return frame.select(*(key for key in ("market", "time") if key in frame), *shares)
+
+
+def _from_pandas(frame: Any) -> pl.DataFrame:
+    """Column by column, as polars' own converter needs pyarrow."""
+    if frame.index.name is not None or frame.index.dtype.kind == "M":
+        frame = frame.rename_axis(frame.index.name or "time").reset_index()
+    columns = {}
+    for name, column in frame.items():
+        if column.dtype.kind == "M":
+            column = column.dt.tz_convert(None) if column.dt.tz else column
+            columns[str(name)] = pl.Series(column.to_numpy().astype("datetime64[us]"))
+        elif column.dtype.kind in "fiub" and column.to_numpy().dtype != object:
+            columns[str(name)] = pl.Series(column.to_numpy(), nan_to_null=True)
+        else:
+            cells = zip(column, column.isna(), strict=True)
+            columns[str(name)] = pl.Series(
+                [None if gap else str(cell) for cell, gap in cells], dtype=pl.String
+            )
+    return pl.DataFrame(columns)

@@ -184,18 +184,27 @@ def _replay(study: "Study") -> Story:
         for row in totals.iter_rows(named=True)
     ]
     header = ["", *map(name_of, keys)]
-    table = Table(f"Totals over {plural(len(first), 'market')}", header, rows)
-    goal = keys[0]
-    best = totals.sort(goal, descending=goal == "profit").row(0, named=True)
-    what = "profit" if goal == "profit" else name_of(goal)
-    figure = number(best[goal], goal == "profit")
-    answer, tables = [f"{best['variant']} does best in total, with a {what} of {figure}."], [table]
+    resolved = first["outcome"].count()
+    note = f"Profits and scores count only the {plural(resolved, 'market')} with an outcome."
+    title = f"Totals over {plural(len(first), 'market')}"
+    tables = [Table(title, header, rows, note * (0 < resolved < len(first)))]
+    answer = [_best_in_total(totals, keys[0])]
     if len(first) > 1 and len(totals) > 1:
         paired = _compare(study)
         answer += [sentence.replace("Against", "Per market, against") for sentence in paired.answer]
         tables += paired.tables[:2]
     method = reading_notes(study.info["log"])
     return Story("Replay", answer, tables=tables, reasons=diagnose(first)[:2], method=method)
+
+
+def _best_in_total(totals: pl.DataFrame, goal: str) -> str:
+    gains = totals[goal] * (1 if goal == "profit" else -1)
+    top = float(gains.to_numpy().max())
+    best = totals["variant"].filter(top - gains <= 1e-9 * (1 + abs(top))).to_list()
+    verb = "does best" if len(best) == 1 else "tie for best"
+    where = "" if goal == "profit" else " in the worst outcomes"
+    result = f"{'making' if top >= 0 else 'losing'} {number(abs(top))}{where}"
+    return f"In total {listing(best)} {verb}, {result}."
 
 
 def _verdict(rows: pl.DataFrame, baseline: str) -> str:

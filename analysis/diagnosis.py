@@ -81,7 +81,7 @@ def _verdict(met: pl.DataFrame, s: dict[str, Any]) -> str:
         if met["low_deviation"].any()
         else "each order differs too much from the last"
     )
-    return f"The flow meets neither condition under which a learning maker profits: {cause}."
+    return f"The flow meets neither of the two conditions under which optimism is known to pay: {cause}."
 
 
 def _accounts(s: dict[str, Any]) -> str:

@@ -76,8 +76,8 @@ def _price_move(result: "Result") -> list[str]:
         return []
     opening, closing = (markets[key][0][outcome] for key in ("prior", "prices"))
     return [
-        f"The price of {outcome_name(result.names()[outcome])}, which happened, went from {opening:.0%} to "
-        f"{closing:.0%}; a maker pays for a rise in that price and gains from a fall."
+        f"The price of {outcome_name(result.names()[outcome])}, which happened, went from {opening:.1%} to "
+        f"{closing:.1%}; a maker pays for a rise in that price and gains from a fall."
     ]
 
 

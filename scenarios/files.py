@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import re
 import sys
 import tomllib
 import traceback
@@ -63,7 +64,22 @@ def read_toml(path: Path) -> dict[str, Any]:
     except RecursionError:
         raise InputError(f"{path}: the tables are nested too deeply") from None
     except ValueError as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from None
+        raise InputError(f"{path} is not valid TOML: {error}{_advice(path, error)}") from None
+
+
+def _advice(path: Path, error: ValueError) -> str:
+    """The line at fault, and the cure for the usual slips."""
+    if not (at := re.search(r"at line (\d+)", str(error))):
+        return ""
+    line = path.read_text("utf-8-sig").split("\n")[int(at[1]) - 1 :][:1]
+    cures = {
+        r"\\": "Write a path with / or in 'single quotes'.",
+        "[“”‘’]": 'Use straight "quotes".',
+        r"\b(True|False|TRUE|FALSE)\b": "Write true and false in lower case.",
+        r"=\s*\d+,\d": "Write numbers with a decimal point and no commas.",
+    }
+    text = "".join(line).strip()[:120]
+    return "\n  ".join(["", text, *(cure for slip, cure in cures.items() if re.search(slip, text))])
 
 
 def _anchor(data: Any, folder: Path) -> Any:

@@ -214,3 +214,35 @@ def test_an_outcome_column_beside_prices_may_be_the_result(file):
 def test_errors_name_the_cause(file, text, message):
     with pytest.raises(InputError, match=message):
         read_log(file(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Trader,Yes,No\nAnn,10,0\nBob,0,25\nTotal,10,25",
+        "Trader,Yes,No\nAnn,10,0\nBob,0,25\nPrinted on Monday,,",
+        "Date,Outcome,Shares\n2026-03-01,Yes,10\n2026-03-02,No,25\n,Total:,35",
+        "Date,Yes,No,Total,Cost\n2026-03-01,10,0,10,5.1\n2026-03-02,0,25,25,12.9\nSum,10,25,35,18",
+        "Trade Date,Yes,No\n2026-03-02,0,25\n2026-03-01,10,0",
+    ],
+)
+def test_a_spreadsheets_extras_are_not_traded(file, text):
+    assert read_log(file(text)).bundles.tolist() == [[10, 0], [0, 25]]
+
+
+def test_dates_without_separators_and_an_outcome_with_an_equals_sign(file, cli):
+    assert read_log(file("Date,Price\n20260228,0.6\n20260301,0.7")).times.tolist() == [0, 1]
+    ran = cli("replay", file("Outcome,Shares\n>=50,10\n<50,10"), "--outcome", ">=50", "--json")
+    assert ran.json["profit"] == approx(0, abs=1e-9)  # A complete set costs what it pays.
+
+
+@pytest.mark.parametrize(
+    ("text", "question"),
+    [
+        ("Date,Rain,Launch\n2026-03-01,0.3,0.8\n2026-03-02,0.35,0.9", "could hold prices"),
+        ("Yes,No,Balance\n10,0,95\n0,20,85", "is 'Balance' an outcome"),
+    ],
+)
+def test_a_table_that_could_mean_two_things_gets_a_question(file, text, question):
+    with pytest.raises(InputError, match=question):
+        read_log(file(text))

@@ -1,5 +1,6 @@
 """The command that puts a real log through makers."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -115,8 +116,10 @@ def _names(outcomes: Any) -> tuple[str, ...]:
 def _happened(outcomes: list[str]) -> Any:
     from ...market import InputError
 
-    if all("=" in text for text in outcomes):
-        return dict(text.rsplit("=", 1) for text in outcomes)
+    # The = of a name such as >=50 separates nothing.
+    pairs = [re.fullmatch(r"(.*[^<>=!])=(.+)", text) for text in outcomes]
+    if all(pairs):
+        return {pair[1]: pair[2] for pair in pairs if pair}
     if len(outcomes) > 1:
         raise InputError("give one --outcome for all markets, or MARKET=NAME for each")
     return outcomes[0]

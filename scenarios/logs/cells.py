@@ -216,6 +216,10 @@ class Cells:
             self._numbers.append(column)
         values = self.numbers(column)
         smallest = float(values.to_numpy().min()) if len(values) else 0.0
+        if smallest >= 19000101 and (values <= 21001231).all() and (values % 1 == 0).all():
+            days = values.cast(pl.Int64).cast(pl.String).str.to_date("%Y%m%d", strict=False)
+            if not days.has_nulls():
+                return days.dt.epoch("s").cast(pl.Float64), True
         for least, per_second in ((1e17, 1e9), (1e14, 1e6), (1e11, 1e3), (1e8, 1)):
             if smallest >= least:
                 return values / per_second, True

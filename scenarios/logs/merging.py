@@ -27,6 +27,8 @@ def merge(sheets: Sequence[Sheet], skipped: Counter[str], notes: list[str]) -> p
     if timed:
         pages.sort(key=lambda page: (page["time"].min(), page["time"].max()))
     if len(pages) > 1:
+        if "market" not in first.columns:
+            notes.append(f"No column names a market, so the {len(pages)} files were read as one.")
         pages = [page.with_columns(page=pl.lit(k)) for k, page in enumerate(pages)]
     rows = pl.concat(pages, how="diagonal_relaxed")
     rows = (

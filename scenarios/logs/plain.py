@@ -1,15 +1,22 @@
 """Any other table: of trades, of prices over time, or of bundles."""
 
+import re
+
 import polars as pl
 
 from ...market.parts import InputError
 from .sheet import USUAL, Sheet
-from .tables import fold
+from .tables import ROW, fold
 
 _SIDES = dict.fromkeys(("buy", "b", "bought", "purchase", "long", "1", "+1"), 1.0) | dict.fromkeys(
     ("sell", "s", "sold", "sale", "short", "-1"), -1.0
 )
-_NOT_OUTCOMES = ("index", "unnamed0", "row", "trade", "step", "round", "trader", "user", "note")
+_NOT_OUTCOMES = (
+    *("index", "unnamed0", "row", "trade", "step", "round", "trader", "user", "note"),
+    *("total", "sum", "volume", "cost", "fee", "fees", "openinterest"),
+)
+_WITH_YES_AND_NO = ("yes", "no", "maybe", "invalid", "other", "neither", "draw", "tie", "abstain")
+_TOTAL = r"(?i)^((grand |sub-?)?totals?|sum|average|mean|avg)\W*$"
 
 
 def read_plain(sheet: Sheet) -> None:
@@ -24,6 +31,7 @@ def read_plain(sheet: Sheet) -> None:
 
     history = sorted(map(fold, table.columns)) == ["p", "t"]  # Polymarket's price history.
     keys = {"market": column("market"), "id": column("id"), "time": column("time", *"t" * history)}
+    keys["time"] = keys["time"] or _lone_time([c for c in table.columns if c not in claimed])
     if not layout.time and keys["time"] == table.find("date") and table.find("time"):
         keys["clock"] = table.find("time")
     traded, price = column("traded"), column("price", *"p" * history)
@@ -54,14 +62,43 @@ def read_plain(sheet: Sheet) -> None:
         )
 
 
+def _lone_time(columns: list[str]) -> str | None:
+    """The only column with a name such as "Trade Date", unless it is about the market's end."""
+    words = {name: set(re.findall(r"[a-z]+", name.lower())) for name in columns}
+    ends = {"end", "close", "closing", "resolution", "resolved", "expiry", "expiration", "on", "in"}
+    found = [n for n, w in words.items() if w & {"date", "time", "timestamp"} and not w & ends]
+    return found[0] if len(found) == 1 else None
+
+
 def _load(
     sheet: Sheet, keys: dict[str, str | None], text: list[str | None], numbers: list[str | None]
 ) -> None:
     time, others = keys["time"], [name for role, name in keys.items() if role != "time"]
     if time and sheet.table.looks_numeric(time) and not keys.get("clock"):
-        sheet.load([*others, *text], [time, *numbers])
+        text, numbers = [*others, *text], [time, *numbers]
     else:
-        sheet.load([time, *others, *text], numbers)
+        text = [time, *others, *text]
+    needed = {*text, *numbers, sheet.result, *map(sheet.table.need, sheet.layout.where)}
+    label = [name for name in sheet.table.columns[:1] if name not in needed]
+    cells = sheet.load([*text, *label], numbers)
+    _skip_totals(sheet)
+    if label:
+        cells.frame = cells.frame.drop(label)
+        empty = cells.frame.select(pl.all_horizontal(pl.exclude(ROW).is_null())).to_series()
+        sheet.skip(empty, "blank")
+
+
+def _skip_totals(sheet: Sheet) -> None:
+    """Rows labelled as totals, if they all stand at the foot. Otherwise that is a name."""
+    frame = sheet.cells.frame
+    labels = [name for name in sheet.table.columns[:2] if frame.schema.get(name) == pl.String]
+    marked = pl.any_horizontal(
+        False, *(pl.nth(frame.get_column_index(n)).str.contains(_TOTAL) for n in labels)
+    )
+    if frame.tail(5).select(marked.any()).item():
+        totals = frame.select(marked.fill_null(False)).to_series()
+        if not totals.head(-5).any() and not totals[0]:
+            sheet.skip(totals, "a total")
 
 
 def _trades(
@@ -152,11 +189,20 @@ def _wide(sheet: Sheet, keys: dict[str, str | None], names: list[str]) -> None:
         sheet.cells.leave_out(remarks)
         sheet.notes.append(f"Columns with no numbers were left out: {', '.join(remarks)}.")
         names = [name for name in names if name not in remarks]
+    strays = [column for column in names if fold(column) not in _WITH_YES_AND_NO]
+    if strays and not layout.named_columns() and {"yes", "no"} <= {*map(fold, names)}:
+        raise InputError(
+            f"{name}: is {strays[0]!r} an outcome beside yes and no? Name each outcome's column "
+            "with --bundle for shares, or --price for prices"
+        )
     try:
-        values = [sheet.cells.numbers(column) for column in names]
+        values = [sheet.cells.numbers(column, required=not layout.bundle) for column in names]
     except InputError as error:
         hint = "Each column was taken for an outcome; name others with --price, --size or --bundle"
         raise InputError(f"{error}. {hint}" if not layout.named_columns() else error) from None
+    if blanks := sum(column.null_count() for column in values):
+        values = [column.fill_null(0) for column in values]
+        sheet.notes.append(f"Empty cells were read as no shares ({blanks:,}).")
     sheet.names, sheet.kind = names, "prices" if layout.price else "bundles"
     whole = _whole_of(values) if layout.price or (keys["time"] and not layout.bundle) else None
     if whole and not layout.price:
@@ -164,6 +210,13 @@ def _wide(sheet: Sheet, keys: dict[str, str | None], names: list[str]) -> None:
         sheet.notes.append(
             f"Rows add up to {whole}, so were read as prices; --bundle reads shares."
         )
+    elif keys["time"] and not (layout.price or layout.bundle) and _could_be_prices(values):
+        doubt = f"{name} could hold prices, though its rows do not add up to 1 or 100"
+        if sheet.cells.times(keys["time"])[1]:
+            raise InputError(
+                f"{doubt}; name columns of prices with --price, or of shares with --bundle"
+            )
+        sheet.notes.append(f"{doubt}. It was read as shares.")
     if sheet.kind == "prices":
         values = [sheet.prices(c, "percent" if whole == 100 else "probability") for c in names]
         total = sum(values[1:], values[0])
@@ -179,3 +232,11 @@ def _whole_of(columns: list[pl.Series]) -> int | None:
         return None
     totals = rows.sum(axis=1)
     return next((w for w in (1, 100) if (abs(totals / w - 1) <= 0.15).mean() >= 0.9), None)
+
+
+def _could_be_prices(columns: list[pl.Series]) -> bool:
+    rows = pl.DataFrame(columns).head(1000).to_numpy()
+    if not len(rows) or rows.min() < 0 or (rows > 0).all(axis=1).mean() <= 0.5:
+        return False
+    near_100 = rows.max() <= 100 and (abs(rows.sum(axis=1) - 100) <= 30).mean() > 0.7
+    return bool(rows.max() < 1 or near_100)

@@ -144,6 +144,8 @@ class Part(Model):
             return validate(data)
         table = dict(data)
         kind = table.pop("kind", cls.kind or cls.default_kind)
+        if isinstance(kind, str) and kind.lower() in cls.kinds:
+            kind = kind.lower()
         if kind == cls.kind and "kinds" not in vars(cls):
             return super()._from_data(table, validate)
         choices = {name: part for name, part in cls.kinds.items() if issubclass(part, cls)}

@@ -28,7 +28,8 @@ def bundled() -> dict[str, Path]:
 def load(source: str | Path, settings: Mapping[str, Any] | None = None) -> Scenario:
     """Read a TOML file, or a bundled scenario by name, and change `settings` by dotted key."""
     path = find(source)
-    data = read_toml(path)
+    if not (data := read_toml(path)):
+        raise InputError(f"{source} is empty; oddsmith init writes a scenario to start from")
     try:
         scenario = Scenario.from_dict(data)
     except InputError as error:

@@ -246,3 +246,8 @@ def test_dates_without_separators_and_an_outcome_with_an_equals_sign(file, cli):
 def test_a_table_that_could_mean_two_things_gets_a_question(file, text, question):
     with pytest.raises(InputError, match=question):
         read_log(file(text))
+
+
+def test_letter_case_does_not_split_a_market(file):
+    log = read_log(file("market,yes,no\nLaunch,1,0\nlaunch,0,2"), outcome={"LAUNCH": "no"})
+    assert log.markets["name", "outcome"].rows() == [("Launch", 1)]

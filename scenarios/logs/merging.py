@@ -33,7 +33,11 @@ def merge(sheets: Sequence[Sheet], skipped: Counter[str], notes: list[str]) -> p
     rows = pl.concat(pages, how="diagonal_relaxed")
     rows = (
         rows.lazy()
-        .with_columns(_coded(rows[k]) for k in ("market", "traded") if k in rows)
+        .with_columns(
+            _coded(rows[k], any_case=k == "market" and not first.platform)
+            for k in ("market", "traded")
+            if k in rows
+        )
         .collect()
     )
     if "market" not in rows:
@@ -48,10 +52,12 @@ def merge(sheets: Sequence[Sheet], skipped: Counter[str], notes: list[str]) -> p
     return unique
 
 
-def _coded(names: pl.Series) -> pl.Expr:
+def _coded(names: pl.Series, any_case: bool) -> pl.Expr:
     """The column as categories, in the order in which they appear."""
     spellings = names.unique(maintain_order=True)
-    tidy = pl.Series([respell(name) for name in spellings])
+    usual: dict[str, str] = {}
+    plain = map(respell, spellings)
+    tidy = pl.Series([usual.setdefault(n.casefold() if any_case else n, n) for n in plain])
     column = _c(names.name) if tidy.equals(spellings) else _c(names.name).replace(spellings, tidy)
     return column.cast(pl.Enum(tidy.unique(maintain_order=True)))
 

@@ -122,13 +122,13 @@ def resolve(
 ) -> dict[int, int]:
     """The position of what happened, for those markets that `results` decide."""
     numbers = _numbers(markets)
-    if not any(respell(name) in numbers for name, _ in results):
+    if all(_market_called(name, numbers) is None for name, _ in results):
         raise InputError(
             f"{source} names none of the log's markets, such as {markets['name'][0]!r}"
         )
     decided: dict[int, int] = {}
     for name, result in results:
-        if (market := numbers.get(respell(name))) is None:
+        if (market := _market_called(name, numbers)) is None:
             continue
         try:
             outcome = _place(result, names[market])
@@ -142,9 +142,12 @@ def resolve(
 def _numbers(markets: pl.DataFrame) -> dict[str, int]:
     """A market goes by its name or its title."""
     columns = [markets[key] for key in ("title", "name") if key in markets]
-    return {
-        respell(name): k for column in columns for k, name in enumerate(column) if name is not None
-    }
+    exact = {respell(n): k for column in columns for k, n in enumerate(column) if n is not None}
+    return {name.casefold(): k for name, k in exact.items()} | exact
+
+
+def _market_called(name: str, numbers: dict[str, int]) -> int | None:
+    return numbers.get(respell(name), numbers.get(respell(name).casefold()))
 
 
 def _place(result: Any, names: list[str]) -> int | None:
@@ -164,6 +167,6 @@ def chosen_results(outcome: Any, markets: pl.DataFrame) -> list[tuple[str, Any]]
         return [(name, outcome) for name in markets["name"]]
     known = _numbers(markets)
     for name in map(str, outcome):
-        if respell(name) not in known:
+        if _market_called(name, known) is None:
             raise InputError(f"the log has no market {name!r}; {suggest(name, markets['name'])}")
     return [(str(name), result) for name, result in outcome.items()]

@@ -54,8 +54,6 @@ def read_log(
     liquidity = recover_bundles(log, sizes if unknown else None, how.log_liquidity, notes)
 
     decided, markets = {}, log.markets
-    if markets["name"].str.to_lowercase().n_unique() < len(markets):
-        notes.append("Markets whose names differ only in letter case were kept apart.")
     if "result" in rows and len(results := rows.select("market", "result").drop_nulls().unique()):
         decided |= resolve(markets, own_names, results.rows(), full[0].table.name)
     if outcomes is not None:

@@ -251,3 +251,8 @@ def test_a_table_that_could_mean_two_things_gets_a_question(file, text, question
 def test_letter_case_does_not_split_a_market(file):
     log = read_log(file("market,yes,no\nLaunch,1,0\nlaunch,0,2"), outcome={"LAUNCH": "no"})
     assert log.markets["name", "outcome"].rows() == [("Launch", 1)]
+
+
+def test_an_event_column_names_the_market(file):
+    log = read_log(file("Event,Date,Price\nrain,2026-03-01,0.3\nlaunch,2026-03-01,0.8"))
+    assert log.markets["name"].to_list() == ["rain", "launch"]

@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 from .summary import summarise
-from .words import number, plural, rounded
+from .words import made_or_lost, number, plural, rounded
 
 _c = pl.col
 BROKEN_BOUND = "The worst-case loss is past the maker's stated bound, so that bound is wrong."
@@ -88,10 +88,9 @@ def _accounts(s: dict[str, Any]) -> str:
     def effect(amount: float) -> str:
         return f"{'brought in' if amount >= 0 else 'cost'} {rounded(abs(amount))}"
 
-    foreseen = -s["clairvoyant_regret"]
     return (
         f"In the worst outcome, a maker that saw each order coming would have "
-        f"{'made' if foreseen >= 0 else 'lost'} {rounded(abs(foreseen))}; quoting without that "
+        f"{made_or_lost(-s['clairvoyant_regret'])}; quoting without that "
         f"foresight {effect(-s['estimation_gap'])}, and slippage and fees "
         f"{effect(s['regret'] - s['worst_case_loss'])}."
     )

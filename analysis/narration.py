@@ -2,11 +2,13 @@
 
 from typing import TYPE_CHECKING, Any
 
+import polars as pl
+
 from .diagnosis import BROKEN_BOUND, diagnose
 from .replays import by_market, calibration_table, drift, reading_notes
 from .story import Line, Story, Table
 from .summary import summarise
-from .words import listing, number, outcome_name, plural, price_list, rounded
+from .words import listing, made_or_lost, number, outcome_name, plural, price_list, rounded
 
 if TYPE_CHECKING:
     from .result import Result
@@ -15,42 +17,34 @@ if TYPE_CHECKING:
 def tell(result: "Result") -> Story:
     kind, markets = result.info["kind"], result.markets
     s = summarise(markets).row(0, named=True) if kind == "replay" else result.summary()
-    story = Story(kind.capitalize(), [], warnings(s), lines(result, s), [], diagnose(markets))
+    figures, reasons = lines(result, s), diagnose(markets)
     if kind == "stress":
         # An attack is in phases, so its habits over the whole flow would mislead.
-        answer, reasons = _stress_answer(s), story.reasons[2:]
-        return story._replace(title="Stress test", answer=answer, warnings=[], reasons=reasons)
-    story = story._replace(answer=[_money(result, s), *_accuracy(result, s)])
-    story = story._replace(reasons=[*_price_move(result), *story.reasons])
+        return Story("Stress test", _stress_answer(s), lines=figures, reasons=reasons[2:])
+    answer, reasons = [_money(result, s), *_accuracy(result, s)], _price_move(result) + reasons
     if kind == "run":
-        return story._replace(
-            warnings=[*story.warnings, *_idle(result)],
-            tables=_groups(result),
-            reasons=[*_winners(result), *story.reasons],
-        )
+        groups = result.groups()
+        notes = warnings(s) + _idle(groups)
+        return Story("Run", answer, notes, figures, _groups(groups), _winners(groups) + reasons)
     tables = [by_market(markets, result.outcomes, s)] if len(markets) > 1 else []
-    return story._replace(
-        warnings=[*story.warnings, *drift(markets)],
-        tables=tables + calibration_table(markets),
-        method=reading_notes(result.info["log"]),
-    )
+    tables += calibration_table(markets)
+    method = reading_notes(result.info["log"])
+    return Story("Replay", answer, warnings(s) + drift(markets), figures, tables, reasons, method)
 
 
 def _money(result: "Result", s: dict[str, Any]) -> str:
-    def gain(profit: float) -> str:
-        return f"{'made' if profit >= 0 else 'lost'} {rounded(abs(profit))}"
-
     maker = result.info.get("scenario", result.info)["maker"]["kind"]
     count, resolved = len(result.markets), result.markets["outcome"].count()
     trades = plural(s["trades"], "trade") + f" in {count:,} markets" * (count > 1)
-    worst = f"in the worst outcome{'s' * (count > 1)} it would have {gain(-s['worst_case_loss'])}"
+    at_worst = made_or_lost(-s["worst_case_loss"])
+    worst = f"in the worst outcome{'s' * (count > 1)} it would have {at_worst}"
     bound = f", and no flow could cost it more than {rounded(s['loss_bound'])}" * (
         s["loss_bound"] is not None
     )
     if s["profit"] is None:
         return f"The {maker} maker filled {trades}; {worst}{bound}."
     some = f" ({resolved:,} resolved)" * (resolved < count)
-    return f"The {maker} maker {gain(s['profit'])} on {trades}{some}; {worst}{bound}."
+    return f"The {maker} maker {made_or_lost(s['profit'])} on {trades}{some}; {worst}{bound}."
 
 
 def _accuracy(result: "Result", s: dict[str, Any]) -> list[str]:
@@ -81,19 +75,18 @@ def _price_move(result: "Result") -> list[str]:
     ]
 
 
-def _winners(result: "Result") -> list[str]:
-    groups = result.groups().drop_nulls("profit").sort("profit")["group", "profit"].rows()
-    if len(groups) < 2 or not groups[0][1] < 0 < groups[-1][1]:
+def _winners(groups: pl.DataFrame) -> list[str]:
+    ranked = groups.drop_nulls("profit").sort("profit")["group", "profit"].rows()
+    if len(ranked) < 2 or not ranked[0][1] < 0 < ranked[-1][1]:
         return []
-    (loser, loss), (winner, gain) = groups[0], groups[-1]
+    (loser, loss), (winner, gain) = ranked[0], ranked[-1]
     return [
         f"Of the traders, “{winner}” made most ({rounded(gain)}) and "
         f"“{loser}” lost most ({rounded(-loss)})."
     ]
 
 
-def _idle(result: "Result") -> list[str]:
-    groups = result.groups()
+def _idle(groups: pl.DataFrame) -> list[str]:
     idle = [f"“{name}”" for name in groups.filter(trades=0)["group"]]
     if not 0 < len(idle) < len(groups):
         return []
@@ -101,8 +94,7 @@ def _idle(result: "Result") -> list[str]:
     return [f"Nobody in {who} traded. If they should have, check their schedule and cash."]
 
 
-def _groups(result: "Result") -> list[Table]:
-    groups = result.groups()
+def _groups(groups: pl.DataFrame) -> list[Table]:
     if len(groups) < 2:
         return []
     rows = [

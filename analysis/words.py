@@ -33,6 +33,10 @@ def rounded(value: float | None) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
+def made_or_lost(profit: float) -> str:
+    return f"{'made' if profit >= 0 else 'lost'} {rounded(abs(profit))}"
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + "s" * (count != 1)
 

@@ -4,6 +4,7 @@ import math
 
 from .book import Book
 from .native import Floats, Struct, compiled, inline, reduction
+from .simplex import copy
 
 
 class Account(Struct):
@@ -42,8 +43,7 @@ class Account(Struct):
             market.menu.confine(market)
         if not market.pending or self.cash_after(market.bundle, market.cost) >= reserve:
             return
-        for i in range(market.outcomes):
-            market.scratch[i] = market.bundle[i]
+        copy(market.bundle, market.scratch)
         # What is left is concave in the size, so bisection finds the largest that fits.
         low, high, size = 0.0, 1.0, 1 - 1e-9
         for attempt in range(200):

@@ -107,7 +107,7 @@ def _replay(
     bundles: Any = np.empty((rows, width)) if pushing else log.bundles
     if pushing:
         budgets = np.full(rows, budget) if budget else _allowances(log, openings, maker.liquidity)
-    tallies, books, counts, batch = [], [], [], 1 + 2**16 // width
+    tallies, books, batch = [], [], 1 + 2**16 // width
     with progress_bar("Replaying", rows) as progress:
         for market, outcome in enumerate(log.markets["outcome"]):
             desk = maker.open(prior=openings[market])
@@ -129,10 +129,9 @@ def _replay(
                     progress(span.stop)
             tallies.append(tally)
             books += [book] * getattr(maker, "record_weights", False)
-            counts.append(stop - first)
     page = {"time": log.times, "cost": fills.costs, "fee": fills.fees, "bundle": bundles}
     page |= {"prices": fills.prices} | ({} if log.prices is None else {"logged": log.prices})
-    tape = tape_table(page, np.arange(len(counts), dtype=np.int32).repeat(counts))
+    tape = tape_table(page, np.arange(len(tallies), dtype=np.int32).repeat(np.diff(log.bounds)))
     tape = tape.filter(pl.col("cost").is_not_nan()) if pushing else tape
     markets = with_figures(markets_table([tally.terms for tally in tallies], {}), tallies)
     return {"markets": _with_log(markets, log), "trades": tape} | weights_table(books)

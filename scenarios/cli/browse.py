@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from .options import Json, Plugins, load_plugins
+from .options import Json, Plugins, load_plugins, present
 
 
 def list_parts(
@@ -74,10 +74,6 @@ def report(
 ) -> None:
     """Rebuild a saved result's report from its tables."""
     from ...analysis import load_result, rebuild
-    from .terminal import show
 
     rebuild(folder, plots, csv)
-    if as_json:
-        print(json.dumps(load_result(folder).summary(), allow_nan=False))
-    else:
-        show(load_result(folder).story(), folder)
+    present(load_result(folder), as_json, folder)

@@ -82,13 +82,17 @@ def deliver(
         if out and not saves_itself:
             result.info["command"] = command_line()
             result.save(out, overwrite=overwrite)
+    present(result, as_json, out)
+    return result
+
+
+def present(result: Any, as_json: bool, out: Path | None) -> None:
     if as_json:
         print(json.dumps(result.summary(), allow_nan=False))
     else:
         from .terminal import show
 
         show(result.story(), out)
-    return result
 
 
 def setting_from(

@@ -18,16 +18,8 @@ _HUNDREDTHS = ("cent", "pct", "%", "¢")
 USUAL = {
     "market": (
         *("market", "market_id", "ticker", "contract_id", "condition_id", "question_id"),
-        *(
-            "finding_id",
-            "market_name",
-            "question",
-            "contract",
-            "symbol",
-            "slug",
-            "event_name",
-            "event",
-        ),
+        *("finding_id", "market_name", "question", "contract", "symbol", "slug"),
+        *("event_name", "event"),
     ),
     "time": (
         *("timestamp", "datetime", "created_time", "created_at", "trade_time", "executed_at"),

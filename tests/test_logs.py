@@ -256,3 +256,16 @@ def test_letter_case_does_not_split_a_market(file):
 def test_an_event_column_names_the_market(file):
     log = read_log(file("Event,Date,Price\nrain,2026-03-01,0.3\nlaunch,2026-03-01,0.8"))
     assert log.markets["name"].to_list() == ["rain", "launch"]
+
+
+def test_an_outcome_called_average_is_traded_and_a_total_above_a_remark_is_not(file):
+    assert len(read_log(file("Outcome,Shares\nLow,10\nAverage,5\nHigh,3")).times) == 3
+    signed = "Trader,Yes,No\nAnn,10,0\nBob,0,25\nTotal,10,25\nPrinted on Monday,,"
+    assert read_log(file(signed)).bundles.tolist() == [[10, 0], [0, 25]]
+
+
+@pytest.mark.parametrize("cell", ["nan", "n/a"])
+def test_only_an_empty_cell_of_a_bundle_is_no_shares(file, cell):
+    assert read_log(file("a,b\n1,\n,2"), bundle=["a", "b"]).bundles.tolist() == [[1, 0], [0, 2]]
+    with pytest.raises(InputError, match="row 3, column 'a'"):
+        read_log(file(f"a,b\n1,\n{cell},2"), bundle=["a", "b"])

@@ -97,7 +97,10 @@ def _skip_totals(sheet: Sheet) -> None:
     )
     if frame.tail(5).select(marked.any()).item():
         totals = frame.select(marked.fill_null(False)).to_series()
-        if not totals.head(-5).any() and not totals[0]:
+        below = frame[totals.arg_true()[0] :].filter(~marked.fill_null(False))
+        gaps = below.drop(ROW, *sheet.table.columns[:1], strict=False).null_count()
+        at_the_foot = all(nulls == len(below) for nulls in gaps.row(0))
+        if at_the_foot and not totals.head(-5).any() and not totals[0]:
             sheet.skip(totals, "a total")
 
 
@@ -195,14 +198,13 @@ def _wide(sheet: Sheet, keys: dict[str, str | None], names: list[str]) -> None:
             f"{name}: is {strays[0]!r} an outcome beside yes and no? Name each outcome's column "
             "with --bundle for shares, or --price for prices"
         )
+    if layout.bundle:
+        _fill_blanks(sheet, names)
     try:
-        values = [sheet.cells.numbers(column, required=not layout.bundle) for column in names]
+        values = [sheet.cells.numbers(column) for column in names]
     except InputError as error:
         hint = "Each column was taken for an outcome; name others with --price, --size or --bundle"
         raise InputError(f"{error}. {hint}" if not layout.named_columns() else error) from None
-    if blanks := sum(column.null_count() for column in values):
-        values = [column.fill_null(0) for column in values]
-        sheet.notes.append(f"Empty cells were read as no shares ({blanks:,}).")
     sheet.names, sheet.kind = names, "prices" if layout.price else "bundles"
     whole = _whole_of(values) if layout.price or (keys["time"] and not layout.bundle) else None
     if whole and not layout.price:
@@ -223,6 +225,14 @@ def _wide(sheet: Sheet, keys: dict[str, str | None], names: list[str]) -> None:
         sheet.cells.check(names[0], total.is_between(0.5, 1.5), "begins prices far from a sum of 1")
     sheet.columns["vector"] = pl.Series(pl.DataFrame(values).to_numpy(order="c"))
     return None
+
+
+def _fill_blanks(sheet: Sheet, names: list[str]) -> None:
+    columns = [sheet.cells.frame[name] for name in names]
+    if blanks := sum(column.null_count() for column in columns):
+        sheet.notes.append(f"Empty cells were read as no shares ({blanks:,}).")
+        for cells in columns:
+            sheet.cells.replace(cells.name, cells.fill_null("0" if cells.dtype == pl.String else 0))
 
 
 def _whole_of(columns: list[pl.Series]) -> int | None:

@@ -29,8 +29,8 @@ class Cast(NamedTuple):
     outcomes: tuple[str, ...]
     horizon: float
     securities: Securities | None
-    frictionless: bool
-    """Whether the market has the logarithmic curve, no fee and every outcome on offer."""
+    solvable: bool
+    """Whether the market has the logarithmic curve and every outcome on offer."""
     features: int
     network: Any = None
     """The group's adjacency matrix in scipy's CSR form, if it has a network."""

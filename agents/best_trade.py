@@ -5,12 +5,8 @@ import math
 from ..market.book import Book
 from ..market.ledger import complete_sets
 from ..market.native import Floats, Struct, compiled, exp, inline, log, virtual
-from ..market.simplex import copy, dot, fill, largest, smallest
+from ..market.simplex import fill, largest, smallest
 from .trader import Trader
-
-SEARCH_EFFORT = 400_000
-"""A search stops after this many trial orders × outcomes."""
-SWEEPS_PER_STEP = 12
 
 
 class Optimiser(Struct):
@@ -25,6 +21,7 @@ class Optimiser(Struct):
     chances: Floats  # The probabilities f.
     edge: Floats
     response: Floats  # dΔ/dk.
+    level: float  # k.
 
     @virtual
     def search(self, trader: Trader, market: Book) -> None:
@@ -34,7 +31,7 @@ class Optimiser(Struct):
     def place(self, trader: Trader, market: Book) -> None:
         self.solve_on_log_curve(trader, market)
         market.order(market.scratch)
-        exact = market.logarithmic and market.fee_rate == 0 and not market.menu.restricted
+        exact = market.logarithmic and not market.menu.restricted
         if not exact or self.is_over_limit(trader, market.bundle):
             self.search(trader, market)
         market.pending = market.size > 1e-9 * market.liquidity
@@ -53,158 +50,116 @@ class Optimiser(Struct):
     def solve_on_log_curve(self, trader: Trader, market: Book) -> None:
         """Put the best purchase on the logarithmic curve in `market.scratch`.
 
-        Moving the log prices by Δ changes h_i by bΔ_i, so solvency is Δ_i ≥ −h_i/b. With
-        e_i = ln(f_i/p_i) and one unknown k, the optimum is
-
-            CARA: Δ_i = max(−h_i/b, k + (e_i − shares_i/τ) τ/(τ + b))
-            log:  Δ_i + ln(h_i/b + Δ_i) = k + e_i
-
-        ln Σ p_i e^Δ_i is convex and rising in k, and Newton's method finds where it is zero.
+        With a fee, utility is concave in the outlay. Its slope has the sign of `balance`, whose
+        root is bracketed from 0 up and found by false position (the Illinois method).
         """
-        depth, move, response = market.liquidity, market.scratch, self.response
+        move, charged = market.scratch, market.fee_rate > 0
+        low, high, outlay, side = 0.0, math.inf, math.inf, 0
+        self.find_edges(trader, market)
+        at_low, at_high = self.appetite(trader, market) if charged else 1.0, 0.0
+        for _ in range(80 if at_low > 0 else 0):
+            slope = self.balance(trader, market, outlay)
+            if not charged or abs(slope) < 1e-8:
+                break
+            if outlay == math.inf:  # The first guess is the outlay without a fee.
+                outlay = -smallest(move)
+                continue
+            if slope > 0:
+                low, at_low, at_high, side = outlay, slope, at_high / (1 + (side > 0)), 1
+            else:
+                high, at_high, at_low, side = outlay, slope, at_low / (1 + (side < 0)), -1
+            if high - low < 1e-9 * low + 1e-14:
+                break
+            outlay = low + (high - low) * at_low / (at_low - at_high) if at_high else 2 * low
+        sets = smallest(move)
+        for i in range(market.outcomes):
+            move[i] = market.liquidity * (move[i] - sets)
+
+    @compiled
+    def find_edges(self, trader: Trader, market: Book) -> None:
+        """Set `edge` to the e_i of `balance`, and make a first guess of its k and Δ."""
+        depth, move = market.liquidity, market.scratch
         weight, mean_wealth = 1 / (1 + depth / self.tolerance), 0.0
         for i in range(market.outcomes):
             self.edge[i] = log(self.chances[i]) - log_price(market, i)
             mean_wealth += market.prices[i] * (trader.cash + trader.shares[i]) / depth
-        level = log(mean_wealth + 1e-300) if self.logarithmic else 0.0
-        if not self.logarithmic:
+        if self.logarithmic:
+            self.level = log(mean_wealth + 1e-300)
+        else:
             for i in range(market.outcomes):
                 self.edge[i] = weight * (self.edge[i] - trader.shares[i] / self.tolerance)
                 move[i] = log_price(market, i) + self.edge[i]
-            level = -largest(move)
-        for attempt in range(100):
-            total, slope = 0.0, 0.0
+            self.level = -largest(move)
+        fill(move, 0.0)
+
+    @compiled
+    def balance(self, trader: Trader, market: Book, outlay: float) -> float:
+        """Put in `market.scratch` the best move Δ of the log prices that costs b × `outlay` at most.
+
+        The move changes h_i by bΔ_i, less the fee. So with a fee rate φ, an outlay c and
+        w_i = h_i/b − φc, solvency is Δ_i ≥ −w_i and the outlay is Δ_i ≥ −c. Above those floors,
+        with one unknown k, the optimum is
+
+            CARA: Δ_i = k + e_i,                 e_i = (ln(f_i/p_i) − shares_i/τ) τ/(τ + b)
+            log:  Δ_i + ln(w_i + Δ_i) = k + e_i, e_i = ln(f_i/p_i)
+
+        ln Σ p_i e^Δ_i is convex and rising in k, and Newton's method finds where it is zero.
+        Returns what a little more outlay would gain, less its fee: Σ ν_i − φ/(1 + φ). Here ν_i
+        is the amount by which an outcome that stops at −c is still overpriced to the trader.
+        """
+        depth, move, response = market.liquidity, market.scratch, self.response
+        fee, overpriced = market.fee_rate * outlay if outlay < math.inf else 0.0, 0.0
+        for _ in range(100):
+            total = slope = overpriced = 0.0
             for i in range(market.outcomes):
-                free, wealth = level + self.edge[i], spendable(trader, i, depth)
-                if self.logarithmic:
-                    final = wright_omega(free + wealth, wealth + move[i] if attempt else wealth)
+                free, wealth = self.level + self.edge[i], spendable(trader, i, depth) - fee
+                spared = self.overpricing(free, wealth, outlay, depth) if outlay < wealth else 0.0
+                if spared > 0:
+                    move[i], response[i] = -outlay, 0.0
+                elif self.logarithmic:
+                    final = wright_omega(free + wealth, wealth + move[i])
                     move[i] = final - wealth if final < 100 else free - log(final)
                     response[i] = final / (1 + final)
                 else:
                     move[i], response[i] = max(free, -wealth), 1.0 * (free > -wealth)
                 price = exp(min(log_price(market, i) + move[i], 600.0))
                 total, slope = total + price, slope + price * response[i]
-            if slope == 0 or abs(total - 1) < 1e-14:
+                overpriced += price * spared
+            if abs(total - 1) < 1e-14 or (slope == 0 and total > 1):
                 break
-            step = max(log(total) * total / slope, -50 - abs(level))
-            level -= step
+            step = max(log(total) * total / slope, -50 - abs(self.level))
+            self.level -= step
             for i in range(market.outcomes):  # To first order, which is exact for a last step.
-                move[i] = max(move[i] - step * response[i], -spendable(trader, i, depth))
+                floor = max(fee - spendable(trader, i, depth), -outlay)
+                move[i] = max(move[i] - step * response[i], floor)
             if abs(step) < 1e-7:
                 break
-        sets = smallest(move)
+        return overpriced - market.fee_rate / (1 + market.fee_rate)
+
+    @compiled
+    def appetite(self, trader: Trader, market: Book) -> float:
+        """`balance` for no outlay, where k is the largest that buys nothing."""
+        level, overpriced = math.inf, 0.0
         for i in range(market.outcomes):
-            move[i] = depth * (move[i] - sets)
-
-
-class Searcher(Optimiser):
-    """One numerical method for fees, other curves, securities and position limits.
-
-    It is a compass search that only asks the book for prices. It steps along the order so far,
-    along its latest progress and along each item on the menu, doubling while that helps and
-    shrinking when nothing does. A barrier that shrinks with the step lets it slide along the
-    limits of solvency, where a plain compass search would stick.
-    """
-
-    best: Floats
-    best_worth: float
-    direction: Floats
-    earlier: Floats
-    barrier: float
-    trials: int
-
-    @compiled
-    def search(self, trader: Trader, market: Book) -> None:
-        items = 1 if market.outcomes == 2 else market.menu.count(market.outcomes)
-        wealth = trader.cash + dot(market.prices, trader.shares)
-        self.trials, self.barrier = max(SEARCH_EFFORT // market.outcomes, 60), 0.0
-        fill(self.best, 0.0)
-        self.best_worth = idle = self.worth(trader, market, self.best)
-        step = min(market.liquidity, wealth) / 4
-        if items > 1:  # Begin with as much of the logarithmic curve's answer as helps.
-            self.solve_on_log_curve(trader, market)
-            market.order(market.scratch)
-            market.menu.confine(market)
-            copy(market.bundle, self.direction)
-            for halvings in range(12):
-                self.slide(trader, market, 0.5**halvings)
-        for _ in range(10):
-            if items > 1 and not self.logarithmic:
-                self.barrier = 16 * step / market.outcomes
-                self.best_worth = self.worth(trader, market, self.best)
-            # Beside the kink of a fee, sweeps can go on gaining dust; a finer step does better.
-            for _ in range(SWEEPS_PER_STEP if items > 1 else 1):
-                if self.trials <= 0 or not self.sweep(trader, market, items, step):
-                    break
-            step /= 4
-        self.barrier = 0.0
-        if not self.worth(trader, market, self.best) > idle + 1e-12 * min(market.liquidity, wealth):
-            fill(self.best, 0.0)
-            market.order(self.best)
-
-    @compiled
-    def sweep(self, trader: Trader, market: Book, items: int, step: float) -> bool:
-        before = self.best_worth
-        copy(self.best, self.earlier)
-        for item in range(items + 2 * (items > 1)):
-            fill(self.direction, 0.0)
-            if item < items:
-                market.menu.add(item, 1.0, self.direction)
-            else:
-                for i in range(market.outcomes):
-                    self.direction[i] = self.best[i] - self.earlier[i] * (item == items)
-            span = largest(self.direction) - smallest(self.direction)
-            if span > 1e-100 and self.trials > 0:
-                self.slide(trader, market, step / span)
-        return self.best_worth > before + 1e-4 * step * step / market.liquidity
-
-    @compiled
-    def slide(self, trader: Trader, market: Book, step: float) -> None:
-        """Move `best` along `direction`, either way, in doubling steps while that helps."""
-        moves = 0
-        while moves < 60:
-            for i in range(market.outcomes):
-                market.scratch[i] = self.best[i] + step * self.direction[i]
-            sets = smallest(market.scratch)  # Left in, their rounding errors would pass for gains.
-            for i in range(market.outcomes):
-                market.scratch[i] -= sets
-            worth = self.worth(trader, market, market.scratch)
-            if worth > self.best_worth:
-                copy(market.scratch, self.best)
-                self.best_worth, step, moves = worth, 2 * step, moves + 1
-            elif moves == 0 and step > 0:
-                step = -step
-            else:
-                return
-
-    @compiled
-    def worth(self, trader: Trader, market: Book, bundle: Floats) -> float:
-        """Order `bundle`, and return its gain in utility, in units of cash."""
-        self.trials -= 1
-        market.order(bundle)
-        if trader.cash_after(bundle, market.cost) < 0 or self.is_over_limit(trader, bundle):
-            return -math.inf
-        scale = trader.cash + dot(market.prices, trader.shares)
-        utility, room, poorest = 0.0, 0.0, math.inf
+            wealth = spendable(trader, i, market.liquidity)
+            level = min(level, (log(wealth + 1e-300) if self.logarithmic else 0.0) - self.edge[i])
         for i in range(market.outcomes):
-            poorest = min(poorest, trader.shares[i] + bundle[i] - market.cost)
-        for i in range(market.outcomes):
-            held, gain = trader.cash + trader.shares[i], bundle[i] - market.cost
-            if self.logarithmic:
-                utility += (
-                    scale * self.chances[i] * math.log1p(max(gain / (held + 1e-12 * scale), -1.0))
-                )
-            elif self.tolerance == math.inf:
-                utility += self.chances[i] * gain
-            else:
-                utility += self.chances[i] * math.exp(
-                    (poorest - trader.shares[i] - gain) / self.tolerance
-                )
-            if self.barrier > 0:
-                room += math.log1p(max(gain / (held + 0.01 * self.barrier), -1.0))
-        if not self.logarithmic and self.tolerance < math.inf:
-            utility = poorest - self.tolerance * math.log(utility)
-        return utility + self.barrier * room
+            wealth = spendable(trader, i, market.liquidity)
+            if wealth > 0:
+                spared = self.overpricing(level + self.edge[i], wealth, 0.0, market.liquidity)
+                overpriced += market.prices[i] * spared
+        return overpriced - market.fee_rate / (1 + market.fee_rate)
+
+    @compiled
+    def overpricing(self, free: float, wealth: float, outlay: float, depth: float) -> float:
+        """1 − marginal utility / price, or 0 if less, for an outcome that the trader does not buy."""
+        gap = free + outlay
+        gap = (
+            gap - log(wealth - outlay + 1e-300)
+            if self.logarithmic
+            else gap * (1 + depth / self.tolerance)
+        )
+        return 1 - exp(gap) if gap < 0 else 0.0
 
 
 @inline

@@ -10,9 +10,10 @@ from ..market.book import Book
 from ..market.native import Floats, Rows, compiled
 from ..market.simplex import dot, normalise
 from .behaviour import Cast
-from .best_trade import Optimiser, Searcher
+from .best_trade import Optimiser
 from .distributions import Amount, Fraction, Scale
 from .strategies import Strategy
+from .trade_search import Searcher
 from .trader import Trader
 from .world import WorldState
 
@@ -31,7 +32,7 @@ class _Investor(Strategy):
         names = ("chances", "edge", "response", "best", "direction", "earlier")
         vectors = dict(zip(names, np.zeros((6, len(cast.outcomes))), strict=True))
         # The search is only compiled for runs that can need it.
-        kind = Optimiser if cast.frictionless and self.limit is None else Searcher
+        kind = Optimiser if cast.solvable and self.limit is None else Searcher
         optimiser = kind(logarithmic=logarithmic, **vectors)
         return {"_optimiser": optimiser, "_tolerance": tolerance, "_boldness": boldness}
 

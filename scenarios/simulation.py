@@ -48,10 +48,8 @@ class Simulation:
         )
         self.world, self.books = next(self._worlds), [self._new_book()]
         book, features = self.books[0], getattr(world.truth, "count", 0)
-        frictionless = book.logarithmic and not (book.fee_rate or book.menu.restricted)
-        cast = Cast(
-            stream, 0, market.names, scenario.horizon, self.securities, frictionless, features
-        )
+        solvable = book.logarithmic and not book.menu.restricted
+        cast = Cast(stream, 0, market.names, scenario.horizon, self.securities, solvable, features)
         self.population = Population(scenario.traders, cast)
         self._expected = sum(group.wakeups(self.world) for group in self.population.groups)
         self.wakeups = self._expected * scenario.rounds

@@ -7,8 +7,11 @@ import numpy as np
 import polars as pl
 import pytest
 from helpers import both_speeds, crowd, scenario
+from hypothesis import given
+from hypothesis import strategies as st
 from pytest import approx
 from scipy.optimize import minimize
+from scipy.special import logsumexp
 
 from oddsmith.agents import (
     Bayesian,
@@ -86,7 +89,8 @@ UTILITIES = {
 @pytest.mark.parametrize(
     ("maker", "limit", "payoffs"),
     [
-        (Lmsr(fee=0.05), None, np.eye(4)),
+        (Lmsr(fee=0.05), 30.0, np.eye(4)),
+        (Quadratic(fee=0.05), None, np.eye(4)),
         (Lmsr(), 30.0, np.eye(4)),
         (Quadratic(), None, np.eye(4)),
         (ConstantProduct(), None, np.eye(4)),
@@ -116,6 +120,36 @@ def test_the_numerical_best_trade_matches_a_general_optimiser(kind, maker, limit
         ours, _ = one_trade(kind(limit=limit), maker, belief, cash, [0] * 4, market)
         assert UTILITIES[kind](ours, belief) - cash >= 0.99 * (-best.fun - cash) > 0
         assert np.ptp(ours) <= (limit or math.inf) + 1e-9
+
+
+@given(
+    kind=st.sampled_from(list(UTILITIES)),
+    outcomes=st.sampled_from([2, 3, 8]),
+    fee=st.sampled_from([1e-4, 0.02, 0.3]),
+    cash=st.sampled_from([0.0, 0.5, 20.0, 1e4]),
+    holdings=st.sampled_from([0.0, 5.0, 300.0]),
+    seed=st.integers(0, 10**6),
+)
+def test_no_purchase_beats_the_best_trade_with_a_fee(kind, outcomes, fee, cash, holdings, seed):
+    random, maker = np.random.default_rng(seed), Lmsr(fee=fee)
+    belief, prior = random.dirichlet([1.5] * outcomes, 2)
+    shares = holdings * random.permutation(outcomes) * random.uniform(size=outcomes)
+    market = Market(outcomes=outcomes, prior=prior.tolist())
+    ours, _ = one_trade(kind(), maker, belief, cash, shares, market)
+
+    def wealth(bundle):
+        return cash + shares + bundle - (1 + fee) * 100 * logsumexp(bundle / 100, b=prior)
+
+    best = minimize(
+        lambda bundle: -UTILITIES[kind](wealth(bundle), belief),
+        np.full(outcomes, 0.01),
+        bounds=[(0, None)] * outcomes,
+        constraints=[{"type": "ineq", "fun": wealth}],
+        method="SLSQP",
+        tol=1e-12,
+    )
+    rivals = [w for w in (wealth(best.x), cash + shares) if w.min() >= -1e-9]
+    assert UTILITIES[kind](ours, belief) >= max(UTILITIES[kind](w, belief) for w in rivals) - 1e-6
 
 
 def test_a_call_auction_is_bayes_rule_on_wealth():

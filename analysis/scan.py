@@ -58,12 +58,15 @@ class Scan(Struct):
     sold: Floats
     last: Floats
     mean: Floats
-    work: Floats
+    ahead: Floats  # `sold`, as of the last trade that was foreseen.
+    work: Floats  # The clairvoyant's prices for a block of trades, end to end.
+    foreseen: Floats  # What those trades cost at them.
     named: Totals
     totals: Floats  # The same numbers, as a vector.
 
     def __init__(self, prior: Floats, liquidity: float, euclidean: bool, outcome: int) -> None:
-        (sold, last, mean, work), named = np.zeros((4, len(prior))), Totals()
+        (sold, last, mean, ahead), named = np.zeros((4, len(prior))), Totals()
+        block = 1 + 127 // len(prior)
         super().__init__(
             liquidity=liquidity,
             euclidean=euclidean,
@@ -75,7 +78,9 @@ class Scan(Struct):
             sold=sold,
             last=last,
             mean=mean,
-            work=work,
+            ahead=ahead,
+            work=np.empty(block * len(prior)),
+            foreseen=np.empty(block),
             named=named,
             totals=np.frombuffer(memoryview(named)),
         )
@@ -86,7 +91,11 @@ class Scan(Struct):
     ) -> None:
         """Add these trades to `totals`. If `history` has rows, each trade fills a column of it."""
         outcomes, totals = len(self.sold), self.named
+        block = place = len(self.foreseen)
         for t in range(len(costs)):
+            if place == block:
+                self.foresee(bundles, t, min(block, len(costs) - t))
+                place = 0
             bundle, sets = bundles[t], smallest(bundles[t])
             weight, first = 1 / (totals.trades + 1), totals.trades == 0
             at_quote = length = change = widest = variation = swing = size = 0.0
@@ -116,7 +125,8 @@ class Scan(Struct):
             totals.revenue += costs[t]
             totals.fees += fees[t]
             totals.at_quote += at_quote + sets
-            totals.clairvoyant += self.clairvoyant_cost() + sets
+            totals.clairvoyant += self.foreseen[place]
+            place += 1
             totals.volume += costs[t] - sets
             totals.shares += size
             totals.deviation_l2 += 0.0 if first else change
@@ -150,18 +160,28 @@ class Scan(Struct):
         return margin
 
     @compiled
-    def clairvoyant_cost(self) -> float:
-        """The latest purchase at the prices of Be the Regularized Leader, which include it."""
-        work, step = self.work, 1 / self.liquidity
-        for i in range(len(work)):
-            work[i] = self.origin[i] + self.sold[i] * step
-        if self.euclidean:
-            sparsemax(work, work)
-        else:
-            top = largest(work)
-            for i in range(len(work)):
-                work[i] = exp(work[i] - top)
-        cost = total = 0.0
-        for i in range(len(work)):
-            cost, total = cost + work[i] * self.last[i], total + work[i]
-        return cost / total
+    def foresee(self, bundles: Matrix, first: int, count: int) -> None:
+        """Price some bundles as Be the Regularized Leader would, whose prices include each one.
+
+        Exponentials are several times as fast by the block as one trade at a time.
+        """
+        outcomes, step = len(self.ahead), 1 / self.liquidity
+        for k in range(count):
+            dual = self.work[k * outcomes : (k + 1) * outcomes]
+            for i in range(outcomes):
+                self.ahead[i] += bundles[first + k, i]
+                dual[i] = self.origin[i] + self.ahead[i] * step
+            if self.euclidean:
+                sparsemax(dual, dual)
+            else:
+                top = largest(dual)
+                for i in range(outcomes):
+                    dual[i] -= top
+        for i in range(0 if self.euclidean else count * outcomes):
+            self.work[i] = exp(self.work[i])
+        for k in range(count):
+            cost = total = 0.0
+            for i in range(outcomes):
+                weight = self.work[np.uint64(k * outcomes + i)]
+                cost, total = cost + weight * bundles[first + k, i], total + weight
+            self.foreseen[k] = cost / total

@@ -5,9 +5,10 @@ struct holds, so the engine compiles once, whatever parts it is given, and an ov
 `@compiled` or plain Python.
 """
 
+from . import lowering as lowering  # Importing it teaches numba about structs.
 from .compiling import inline, reduction
 from .elementary import exp, expm1, log, log1p
-from .lowering import prefetch, view
+from .intrinsics import prefetch, view
 from .rows import Rows
 from .structs import Floats, Ints, Matrix, Method, Struct, compiled, virtual
 

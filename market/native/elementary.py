@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .compiling import inline
+from .intrinsics import fma
 
 _ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
 # ln 2 in two parts. The first is short, so that its multiples are exact.
@@ -31,44 +32,51 @@ def log(x: float) -> float:
     bits = _float(x).view(np.int64)
     power = (bits - _ROOT_HALF) >> 52
     m = _int(bits - (power << 52)).view(np.float64)
-    s = (m - 1) / (m + 1)
-    s2 = s * s
-    s4 = s2 * s2
-    s8 = s4 * s4
-    low = (2 / 3 + 2 / 5 * s2) + s4 * (2 / 7 + 2 / 9 * s2)
-    high = (2 / 11 + 2 / 13 * s2) + s4 * (2 / 15 + 2 / 17 * s2) + 2 / 19 * s8
-    return (power * math.log(2) + 2 * s) + s * s2 * (low + s8 * high)
+    return _plus_log(power * math.log(2), (m - 1) / (m + 1))
 
 
 @inline
 def log1p(x: float) -> float:
-    """ln(1 + x), for x ≥ 0. The second term restores what rounding 1 + x lost."""
-    return log(1 + x) + (x - ((1 + x) - 1)) / (1 + x)
+    """ln(1 + x), for x ≥ 0."""
+    if x < 0.4:
+        return _plus_log(0.0, x / (2 + x))
+    return log(1 + x) + (x - ((1 + x) - 1)) / (1 + x)  # With what rounding 1 + x lost.
+
+
+@inline
+def _plus_log(base: float, s: float) -> float:
+    """base + ln((1 + s)/(1 − s)), for s within ±0.172."""
+    s2 = s * s
+    s4 = s2 * s2
+    s8 = s4 * s4
+    low = fma(s4, fma(s2, 2 / 9, 2 / 7), fma(s2, 2 / 5, 2 / 3))
+    high = fma(s4, fma(s4, 2 / 19, fma(s2, 2 / 17, 2 / 15)), fma(s2, 2 / 13, 2 / 11))
+    return fma(s * s2, fma(s8, high, low), fma(s, 2.0, base))
 
 
 @inline
 def exp(x: float) -> float:
     """e^x, for x up to 700. Below −700 it is 0."""
     scale, growth = _split(max(x, -700.0))
-    return scale + scale * growth if x >= -700 else 0.0
+    return fma(scale, growth, scale) if x >= -700 else 0.0
 
 
 @inline
 def expm1(x: float) -> float:
     """e^x − 1, for x within ±700."""
     scale, growth = _split(x)
-    return (scale - 1) + scale * growth
+    return fma(scale, growth, scale - 1)
 
 
 @inline
 def _split(x: float) -> tuple[float, float]:
     """2^k and e^r − 1, where x = k ln 2 + r and r is as small as can be."""
     power, c = np.rint(x * (1 / math.log(2))), _SERIES
-    r = (x - power * _LN2_HIGH) - power * _LN2_LOW
+    r = fma(power, -_LN2_LOW, fma(power, -_LN2_HIGH, x))
     r2 = r * r
     r4 = r2 * r2
-    low = (c[2] + c[3] * r) + r2 * (c[4] + c[5] * r)
-    middle = (c[6] + c[7] * r) + r2 * (c[8] + c[9] * r)
-    high = (c[10] + c[11] * r) + r2 * (c[12] + c[13] * r)
+    low = fma(r2, fma(r, c[5], c[4]), fma(r, c[3], c[2]))
+    middle = fma(r2, fma(r, c[9], c[8]), fma(r, c[7], c[6]))
+    high = fma(r2, fma(r, c[13], c[12]), fma(r, c[11], c[10]))
     scale = _int((int(power) + 1023) << 52).view(np.float64)
-    return scale, r + r2 * (low + r4 * (middle + r4 * high))
+    return scale, fma(r2, fma(r4, fma(r4, high, middle), low), r)

@@ -11,10 +11,10 @@ from numba.core.typeconv.castgraph import Conversion
 from numba.core.typing import templates
 from numba.np import arrayobj, numpy_support
 
+from .intrinsics import POINTER
 from .structs import ARRAYS, Method, Struct
 
 WORD: Any = ir.IntType(64)
-POINTER: Any = ir.IntType(8).as_pointer()
 _NUMBERS = {float: types.float64, int: types.int64, bool: types.boolean, type(None): types.none}
 _OURS: WeakValueDictionary[str, type[Struct]] = WeakValueDictionary()
 
@@ -200,28 +200,3 @@ def _call_python(
     if signature.return_type == types.float64:
         builder.store(python.float_as_double(answer), result)
     python.decref(answer)
-
-
-def _view(typing_context: Any, cls: Any, address: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.inttoptr(arguments[1], POINTER)
-
-    return cls.instance_type(cls, types.int64), generate
-
-
-def _prefetch(typing_context: Any, address: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        flag = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [POINTER, flag, flag, flag])
-        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(hint, [builder.inttoptr(arguments[0], POINTER), flag(0), flag(3), flag(1)])
-        return context.get_dummy_value()
-
-    return types.none(types.int64), generate
-
-
-view: Any = extending.intrinsic(_view)
-"""`view(Class, address)` is `Class.at(address)` for compiled code."""
-
-prefetch: Any = extending.intrinsic(_prefetch)
-"""`prefetch(address)` asks the processor to start loading that cache line."""

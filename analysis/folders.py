@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 import polars as pl
 
@@ -16,6 +16,8 @@ from ..market.parts import InputError
 
 FORMAT = 1
 MANIFEST = "result.json"
+CODEC: Final = "snappy"
+"""On a tape, zstd takes twice as long to write and to read, and saves an eighth of the space."""
 UNFINISHED = "unfinished"
 """The subfolder in which a study keeps its runs so far."""
 

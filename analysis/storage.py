@@ -11,7 +11,7 @@ import tomli_w
 
 from ..market.parts import InputError
 from .export import write_csv
-from .folders import FORMAT, MANIFEST, read_manifest, staged, write_manifest, writing
+from .folders import CODEC, FORMAT, MANIFEST, read_manifest, staged, write_manifest, writing
 from .story import Picture, Story
 from .words import printable
 
@@ -59,7 +59,7 @@ class Stored:
         """Write the files into a folder that exists, the manifest last."""
         with writing(folder):
             for name, table in self.tables.items():
-                table.lazy().sink_parquet(folder / f"{name}.parquet")
+                table.lazy().sink_parquet(folder / f"{name}.parquet", compression=CODEC)
         for name in ("scenario", "study"):
             if name in self.info:
                 (folder / f"{name}.toml").write_text(tomli_w.dumps(self.info[name]), "utf-8")

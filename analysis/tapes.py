@@ -9,10 +9,10 @@ import polars as pl
 
 from ..market.book import Book
 from ..market.hedged import Mixture
-from .folders import writing
+from .folders import CODEC, writing
 from .tally import Page, Tally, Terms, markets_table, with_figures
 
-_SPOOL_BYTES = 2**26
+_SPOOL_BYTES = 2**25
 
 
 class Recorder:
@@ -45,16 +45,20 @@ class Recorder:
             self._pages.append(tape_table(page, len(self._rows) - 1))
             self._held += sum(column.nbytes for column in page.values())
         if isinstance(self._keep, Path) and self._held > _SPOOL_BYTES:
-            self._files.append(self._keep / f"{len(self._files)}.parquet")
-            with writing(self._keep):
-                pl.concat(self._pages).write_parquet(self._files[-1], compression="lz4")
-            self._pages, self._held = [self._pages[0].clear()], 0
+            self._spool(self._keep)
+
+    def _spool(self, folder: Path) -> None:
+        self._files.append(folder / f"{len(self._files)}.parquet")
+        with writing(folder):
+            pl.concat(self._pages).write_parquet(self._files[-1], compression=CODEC)
+        self._pages, self._held = [self._pages[0].clear()], 0
 
     def tape(self) -> pl.DataFrame | pl.LazyFrame:
-        held = pl.concat(self._pages, rechunk=False)
-        if self._files:
-            return pl.concat([pl.scan_parquet(self._files, glob=False), held.lazy()])
-        return held
+        if not (isinstance(self._keep, Path) and self._files):
+            return pl.concat(self._pages, rechunk=False)
+        # To slice a union of files and a frame, polars would read it from the start each time.
+        self._spool(self._keep)
+        return pl.scan_parquet(self._files, glob=False)
 
     def tables(self, facts: Mapping[str, list[Any]]) -> dict[str, Any]:
         """The tables `markets`, with these further columns, and `trades` if it was kept."""

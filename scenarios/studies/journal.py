@@ -8,7 +8,14 @@ from pathlib import Path
 
 import polars as pl
 
-from ...analysis.folders import MANIFEST, UNFINISHED, check_destination, read_manifest, writing
+from ...analysis.folders import (
+    CODEC,
+    MANIFEST,
+    UNFINISHED,
+    check_destination,
+    read_manifest,
+    writing,
+)
 from ...market import InputError
 from ...market.native.compiling import cache_root
 from .worker import Batch, stack
@@ -103,7 +110,7 @@ class Journal:
     def _write(self, folder: Path, table: pl.DataFrame, name: str) -> None:
         draft = folder / f"{name}-{uuid.uuid4().hex}.draft"
         with writing(folder):
-            table.write_parquet(draft)
+            table.write_parquet(draft, compression=CODEC)
         draft.replace(draft.with_suffix(".parquet"))
 
 

@@ -1,5 +1,7 @@
 """The market maker's side of an order: check it, book it, write it on the tape."""
 
+import mmap
+
 import numpy as np
 
 from ..market.book import Book
@@ -54,9 +56,10 @@ class Exchange(Struct):
         return reason
 
     def new_page(self, rows: int) -> None:
-        self.rows, self.traders = 0, np.empty(rows, np.int64)
-        (self.times, self.costs), self.fees = np.empty((2, rows)), np.zeros(rows)
-        self.bundles, self.prices = np.empty((2, rows, self.book.outcomes))
+        block = _zeros(rows * (4 + 2 * self.book.outcomes))
+        self.times, self.costs, self.fees, traders = block[: 4 * rows].reshape(4, rows)
+        self.bundles, self.prices = block[4 * rows :].reshape(2, rows, -1)
+        self.rows, self.traders = 0, traders.view(np.int64)
 
     def page(self) -> dict[str, np.ndarray]:
         """The rows written so far, by column."""
@@ -69,3 +72,10 @@ class Exchange(Struct):
             "bundle": self.bundles[:rows],
             "prices": self.prices[:rows],
         }
+
+
+def _zeros(count: int) -> Floats:
+    """numpy asks for huge pages, and a virtual machine can take longer to supply them than to trade."""
+    if count < 2**19:
+        return np.zeros(count)
+    return np.frombuffer(mmap.mmap(-1, 8 * count, access=mmap.ACCESS_COPY))

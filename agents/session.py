@@ -24,7 +24,6 @@ from .world import WorldState
 Engine = Literal["compiled", "simpy"]
 Process = Generator[Any, Any, None]
 Page = dict[str, np.ndarray]
-PAGE_BYTES = 2**26
 
 
 class TraderError(InputError):
@@ -41,6 +40,7 @@ class Session:
         population: Population,
         wakeups: float,
         record: Callable[[Page], None],
+        page_bytes: int,
         progress: Callable[[float], None] | None = None,
     ) -> None:
         self.book, self.world, self.population = book, world, population
@@ -51,7 +51,7 @@ class Session:
         self.exchange = Exchange(
             book=book, refusals=np.zeros((len(population.groups), len(REASONS)))
         )
-        self._page_limit = max(PAGE_BYTES // (32 + 16 * book.outcomes), 16)
+        self._page_limit = max(page_bytes // (32 + 16 * book.outcomes), 16)
         self.exchange.new_page(min(int(wakeups + 5 * wakeups**0.5) + 64, self._page_limit))
         self.crowd = _assemble(self.exchange, world, population, wakeups)
         self._budget, self._last_report = 256, wall_clock.perf_counter()

@@ -24,6 +24,8 @@ class Recorder:
 
     def __init__(self, keep: bool | Path, tally: bool = False) -> None:
         self._keep, self._tallying = keep, tally or keep is not True
+        # A page that is soon dropped should fit the processor's cache, and be recycled.
+        self.page_bytes = 2**26 if keep is True else 2**21
         self.terms: list[Terms] = []
         self.tallies: list[Tally] = []
         self._rows: list[int] = []

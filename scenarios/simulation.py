@@ -113,7 +113,13 @@ class Simulation:
         scenario, population = self.scenario, self.population
         sink.open(self._terms(number))
         session = Session(
-            self.books[-1], self.world, population, self._expected, sink.add, progress
+            self.books[-1],
+            self.world,
+            population,
+            self._expected,
+            sink.add,
+            sink.page_bytes,
+            progress,
         )
         engine = "auction" if scenario.auction else scenario.engine
         fresh = not (number and scenario.carry.beliefs)

@@ -54,7 +54,7 @@ class Session:
         self._page_limit = max(page_bytes // (32 + 16 * book.outcomes), 16)
         self.exchange.new_page(min(int(wakeups + 5 * wakeups**0.5) + 64, self._page_limit))
         self.crowd = _assemble(self.exchange, world, population, wakeups)
-        self._budget, self._last_report = 256, wall_clock.perf_counter()
+        self._budget, self._resumed = 256, wall_clock.perf_counter()
 
     def run(self, engine: Engine | Literal["auction"], fresh_beliefs: bool = True) -> None:
         """Open, trade until the horizon, close."""
@@ -132,11 +132,11 @@ class Session:
                 self._make_room()
             else:
                 # Come back to Python ten times a second, for Ctrl-C and the progress bar.
-                now = wall_clock.perf_counter()
-                pace = min(0.1 / max(now - self._last_report, 1e-6), 8)
-                self._budget, self._last_report = min(int(self._budget * pace) + 1, 2**18), now
-                if self.progress:
-                    self.progress(crowd.now)
+                pace = min(0.1 / max(wall_clock.perf_counter() - self._resumed, 1e-6), 8)
+                self._budget = min(int(self._budget * pace) + 1, 2**18)
+            if self.progress:
+                self.progress(crowd.now)
+            self._resumed = wall_clock.perf_counter()
 
     def _built_in_trader(self, number: int) -> Process:
         trader, time = (

@@ -24,6 +24,7 @@ from oddsmith.agents import (
     Uniform,
     World,
 )
+from oddsmith.analysis.tapes import Recorder
 from oddsmith.market import Lmsr, Optimistic, Tracking
 from oddsmith.scenarios import Market, run
 from oddsmith.scenarios.simulation import Simulation
@@ -239,3 +240,10 @@ def test_a_trader_sees_and_trades_securities():
 
     result = run(scenario(Traders(process=buyer), market=Market(events=["rain", "delay"])))
     assert result.summary()["security_prices"] == approx({"rain": 0.75, "delay": 0.5})
+
+
+def test_progress_is_reported_to_the_end_however_small_the_pages():
+    recorder, times = Recorder(False), []
+    recorder.page_bytes = 1
+    Simulation(scenario(crowd(count=10), horizon=100)).play(recorder, times.append)
+    assert np.diff([0, *times]).max() < 10

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import config, event
+from numba.core import codegen, compiler, config, event, registry
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -50,6 +50,29 @@ def build(function: Callable[..., Any], signature: Any) -> Any:
     with event.install_listener("numba:compile", _Notice()), contextlib.suppress(OSError):
         dispatcher.compile(signature)
     return dispatcher.overloads[signature.args]
+
+
+def draft(function: Callable[..., Any], signature: Any) -> Any:
+    """Translate one of our functions for its callers to inline, and no further."""
+    target: Any = registry.cpu_target
+    flags: Any = compiler.Flags()
+    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.forceinline = True
+    flags.error_model = _OURS["error_model"]
+    contexts = target.typing_context, target.target_context
+    library = _Draft(target.target_context.codegen(), function.__qualname__)
+    return compiler.compile_extra(
+        *contexts, function, signature.args, signature.return_type, flags, {}, library
+    )
+
+
+class _Draft(codegen.JITCodeLibrary):
+    """Each caller optimises and assembles it anyway, which is most of the time of compiling."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
 @cache

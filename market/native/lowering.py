@@ -155,8 +155,8 @@ def _call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     method = signature.args[0].method
     declared = signature_of(method)
     if not method.is_virtual:
-        context.add_linking_libs([method.machine_code.library])
-        return context.call_internal(builder, method.machine_code.fndesc, declared, arguments)
+        context.add_linking_libs([method.inlined_code.library])
+        return context.call_internal(builder, method.inlined_code.fndesc, declared, arguments)
     convention, returns = context.call_conv, declared.return_type
     slot = _fixed_word(builder, arguments[0], method.owner.fields[f"{method.name}_slot"].word)
     result = cgutils.alloca_once(builder, context.get_value_type(returns), zfill=True)

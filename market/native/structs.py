@@ -12,7 +12,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self, cast, get_type_hi
 import numpy as np
 from numpy.typing import NDArray
 
-from .compiling import Function, build
+from .compiling import Function, build, draft
 
 Floats = Annotated[NDArray[np.float64], "vector"]
 Matrix = Annotated[NDArray[np.float64], "matrix"]
@@ -66,6 +66,13 @@ class Method:
         from .lowering import signature_of
 
         return build(self.function, signature_of(self))
+
+    @cached_property
+    def inlined_code(self) -> Any:
+        from .lowering import signature_of
+
+        ours = self.function.__module__.startswith("oddsmith.")
+        return draft(self.function, signature_of(self)) if ours else self.machine_code
 
     @cached_property
     def address(self) -> int:

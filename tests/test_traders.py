@@ -238,6 +238,27 @@ class Listing(Strategy):
         market.order([1.0, 0.0])
 
 
+class CompiledVandal(Strategy):
+    @compiled
+    def act(self, trader, market, time):
+        target = market.prices
+        target[0] += 0.1
+        market.order_to(target)
+
+
+class CompiledFollower(Strategy):
+    @compiled
+    def act(self, trader, market, time):
+        market.order_to(trader.belief if time > 1 else market.prices)
+
+
+def test_a_compiled_hook_can_read_the_market_but_not_write_to_it():
+    with pytest.raises(InputError, match=r"CompiledVandal cannot be compiled.*readonly"):
+        run(scenario(crowd(strategy=CompiledVandal())))
+    result = run(scenario(crowd(count=1, strategy=CompiledFollower())))
+    assert result.summary()["prices"] == approx(result.traders["belief"][0].to_list())
+
+
 class Misspelt(Belief):
     def updat(self, market, world, time):
         self.opinion = [0.9, 0.1]

@@ -23,6 +23,11 @@ _config: Any = config
 _MARKET = Path(__file__).parents[1]
 
 
+def is_ours(definition: Any) -> bool:
+    """Whether a function or a class is Oddsmith's own, and not a user's."""
+    return (definition.__module__ or "").startswith("oddsmith.")
+
+
 def inline(function: Function) -> Function:
     """Mark a helper of compiled methods. It is compiled into its callers."""
     return cast(Function, _njit(function, no_cfunc_wrapper=True, **_OURS))
@@ -36,7 +41,7 @@ def reduction(function: Function) -> Function:
 
 def build(function: Callable[..., Any], signature: Any) -> Any:
     """Compile `function` for one signature, or load it from the cache."""
-    ours = function.__module__.startswith("oddsmith.")
+    ours = is_ours(function)
     dispatcher: Any = _njit(function, no_cfunc_wrapper=True, **(_OURS if ours else _THEIRS))
     folder = _cache_folder(Path(function.__code__.co_filename).parent) if ours else None
     if folder:

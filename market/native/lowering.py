@@ -11,6 +11,7 @@ from numba.core.typeconv.castgraph import Conversion
 from numba.core.typing import templates
 from numba.np import arrayobj, numpy_support
 
+from .compiling import is_ours
 from .intrinsics import POINTER
 from .structs import ARRAYS, Method, Struct
 
@@ -24,7 +25,7 @@ class StructType(types.Type):
 
     def __init__(self, struct: type[Struct]) -> None:
         name = f"{struct.__module__}.{struct.__qualname__}"
-        if not name.startswith("oddsmith."):
+        if not is_ours(struct):
             name += f"@{id(struct)}"  # A notebook may define the same class again.
         self.struct = _OURS[name] = struct
         super().__init__(name)
@@ -52,7 +53,15 @@ class BoundMethod(types.Callable):
     def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
         declared = signature_of(self.method)
         wanted = declared.args[1:]
-        if kws or len(args) != len(wanted) or not all(map(context.can_convert, args, wanted)):
+        if kws or len(args) != len(wanted):
+            return None
+        wanted = [
+            kind.copy(readonly=True)
+            if not getattr(given, "mutable", True) and isinstance(kind, types.Array)
+            else kind
+            for given, kind in zip(args, wanted, strict=True)
+        ]
+        if not all(map(context.can_convert, args, wanted)):
             return None
         return templates.signature(declared.return_type, *wanted, recvr=self)
 
@@ -95,12 +104,23 @@ def _unbox(_: Any, struct: Any, c: Any) -> Any:
 class _Attributes(templates.AttributeTemplate):
     key = StructType
 
+    @property
+    def _asker(self) -> Any:
+        """The function that is being compiled."""
+        stack = self.context.callstack
+        return stack[0].func_id.func if stack else type(self)
+
     def generic_resolve(self, owner: StructType, name: str) -> Any:
         struct = owner.struct
         if name == "address":
             return types.int64
         if name in struct.fields:
-            return type_of(struct.hint(name))
+            kind = type_of(struct.hint(name))
+            # As in a Python hook, a slip must not change the market behind the ledger's back.
+            guarded = is_ours(struct) and name not in struct.writable
+            if guarded and isinstance(kind, types.Array) and not is_ours(self._asker):
+                return kind.copy(readonly=True)
+            return kind
         method = struct.virtuals.get(name) or getattr(struct, name, None)
         return BoundMethod(method) if isinstance(method, Method) else None
 

@@ -12,7 +12,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self, cast, get_type_hi
 import numpy as np
 from numpy.typing import NDArray
 
-from .compiling import Function, build, draft
+from .compiling import Function, build, draft, is_ours
 
 Floats = Annotated[NDArray[np.float64], "vector"]
 Matrix = Annotated[NDArray[np.float64], "matrix"]
@@ -71,7 +71,7 @@ class Method:
     def inlined_code(self) -> Any:
         from .lowering import signature_of
 
-        ours = self.function.__module__.startswith("oddsmith.")
+        ours = is_ours(self.function)
         return draft(self.function, signature_of(self)) if ours else self.machine_code
 
     @cached_property
@@ -168,7 +168,7 @@ class Struct(ctypes.Structure, metaclass=_Layout):
     words: ClassVar[int]
     embedded: ClassVar[bool] = False
     writable: ClassVar[tuple[str, ...]] = ("scratch",)
-    """The arrays that Python may write to through a view, as a user's hooks are given."""
+    """The arrays that a user's hooks may write to, in a struct that they are given."""
 
     def __init__(self, **fields: Any) -> None:
         super().__init__(**fields)

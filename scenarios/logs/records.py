@@ -3,6 +3,8 @@
 import json
 import re
 from collections.abc import Collection, Mapping
+from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -33,12 +35,13 @@ def from_json(path: Path) -> Table:
         for item in value if isinstance(value, list) else [value]:
             if not isinstance(item, dict):
                 raise InputError(f"{path.name} must hold objects, not {str(item)[:40]!r}")
-            key = next((k for k in item if fold(k) in _LISTS and isinstance(item[k], list)), None)
-            if key is None:
-                records.append(item)
+            for key in filter(_is_for_rows, item):
+                if isinstance(item[key], list):
+                    records += item.pop(key)
+                    about[str(item.get("id"))] = item
+                    break
             else:
-                records += item.pop(key)
-                about[str(item.get("id"))] = item
+                records.append(item)
     if not all(isinstance(record, dict) for record in records):
         raise InputError(f"{path.name}: each row must be an object")
     table = _Records(path.name, records)
@@ -46,20 +49,27 @@ def from_json(path: Path) -> Table:
     return table
 
 
+@lru_cache(4096)
+def _is_for_rows(key: str) -> bool:
+    return fold(key) in _LISTS
+
+
 class _Records(Table):
     def __init__(self, name: str, records: list[Mapping[str, Any]]) -> None:
         super().__init__(name, pl.DataFrame())
-        self.columns, self._records = (
-            list({key: None for record in records for key in record}),
-            records,
-        )
+        self.columns, self._records = list(dict.fromkeys(chain.from_iterable(records))), records
 
     def _read(self, columns: list[str], numbers: Collection[str]) -> pl.DataFrame:
-        def text(value: Any) -> str | None:
-            return value if value is None or isinstance(value, str) else json.dumps(value)
+        def texts(column: str) -> list[str | None]:
+            values = (record.get(column) for record in self._records)
+            return [v if v is None or type(v) is str else _spelt(v) for v in values]
 
         try:
-            cells = {c: [text(record.get(c)) for record in self._records] for c in columns}
+            cells = {column: texts(column) for column in columns}
             return trimmed(pl.LazyFrame(cells, dict.fromkeys(columns, pl.String)))
         except UnicodeError as error:
             raise InputError(f"{self.name} holds text that is not valid Unicode: {error}") from None
+
+
+def _spelt(value: Any) -> str:
+    return ("true" if value else "false") if type(value) is bool else json.dumps(value)

@@ -208,6 +208,8 @@ def test_an_outcome_column_beside_prices_may_be_the_result(file):
         ("price,outcome\n0.5,yes\n0.6,yes\n", "--traded outcome"),
         ("price,result\n0.5,yes\n0.6,no\n", "two different outcomes"),
         ("a,b\n", "no trades"),
+        ('Trades\nyes,no\n1,2\n"3,4\n5,6\n', "row 4: a quote"),
+        pytest.param("yes,no\n" + "1,2\n" * 99 + "1,2,3\n", "row 101: it has more", id="late cell"),
         ("", "empty"),
     ],
 )
@@ -256,6 +258,14 @@ def test_letter_case_does_not_split_a_market(file):
 def test_an_event_column_names_the_market(file):
     log = read_log(file("Event,Date,Price\nrain,2026-03-01,0.3\nlaunch,2026-03-01,0.8"))
     assert log.markets["name"].to_list() == ["rain", "launch"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Day,Outcome,Shares\n1,Low,1\n2,Average,5", "Outcome,Side,Shares\nLow,buy,1\nAverage,buy,5"],
+)
+def test_a_last_row_with_a_time_or_a_side_is_a_trade_whatever_its_name(file, text):
+    assert read_log(file(text)).outcomes == ["Average", "Low"]
 
 
 def test_an_outcome_called_average_is_traded_and_a_total_above_a_remark_is_not(file):

@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import islice
 from pathlib import Path
 
 import polars as pl
@@ -13,6 +14,7 @@ from ...market.parts import InputError
 from .tables import Table, fold, reading, trimmed
 
 COUNTING_HEADER = "The first row of {} counts 0, 1, ..., so it was taken as the header."
+_TOO_WIDE = "{}, row {}: it has more cells than the header's {}"
 HEAD_BYTES, HEAD_ROWS = 2**22, 50
 _NUMERIC = re.compile(r"[\s(+\-−$€£]*\.?\d[\d\s.,:/'eETZ+\-−%)¢$€£]*")
 
@@ -29,9 +31,7 @@ class Csv(Table):
         else:
             for row, line in zip(rows[header + 1 :], lines[header + 1 :], strict=True):
                 if any(cell.strip() for cell in row[len(names) :]):
-                    raise InputError(
-                        f"{path.name}, row {line}: it has more cells than the header's {len(names)}"
-                    )
+                    raise InputError(_TOO_WIDE.format(path.name, line, len(names)))
         self._skip = lines[header] if header >= 0 else 0
         super().__init__(path.name, pl.DataFrame(schema=names), self._skip + 1)
         self.separator, self.notes = separator, notes
@@ -50,7 +50,24 @@ class Csv(Table):
                 return self._parse(columns, numbers)
             except InputError:
                 pass
-        return self._parse(columns, ())
+        try:
+            return self._parse(columns, ())
+        except InputError:
+            self._name_broken_row()
+            raise
+
+    def _name_broken_row(self) -> None:
+        """polars does not say where a file is malformed."""
+        with self.path.open(encoding="utf-8-sig", newline="") as file, reading(self.name):
+            body, line = islice(file, self._skip, None), self._skip + 1
+            rows = csv.reader(body, delimiter=self.separator or ",", strict=True)
+            try:
+                for row in rows:
+                    if len(row) > self._width:
+                        raise InputError(_TOO_WIDE.format(self.name, line, len(self.columns)))
+                    line = self._skip + rows.line_num + 1
+            except csv.Error:
+                raise InputError(f"{self.name}, row {line}: a quote there is not closed") from None
 
     def _parse(self, columns: list[str], numbers: Collection[str]) -> pl.DataFrame:
         names = self.columns + [f"\0{k}" for k in range(len(self.columns), self._width)]

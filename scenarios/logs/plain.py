@@ -81,20 +81,27 @@ def _load(
     needed = {*text, *numbers, sheet.result, *map(sheet.table.need, sheet.layout.where)}
     label = [name for name in sheet.table.columns[:1] if name not in needed]
     cells = sheet.load([*text, *label], numbers)
-    _skip_totals(sheet)
+    _skip_totals(sheet, time)
     if label:
         cells.frame = cells.frame.drop(label)
         empty = cells.frame.select(pl.all_horizontal(pl.exclude(ROW).is_null())).to_series()
         sheet.skip(empty, "blank")
 
 
-def _skip_totals(sheet: Sheet) -> None:
+def _skip_totals(sheet: Sheet, time: str | None) -> None:
     """Rows labelled as totals, if they all stand at the foot. Otherwise that is a name."""
     frame = sheet.cells.frame
     labels = [name for name in sheet.table.columns[:2] if frame.schema.get(name) == pl.String]
     marked = pl.any_horizontal(
         False, *(pl.nth(frame.get_column_index(n)).str.contains(_TOTAL) for n in labels)
     )
+    # A row with no gaps, and with a time or a side of its own, is a trade whatever it is called.
+    text = pl.col(pl.String)
+    timed = (
+        pl.nth(frame.get_column_index(time)).cast(pl.String).str.contains(r"\d") if time else False
+    )
+    sided = text.str.contains("(?i)^(buy|sell)$")
+    marked &= ~(pl.all_horizontal(pl.all().is_not_null()) & pl.any_horizontal(timed, sided))
     if frame.tail(5).select(marked.any()).item():
         totals = frame.select(marked.fill_null(False)).to_series()
         below = frame[totals.arg_true()[0] :].filter(~marked.fill_null(False))

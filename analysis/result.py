@@ -21,7 +21,7 @@ from .summary import summarise
 from .tally import FIGURES, Page, Tally, Terms, with_figures
 from .words import outcome_name
 
-_SLICE = 2**22  # Numbers per column in one slice of a tape.
+_SLICE = 2**21  # Numbers per column in one slice of a tape.
 _HISTORY_ROWS = 100_000  # Its many columns should stay in the processor's cache.
 
 

@@ -85,6 +85,13 @@ def replays(folder):
         polars, ours = medians(reading, timed(lambda file=file: replay(file).summary()))
         measured = f"{ours:.1f} s: {ours / polars:.1f}× polars' read"
         yield Row(f"Replay of 10M CSV rows of {name}", measured, "3×", ours <= 3 * polars)
+    few = tables["trades in 200 markets"]().head(1_000_000)
+    few.write_ndjson(file := folder / "log.jsonl")
+    (seconds,) = medians(timed(lambda: replay(file).summary()))
+    yield Row("Replay of 1M rows of JSON Lines", f"{seconds:.1f} s")
+    many = few.with_columns(market=pl.int_range(pl.len()) % 10_000)
+    plain, hedged = medians(*(timed(partial(replay, many, kind)) for kind in ("lmsr", "hedged")))
+    yield Row("Replay of 1M trades in 10,000 markets", f"{plain:.1f} s; `hedged` {hedged:.1f} s")
 
 
 def report(folder):

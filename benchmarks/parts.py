@@ -22,8 +22,8 @@ PACER = {"name": "pacer", "cash": 1e9, "strategy": "noise"}
 RING = {"traders.crowd.network": {"kind": "watts_strogatz", "k": 6, "p": 0.1}}
 
 
-def swapped(key, kind, outcomes, wakeups, fee):
-    scenario = change(crowd(outcomes, TRADERS, wakeups), {"maker.fee": fee})
+def swapped(key, kind, outcomes, wakeups, also):
+    scenario = change(crowd(outcomes, TRADERS, wakeups), also)
     likely = [2 / (outcomes + 1)] + [1 / (outcomes + 1)] * (outcomes - 1)
     needs, changes = {
         "learning": ({"learner": "mirror-descent"}, {}),
@@ -40,13 +40,13 @@ def swapped(key, kind, outcomes, wakeups, fee):
     return change(scenario, changes | {key: {"kind": kind} | needs})
 
 
-def cost(key, kind, outcomes, fee=0.0):
+def cost(key, kind, outcomes, also):
     """Seconds per wake-up, in a run long enough for set-up not to matter."""
     wakeups, seconds = 2 * TRADERS, 0
-    run(swapped(key, kind, outcomes, wakeups, fee), tape=False)
+    run(swapped(key, kind, outcomes, wakeups, also), tape=False)
     while seconds < 0.15 and wakeups * outcomes < 2e7:
         wakeups *= 4 if seconds else 1
-        scenario = swapped(key, kind, outcomes, wakeups, fee)
+        scenario = swapped(key, kind, outcomes, wakeups, also)
         seconds = timed(partial(run, scenario), time.process_time)()
     if "schedule" in key:  # Each wake-up trades, and schedules differ in their number.
         wakeups = len(run(scenario).trades)
@@ -54,17 +54,25 @@ def cost(key, kind, outcomes, fee=0.0):
 
 
 def rows():
-    base = [cost("maker", "lmsr", outcomes) for outcomes in OUTCOMES]
+    base = [cost("maker", "lmsr", outcomes, {}) for outcomes in OUTCOMES]
     yield Row(
         "Base case at 2, 16, 1,000 outcomes", ", ".join(f"{s * 1e9:,.0f}" for s in base) + " ns"
     )
 
-    def row(what, key, kind, **options):
-        ratios = [cost(key, kind, d, **options) / s for d, s in zip(OUTCOMES, base, strict=True)]
+    def row(what, key, kind, also):
+        ratios = [cost(key, kind, d, also) / s for d, s in zip(OUTCOMES, base, strict=True)]
         return Row(what, ", ".join(f"{ratio:.1f}×" for ratio in ratios))
 
     for family, key in KEYS.items():
         for kind, part in FAMILIES[family].kinds.items():
             if kind not in (*SAME_CODE_AS, "lmsr", "dirichlet", "poisson", "nudge"):
-                yield row(f"{part.family} `{kind}`", key, kind)
-    yield row("strategy `kelly`, with a fee of 2%", KEYS["strategies"], "kelly", fee=0.02)
+                yield row(f"{part.family} `{kind}`", key, kind, {})
+    yield row(
+        "strategy `kelly`, with a fee of 2%", KEYS["strategies"], "kelly", {"maker.fee": 0.02}
+    )
+    yield row(
+        "strategy `kelly`, with `quadratic`",
+        KEYS["strategies"],
+        "kelly",
+        {"maker.kind": "quadratic"},
+    )

@@ -1,8 +1,9 @@
 """Large runs, each in a process of its own. Ten times the work should cost about ten times."""
 
 import tempfile
+from functools import partial
 
-from measure import Row, alone
+from measure import Row, alone, medians
 
 NETWORK = {
     "traders.crowd.network": {"kind": "watts_strogatz", "k": 10, "p": 0.1},
@@ -20,10 +21,10 @@ def rows():
             ("100M wake-ups, no tape", 10**8, "run(crowd(2, 1000, {0}), tape=False)"),
             ("100M wake-ups, saved", 10**8, f"run(crowd(2, 1000, {{0}}), {streamed})"),
         ]:
-            small, large = (
-                alone(code.format(n, NETWORK) + ".summary()") for n in (size // 10, size)
+            sizes = (
+                partial(alone, code.format(n, NETWORK) + ".summary()") for n in (size // 10, size)
             )
-            measured = (
-                f"{large[0]:.1f} s, {large[1]:.0f} MB; a tenth: {small[0]:.1f} s, {small[1]:.0f} MB"
-            )
-            yield Row(what, measured, "1 GB", large[1] < 1000)
+            small, large = medians(*sizes, rounds=1 if size == 10**8 else 3)
+            growth = large[0] / small[0]
+            measured = f"{large[0]:.1f} s, {large[1]:.0f} MB: {growth:.0f}× the time of a tenth"
+            yield Row(what, measured, "1 GB, 12×", large[1] < 1000 and growth <= 12)

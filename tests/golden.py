@@ -15,6 +15,7 @@ FIGURES = ("trades", "revenue", "worst_case_loss", "deviation_l2", "truth_distan
 MAKERS = [k for k, maker in Maker.kinds.items() if maker.is_built_in() and k != "learning"]
 RUNS = {name: (name, {}) for name in bundled()}
 RUNS |= {f"pump, {kind}": ("pump", {"maker.kind": kind}) for kind in MAKERS}
+RUNS["election, with a fee"] = ("election", {"maker.fee": 0.02})
 
 
 def figures(name):

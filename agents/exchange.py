@@ -1,6 +1,7 @@
 """The market maker's side of an order: check it, book it, write it on the tape."""
 
 import mmap
+import sys
 
 import numpy as np
 
@@ -56,10 +57,10 @@ class Exchange(Struct):
         return reason
 
     def new_page(self, rows: int) -> None:
-        block = _zeros(rows * (4 + 2 * self.book.outcomes))
-        self.times, self.costs, self.fees, traders = block[: 4 * rows].reshape(4, rows)
-        self.bundles, self.prices = block[4 * rows :].reshape(2, rows, -1)
-        self.rows, self.traders = 0, traders.view(np.int64)
+        block = _allocate(rows * (3 + 2 * self.book.outcomes))
+        self.times, self.costs, traders = block[: 3 * rows].reshape(3, rows)
+        self.bundles, self.prices = block[3 * rows :].reshape(2, rows, -1)
+        self.rows, self.traders, self.fees = 0, traders.view(np.int64), np.zeros(rows)
 
     def page(self) -> dict[str, np.ndarray]:
         """The rows written so far, by column."""
@@ -74,8 +75,12 @@ class Exchange(Struct):
         }
 
 
-def _zeros(count: int) -> Floats:
-    """numpy asks for huge pages, and a virtual machine can take longer to supply them than to trade."""
-    if count < 2**19:
-        return np.zeros(count)
-    return np.frombuffer(mmap.mmap(-1, 8 * count, access=mmap.ACCESS_COPY))
+def _allocate(count: int) -> Floats:
+    """Large blocks are mapped in one go, in ordinary pages.
+
+    On Linux numpy would ask for huge ones, which a virtual machine can take longer to supply than
+    the engine takes to fill them.
+    """
+    if sys.platform != "linux" or count < 2**19:
+        return np.empty(count)
+    return np.frombuffer(mmap.mmap(-1, 8 * count, mmap.MAP_PRIVATE | mmap.MAP_POPULATE))

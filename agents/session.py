@@ -52,7 +52,8 @@ class Session:
             book=book, refusals=np.zeros((len(population.groups), len(REASONS)))
         )
         self._page_limit = max(page_bytes // (32 + 16 * book.outcomes), 16)
-        self.exchange.new_page(min(int(wakeups + 5 * wakeups**0.5) + 64, self._page_limit))
+        self._rows_expected = int(wakeups + 5 * wakeups**0.5) + 64
+        self._new_page(1 + 2**17 // (2 + book.outcomes))
         self.crowd = _assemble(self.exchange, world, population, wakeups)
         self._budget, self._resumed = 256, wall_clock.perf_counter()
 
@@ -179,9 +180,15 @@ class Session:
         exchange = self.exchange
         if exchange.rows == len(exchange.times):
             self.record(exchange.page())
-            exchange.new_page(min(4 * exchange.rows, self._page_limit))
+            self._new_page(4 * exchange.rows)
         if self.crowd.has_latency and self.crowd.free == 0:
             self.crowd.add_slots()
+
+    def _new_page(self, most: int) -> None:
+        """Pages start small and grow, as wake-ups need not lead to trades."""
+        rows = min(most, self._page_limit, self._rows_expected if self._rows_expected > 0 else most)
+        self._rows_expected -= rows
+        self.exchange.new_page(rows)
 
     def _blaming(self, function: Callable[..., Any], *arguments: Any) -> Any:
         try:

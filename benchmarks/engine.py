@@ -61,7 +61,7 @@ def mixed_crowd():
         },
     )
     engines = (change(mixed, {"engine": engine}) for engine in ("compiled", "simpy"))
-    compiled, simpy = medians(*(timed(partial(run, each)) for each in engines))
+    compiled, simpy = medians(*(timed(partial(run, each)) for each in engines), rounds=7)
     gain = simpy / compiled
     return Row(
         "Kelly traders, news, latency, a network", f"{gain:.0f}× `simpy` engine", "20×", gain >= 20

@@ -127,12 +127,14 @@ class Optimiser(Struct):
                 overpriced += price * spared
             if abs(total - 1) < 1e-14 or (slope == 0 and total > 1):
                 break
-            step = max(log(total) * total / slope, -50 - abs(self.level))
+            # Near the root a ratio is as good as the logarithm, and sooner ready.
+            excess = 2 * (total - 1) / (total + 1) if abs(total - 1) < 0.01 else log(total)
+            step = max(excess * total / slope, -50 - abs(self.level))
             self.level -= step
             for i in range(market.outcomes):  # To first order, which is exact for a last step.
                 floor = max(fee - spendable(trader, i, depth), -outlay)
                 move[i] = max(move[i] - step * response[i], floor)
-            if abs(step) < 1e-7:
+            if abs(step) < (1e-7 if market.fee_rate else 1e-5):  # `overpriced` lags by a step.
                 break
         return overpriced - market.fee_rate / (1 + market.fee_rate)
 

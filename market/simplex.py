@@ -27,6 +27,9 @@ def opening_prices(outcomes: int | None, prior: Sequence[float] | Floats | None)
 @inline
 def copy(source: Floats, target: Floats) -> None:
     """Like `target[:] = source`, which numba compiles slowly and with an allocation."""
+    if len(source) == 2:  # The usual case, where entering a vectorised loop is most of the cost.
+        target[0], target[1] = source[0], source[1]
+        return
     for i in range(len(source)):
         target[i] = source[i]
 

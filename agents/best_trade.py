@@ -29,9 +29,10 @@ class Optimiser(Struct):
 
     @compiled
     def place(self, trader: Trader, market: Book) -> None:
-        self.solve_on_log_curve(trader, market)
-        market.order(market.scratch)
         exact = market.logarithmic and not market.menu.restricted
+        if exact or market.outcomes > 2:  # A search along one line needs no first guess.
+            self.solve_on_log_curve(trader, market)
+            market.order(market.scratch)
         if not exact or self.is_over_limit(trader, market.bundle):
             self.search(trader, market)
         market.pending = market.size > 1e-9 * market.liquidity
@@ -50,15 +51,16 @@ class Optimiser(Struct):
     def solve_on_log_curve(self, trader: Trader, market: Book) -> None:
         """Put the best purchase on the logarithmic curve in `market.scratch`.
 
-        With a fee, utility is concave in the outlay. Its slope has the sign of `balance`, whose
-        root is bracketed from 0 up and found by false position (the Illinois method).
+        With a fee, utility is concave in the outlay. More outlay pays while `balance` exceeds
+        φ/(1 + φ). Where they meet is bracketed from 0 up and found by the Illinois method.
         """
         move, charged = market.scratch, market.fee_rate > 0
         low, high, outlay, side = 0.0, math.inf, math.inf, 0
         self.find_edges(trader, market)
-        at_low, at_high = self.appetite(trader, market) if charged else 1.0, 0.0
+        break_even = market.fee_rate / (1 + market.fee_rate)
+        at_low, at_high = self.appetite(trader, market) - break_even if charged else 1.0, 0.0
         for _ in range(80 if at_low > 0 else 0):
-            slope = self.balance(trader, market, outlay)
+            slope = self.balance(trader, market, outlay) - break_even
             if not charged or abs(slope) < 1e-8:
                 break
             if outlay == math.inf:  # The first guess is the outlay without a fee.
@@ -104,8 +106,7 @@ class Optimiser(Struct):
             log:  Δ_i + ln(w_i + Δ_i) = k + e_i, e_i = ln(f_i/p_i)
 
         ln Σ p_i e^Δ_i is convex and rising in k, and Newton's method finds where it is zero.
-        Returns what a little more outlay would gain, less its fee: Σ ν_i − φ/(1 + φ). Here ν_i
-        is the amount by which an outcome that stops at −c is still overpriced to the trader.
+        Returns the sum by which the outcomes that stop at −c are still overpriced to the trader.
         """
         depth, move, response = market.liquidity, market.scratch, self.response
         fee, overpriced = market.fee_rate * outlay if outlay < math.inf else 0.0, 0.0
@@ -136,7 +137,7 @@ class Optimiser(Struct):
                 move[i] = max(move[i] - step * response[i], floor)
             if abs(step) < (1e-7 if market.fee_rate else 1e-5):  # `overpriced` lags by a step.
                 break
-        return overpriced - market.fee_rate / (1 + market.fee_rate)
+        return overpriced
 
     @compiled
     def appetite(self, trader: Trader, market: Book) -> float:
@@ -150,7 +151,7 @@ class Optimiser(Struct):
             if wealth > 0:
                 spared = self.overpricing(level + self.edge[i], wealth, 0.0, market.liquidity)
                 overpriced += market.prices[i] * spared
-        return overpriced - market.fee_rate / (1 + market.fee_rate)
+        return overpriced
 
     @compiled
     def overpricing(self, free: float, wealth: float, outlay: float, depth: float) -> float:

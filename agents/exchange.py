@@ -75,6 +75,11 @@ class Exchange(Struct):
         }
 
 
+def row_bytes(outcomes: int) -> int:
+    """The memory that one trade takes on the tape."""
+    return 32 + 16 * outcomes
+
+
 def _allocate(count: int) -> Floats:
     """Large blocks are mapped in one go, in ordinary pages.
 

@@ -13,7 +13,7 @@ from ..market.parts import InputError
 from .auctioneer import clear
 from .clock import BUILT_IN, CLOSE, POLL, Clock
 from .crowd import CALENDAR_FULL, DONE, SLOT_BITS, WAKE, Crowd
-from .exchange import REASONS, Exchange
+from .exchange import REASONS, Exchange, row_bytes
 from .population import Group, Population
 from .queues import Calendar, Heap
 from .scripted import Me
@@ -24,6 +24,7 @@ from .world import WorldState
 Engine = Literal["compiled", "simpy"]
 Process = Generator[Any, Any, None]
 Page = dict[str, np.ndarray]
+_FIRST_PAGE_BYTES = 2**21
 
 
 class TraderError(InputError):
@@ -51,9 +52,9 @@ class Session:
         self.exchange = Exchange(
             book=book, refusals=np.zeros((len(population.groups), len(REASONS)))
         )
-        self._page_limit = max(page_bytes // (32 + 16 * book.outcomes), 16)
+        self._page_limit = max(page_bytes // row_bytes(book.outcomes), 16)
         self._rows_expected = int(wakeups + 5 * wakeups**0.5) + 64
-        self._new_page(1 + 2**17 // (2 + book.outcomes))
+        self._new_page(1 + _FIRST_PAGE_BYTES // row_bytes(book.outcomes))
         self.crowd = _assemble(self.exchange, world, population, wakeups)
         self._budget, self._resumed = 256, wall_clock.perf_counter()
 

@@ -34,8 +34,9 @@ class Searcher(Optimiser):
         items = 1 if market.outcomes == 2 else market.menu.count(market.outcomes)
         wealth = trader.cash + dot(market.prices, trader.shares)
         self.trials, self.barrier = max(SEARCH_EFFORT // market.outcomes, 60), 0.0
-        market.menu.confine(market)
-        copy(market.bundle, self.direction)
+        if items > 1:
+            market.menu.confine(market)
+            copy(market.bundle, self.direction)
         fill(self.best, 0.0)
         self.best_worth = idle = self.worth(trader, market, self.best)
         step = min(market.liquidity, wealth) / 4

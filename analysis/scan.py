@@ -182,6 +182,6 @@ class Scan(Struct):
         for k in range(count):
             cost = total = 0.0
             for i in range(outcomes):
-                weight = self.work[np.uint64(k * outcomes + i)]
+                weight = self.work[np.uint64(k * outcomes + i)]  # Unsigned: no wraparound check.
                 cost, total = cost + weight * bundles[first + k, i], total + weight
             self.foreseen[k] = cost / total

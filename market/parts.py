@@ -18,6 +18,7 @@ from pydantic import (
 )
 
 from .native import Method
+from .native.compiling import is_ours
 
 MAX_OUTCOMES = 100_000
 
@@ -134,7 +135,7 @@ class Part(Model):
 
     @classmethod
     def is_built_in(cls) -> bool:
-        return cls.__module__.startswith("oddsmith.")
+        return is_ours(cls)
 
     @classmethod
     def _from_data(cls, data: Any, validate: Callable[[Any], Any]) -> Self:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..agents import World
 from ..agents.behaviour import Cast
-from ..agents.exchange import REASONS
+from ..agents.exchange import REASONS, row_bytes
 from ..agents.population import Population
 from ..agents.session import Page, Session
 from ..agents.survey import Survey
@@ -65,7 +65,7 @@ class Simulation:
         self.shares: Floats | None = None  # As the last market closed, if it was then settled.
 
     def check_tape_fits(self) -> None:
-        size = self.wakeups * (32 + 16 * len(self.prior))
+        size = self.wakeups * row_bytes(len(self.prior))
         if size > MAX_TAPE_BYTES:
             raise InputError(
                 f"the tape would take about {size / 1e9:.0f} GB of memory, past the limit of "

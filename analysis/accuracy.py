@@ -8,15 +8,19 @@ import polars as pl
 from ..market.native import Floats, Matrix
 
 
-def brier(forecasts: Matrix, outcomes: Any) -> Floats:
-    """Σ_i (p_i − [i happened])², for each row."""
-    chance = forecasts[np.arange(len(forecasts)), outcomes]
-    return np.maximum((forecasts**2).sum(axis=1) - chance**2, 0) + (1 - chance) ** 2
+def brier(forecasts: Matrix, paid: Matrix) -> Floats:
+    """Σ_i (p_i − x_i)² for each row, where x_i is what outcome i paid: 1 if it happened."""
+    return ((forecasts - paid) ** 2).sum(axis=-1)
 
 
-def log_score(forecasts: Matrix, outcomes: Any) -> Floats:
-    """−ln p of what happened, for each row. A price of zero counts as 1e-300."""
-    return 0.0 - np.log(np.maximum(forecasts[np.arange(len(forecasts)), outcomes], 1e-300))
+def log_score(forecasts: Matrix, paid: Matrix) -> Floats:
+    """−Σ_i x_i ln p_i for each row: −ln p of what happened. A price of zero counts as 1e-300."""
+    return 0.0 - (paid * np.log(np.maximum(forecasts, 1e-300))).sum(axis=-1)
+
+
+def certain(outcomes: Any, width: int) -> Matrix:
+    """What each outcome pays, when these happen."""
+    return (np.asarray(outcomes)[..., None] == np.arange(width)).astype(float)
 
 
 def distance(first: Matrix, second: Matrix) -> Floats:

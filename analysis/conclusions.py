@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from .diagnosis import BROKEN_BOUND, diagnose
-from .replays import reading_notes
+from .replays import depth_notes, reading_notes
 from .story import Story, Table
 from .words import estimate, listing, number, plural
 
@@ -184,7 +184,7 @@ def _replay(study: "Study") -> Story:
         for row in totals.iter_rows(named=True)
     ]
     header = ["", *map(name_of, keys)]
-    resolved = first["outcome"].count()
+    resolved = first["profit"].count()
     note = f"Profits and scores count only the {plural(resolved, 'market')} with an outcome."
     title = f"Totals over {plural(len(first), 'market')}"
     tables = [Table(title, header, rows, note * (0 < resolved < len(first)))]
@@ -193,8 +193,13 @@ def _replay(study: "Study") -> Story:
         paired = _compare(study)
         answer += [sentence.replace("Against", "Per market, against") for sentence in paired.answer]
         tables += paired.tables[:2]
-    method = reading_notes(study.info["log"])
-    return Story("Replay", answer, tables=tables, reasons=diagnose(first)[:2], method=method)
+    spoiler, doubts = depth_notes(study.info["log"], first)
+    method = reading_notes(study.info["log"], first)
+    if spoiler:
+        answer = [*spoiler, "At this liquidity, the totals below do not say which maker is better."]
+    return Story(
+        "Replay", answer, doubts, tables=tables, reasons=diagnose(first)[:2], method=method
+    )
 
 
 def _best_in_total(totals: pl.DataFrame, goal: str) -> str:

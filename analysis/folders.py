@@ -14,7 +14,7 @@ import polars as pl
 
 from ..market.parts import InputError
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "result.json"
 CODEC: Final = "snappy"
 """On a tape, zstd takes twice as long to write and to read, and saves an eighth of the space."""

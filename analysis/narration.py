@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from .diagnosis import BROKEN_BOUND, diagnose
-from .replays import by_market, calibration_table, drift, reading_notes
+from .replays import by_market, calibration_table, depth_notes, ending, reading_notes
 from .story import Line, Story, Table
 from .summary import summarise
 from .words import listing, made_or_lost, number, outcome_name, plural, price_list, rounded
@@ -28,13 +28,24 @@ def tell(result: "Result") -> Story:
         return Story("Run", answer, notes, figures, _groups(groups), _winners(groups) + reasons)
     tables = [by_market(markets, result.outcomes, s)] if len(markets) > 1 else []
     tables += calibration_table(markets)
-    method = reading_notes(result.info["log"])
-    return Story("Replay", answer, warnings(s) + drift(markets), figures, tables, reasons, method)
+    log = result.info["log"]
+    spoiler, doubts = depth_notes(log, markets)
+    if spoiler:
+        answer, reasons = (
+            [
+                *spoiler,
+                "At this liquidity, the figures below are no finding about the real market.",
+            ],
+            [],
+        )
+    method = reading_notes(log, markets)
+    return Story("Replay", answer, warnings(s) + doubts, figures, tables, reasons, method)
 
 
 def _money(result: "Result", s: dict[str, Any]) -> str:
     maker = result.info.get("scenario", result.info)["maker"]["kind"]
-    count, resolved = len(result.markets), result.markets["outcome"].count()
+    count, resolved = len(result.markets), result.markets["profit"].count()
+    void = result.markets["void"].sum() if "void" in result.markets else 0
     trades = plural(s["trades"], "trade") + f" in {count:,} markets" * (count > 1)
     at_worst = made_or_lost(-s["worst_case_loss"])
     worst = f"in the worst outcome{'s' * (count > 1)} it would have {at_worst}"
@@ -43,8 +54,19 @@ def _money(result: "Result", s: dict[str, Any]) -> str:
     )
     if s["profit"] is None:
         return f"The {maker} maker filled {trades}; {worst}{bound}."
-    some = f" ({resolved:,} resolved)" * (resolved < count)
+    if void == count:
+        return (
+            f"{'Every' if count > 1 else 'The'} market was void, so the {maker} maker refunded its "
+            f"{trades} and made nothing; {worst}{bound}."
+        )
+    some = f" ({_settled(result.markets)})" if void or resolved < count else ""
     return f"The {maker} maker {made_or_lost(s['profit'])} on {trades}{some}; {worst}{bound}."
+
+
+def _settled(markets: pl.DataFrame) -> str:
+    void = int(markets["void"].sum()) if "void" in markets else 0
+    resolved = f"{markets['profit'].count() - void:,} resolved"
+    return f"{resolved}, {void:,} void" if void else resolved
 
 
 def _accuracy(result: "Result", s: dict[str, Any]) -> list[str]:
@@ -55,12 +77,20 @@ def _accuracy(result: "Result", s: dict[str, Any]) -> list[str]:
         ]
     if s["brier"] is None:
         return []
-    even, logged = 1 - 1 / len(result.outcomes), s.get("logged_brier")
+    even, logged = _brier_of_even_odds(result), s.get("logged_brier")
     own = f" and {rounded(logged)} for the log's own" * (logged is not None)
     return [
         f"The final prices have a Brier score of {rounded(s['brier'])} (0 is perfect), "
         f"against {rounded(even)} for even odds{own}."
     ]
+
+
+def _brier_of_even_odds(result: "Result") -> float:
+    """Σ (1/d − x_i)² = Σ x_i² − 1/d, and Σ x_i² is 1 unless a market resolved to shares."""
+    scored, squares = result.markets.drop_nulls("brier"), pl.lit(1.0)
+    if "payout" in scored:
+        squares = (pl.col("payout") * pl.col("payout")).arr.sum().fill_null(1)
+    return scored.select(squares.mean()).item() - 1 / len(result.outcomes)
 
 
 def _price_move(result: "Result") -> list[str]:
@@ -113,11 +143,10 @@ def lines(result: "Result", s: dict[str, Any]) -> list[Line]:
     """The summary as a newcomer reads it."""
     markets = result.markets
     several, outcome = len(markets) > 1, markets["outcome"][-1]
-    resolved = markets["outcome"].count()
     refused = f"; {s['refused']:,} more were refused" if s.get("refused") else ""
     rows = [Line("Trades", number(s["trades"]), f"orders filled{refused}")]
     if several:
-        rows.append(Line("Markets", number(len(markets)), f"{resolved:,} of them resolved"))
+        rows.append(Line("Markets", number(len(markets)), _settled(markets)))
     else:
         rows.append(Line("Final prices", price_list(result.outcomes, s["prices"]), "the forecast"))
     if named := s.get("security_prices"):
@@ -129,8 +158,10 @@ def lines(result: "Result", s: dict[str, Any]) -> list[Line]:
         where = (
             "over the resolved markets"
             if several
-            else f"{outcome_name(result.names()[outcome])} happened"
+            else ending(markets.row(0, named=True), result.names())
         )
+        if outcome is not None and not several:
+            where = f"{outcome_name(where)} happened"
         rows.append(Line("Maker's profit", number(s["profit"], signed=True), where))
     worst = "had the worst outcome happened" + "; negative is a sure profit" * (
         s["worst_case_loss"] < 0

@@ -2,30 +2,69 @@
 
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from .accuracy import calibration, distance
+from .misfit import caution, misfit
 from .story import Table
 from .words import listing, number, plural
 
 MOST_MARKETS = 20
 NO_REACTION = "A replay cannot show how traders would have reacted to this maker's prices."
-_ROW = ("name", "title", "trades", "outcome", "prices", "profit", "worst_case_loss", "loss_bound")
+_ROW = (
+    *("variant", "name", "title", "trades", "outcome", "payout", "void", "prices", "profit"),
+    *("worst_case_loss", "loss_bound", "brier"),
+)
+_ROLES = {
+    "market": "the market",
+    "title": "its title",
+    "answer": "the answer",
+    "time": "the time",
+    "clock": "the time of day",
+    "trader": "who traded",
+    "kind": "the kind of row",
+    "leg": "the kind of row",
+    "traded": "the outcome",
+    "position": "its position",
+    "side": "buy or sell",
+    "size": "the shares",
+    "fills": "whom they came from",
+    "amount": "the shares, if they fit an LMSR",
+    "bundle": "each outcome's shares",
+    "before": "the price before",
+    "price": "the price",
+    "prices": "each outcome's price",
+    "volume": "whether anything traded",
+    "id": "the trade's id",
+    "result": "what happened",
+    "payout": "the share that it paid",
+}
+_OPENINGS = {
+    "before": "at the price before its first trade",
+    "first": "at its first logged price",
+    "even": "at even prices",
+    "prior": "at the given prior",
+}
 
 
 def log_facts(log: dict[str, Any], markets: pl.DataFrame) -> dict[str, Any]:
     """The keys that a replay adds to the summary."""
-    columns = [key for key in ("variant", *_ROW, "brier") if key in markets]
     facts = {"mode": log["mode"], "log": log, "caveat": NO_REACTION}
+    columns = [key for key in _ROW if key in markets]
+    if "depth" in log:
+        columns += [key for key in ("prior", "liquidity", "logged_prices") if key in markets]
+    first = markets.filter(cell=0) if "cell" in markets else markets
+    facts["misfit"] = misfit(first) if caution(log, first)[0] else None
     return facts | {"markets": markets.select(columns).to_dicts()}
 
 
-def reading_notes(log: dict[str, Any]) -> list[str]:
+def reading_notes(log: dict[str, Any], markets: pl.DataFrame) -> list[str]:
     """How the log was read and used."""
     files = listing(log["files"]) if len(log["files"]) <= 2 else plural(len(log["files"]), "file")
     skipped = "".join(f"; {count:,} skipped ({why})" for why, count in log["skipped"].items())
     if log["mode"] == "bundles":
-        source = "the logged prices imply" if log["format"] == "prices" else "were logged"
+        source = "the logged prices imply" if log["format"].endswith("prices") else "were logged"
         mode = f"the maker sold the same bundles as {source}"
     else:
         most = (
@@ -36,19 +75,74 @@ def reading_notes(log: dict[str, Any]) -> list[str]:
         mode = f"each trader pushed toward the logged price, spending at most {most}"
     return [
         f"Read {files} as {log['format']}: {plural(log['rows'], 'row')}, {log['used']:,} used{skipped}.",
+        *_columns(log),
         *log["notes"],
+        *_terms(log, markets),
         f"Mode: {log['mode']}, so {mode}.",
         NO_REACTION,
     ]
 
 
-def drift(markets: pl.DataFrame) -> list[str]:
-    """A warning, if the maker's prices ended far from the log's."""
-    if "logged_prices" not in markets:
+def _columns(log: dict[str, Any]) -> list[str]:
+    def some(names: list[str]) -> str:
+        more = f" and {len(names) - 12:,} more" if len(names) > 12 else ""
+        return ", ".join(map(repr, names[:12])) + more
+
+    roles = log.get("columns", {})
+    used = [
+        f"{some(roles[role])} for {meaning}" for role, meaning in _ROLES.items() if role in roles
+    ]
+    unused = [f"Columns not used: {some(log['unused'])}."] if log.get("unused") else []
+    return [f"Columns used: {'; '.join(used)}.", *unused] if used else []
+
+
+def _terms(log: dict[str, Any], markets: pl.DataFrame) -> list[str]:
+    """Where the markets opened, and how deep they were."""
+    if "opened" not in log:
         return []
-    gap = distance(markets["prices"].to_numpy(), markets["logged_prices"].to_numpy()).mean()
-    text = f"The final prices are {100 * gap:.0f} points from the log's: is the real market about this deep?"
-    return [text] if gap >= 0.1 else []
+    (usual, _), *others = sorted(log["opened"].items(), key=lambda pair: -pair[1])
+    but = "".join(f", or ({count:,}) {_OPENINGS[source]}" for source, count in others)
+    opened = f"{'Each' if len(markets) > 1 else 'The'} market opened {_OPENINGS[usual]}{but}."
+    least, most = (f"{depth:,.5g}" for depth in np.quantile(markets["liquidity"], [0, 1]))
+    depth = f"The liquidity is {least if least == most else f'from {least} to {most}'}"
+    if log["depth"] == "log":
+        return [opened, f"{depth}, to match the log's own market."]
+    if log["depth"] == "default" and log["mode"] == "bundles":
+        return [
+            opened,
+            f"{depth} by default, as the log does not show its own; --set maker.liquidity changes it.",
+        ]
+    return [opened]
+
+
+def depth_notes(log: dict[str, Any], markets: pl.DataFrame) -> tuple[list[str], list[str]]:
+    """What must be said of the liquidity before any figure, and what is a warning after them."""
+    sentence, spoils = caution(log, markets)
+    if sentence:
+        return ([sentence], []) if spoils else ([], [sentence])
+    if log["mode"] == "prices" and log.get("depth") == "default":
+        return [], [
+            "Prices do not show how deep a market was. These amounts are for a liquidity of "
+            f"{markets['liquidity'][0]:,.10g}, and grow in proportion to it."
+        ]
+    if "logged_prices" not in markets or not len(priced := markets.drop_nulls("logged_prices")):
+        return [], []
+    gap = distance(np.array(priced["prices"].to_list()), priced["logged_prices"].to_numpy()).mean()
+    return [], [
+        f"The final prices are {100 * gap:.0f} points from the log's own."
+    ] if gap >= 0.1 else []
+
+
+def ending(market: dict[str, Any], names: list[str]) -> str:
+    """How a market was settled, in a word or two."""
+    if market.get("void"):
+        return "void"
+    if market.get("payout") is not None:
+        paid = [(name, share) for name, share in zip(names, market["payout"], strict=True) if share]
+        return ", ".join(
+            f"{name} paid {share:.3g}" for name, share in paid[: 1 if len(names) == 2 else 4]
+        )
+    return "–" if market["outcome"] is None else names[market["outcome"]]
 
 
 def market_name(market: dict[str, Any]) -> str:
@@ -64,17 +158,10 @@ def by_market(markets: pl.DataFrame, outcomes: list[str], total: dict[str, Any])
     )
     rows = []
     for market in shown.sort("market").iter_rows(named=True):
-        names, prices, outcome = (
-            market.get("names") or outcomes,
-            market["prices"],
-            market["outcome"],
-        )
+        names, prices = market.get("names") or outcomes, market["prices"]
         top = 0 if len(names) == 2 else prices.index(max(prices))
-        close, happened = (
-            f"{names[top]} {prices[top]:.1%}",
-            "–" if outcome is None else names[outcome],
-        )
-        rows.append([market_name(market)[:60], close, happened, *figures(market)])
+        close = f"{names[top]} {prices[top]:.1%}"
+        rows.append([market_name(market)[:60], close, ending(market, names), *figures(market)])
     return Table(
         "By market",
         ["", "final price", "outcome", "trades", "profit", "worst-case loss"],

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from ..market.parts import InputError
-from .accuracy import brier, calibration, distance, log_score
+from .accuracy import brier, calibration, certain, distance, log_score
 from .diagnosis import diagnose
 from .export import write_csv
 from .narration import tell
@@ -108,7 +108,7 @@ class Result(Stored):
     def accuracy(self) -> pl.DataFrame:
         """At each poll, how good the price and the traders' mean belief were. Needs a world."""
         polls = self.table("polls")
-        outcomes = self.markets["outcome"].gather(polls["market"]).to_numpy()
+        outcomes = certain(self.markets["outcome"].gather(polls["market"]), len(self.outcomes))
         truth, pooled = polls["truth"].to_numpy(), polls["pooled"].to_numpy()
         columns = {}
         for prefix, forecasts in (
@@ -126,7 +126,8 @@ class Result(Stored):
         return calibration(self.markets, bins)
 
     def terms(self, market: int = 0) -> Terms:
-        row = self.table("markets").select(Terms._fields).row(market, named=True)
+        markets = self.table("markets")
+        row = markets.select(key for key in Terms._fields if key in markets).row(market, named=True)
         return Terms(np.array(row.pop("prior")), **row)
 
     def pages(self, market: int = 0) -> Iterator[dict[str, np.ndarray]]:

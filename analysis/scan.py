@@ -35,7 +35,7 @@ class Totals(Struct):
     swings: float  # Trades that moved a price by more than 0.99.
 
     payout: float  # The most shares sold of any outcome.
-    owed: float  # The shares sold of the outcome that happened.
+    owed: float  # What the shares sold pay.
     leader: float  # The outcome with most shares sold, or −1.
     margin: float  # The leader's lead in shares.
     least_margin: float
@@ -50,10 +50,10 @@ class Scan(Struct):
 
     liquidity: float
     euclidean: bool
-    outcome: int
     leader: int
     dominant: int
     origin: Floats  # The prior's dual point.
+    paid: Floats  # What a share of each outcome pays.
     quote: Floats
     sold: Floats
     last: Floats
@@ -64,13 +64,13 @@ class Scan(Struct):
     named: Totals
     totals: Floats  # The same numbers, as a vector.
 
-    def __init__(self, prior: Floats, liquidity: float, euclidean: bool, outcome: int) -> None:
+    def __init__(self, prior: Floats, liquidity: float, euclidean: bool, paid: Floats) -> None:
         (sold, last, mean, ahead), named = np.zeros((4, len(prior))), Totals()
         block = 1 + 127 // len(prior)
         super().__init__(
             liquidity=liquidity,
             euclidean=euclidean,
-            outcome=outcome,
+            paid=paid,
             leader=-1,
             dominant=-1,
             origin=prior if euclidean else np.log(prior + 1e-300),
@@ -99,7 +99,7 @@ class Scan(Struct):
             bundle, sets = bundles[t], smallest(bundles[t])
             weight, first = 1 / (totals.trades + 1), totals.trades == 0
             at_quote = length = change = widest = variation = swing = size = 0.0
-            echo = total = last_total = 0.0
+            echo = total = last_total = owed = 0.0
             bought, dominant = 0, self.dominant
             for i in range(outcomes):
                 shares, before = bundle[i] - sets, self.last[i]
@@ -118,6 +118,7 @@ class Scan(Struct):
                 size = max(size, shares)
                 self.last[i] = shares
                 self.sold[i] += bundle[i]
+                owed += self.paid[i] * self.sold[i]
             copy(prices[t], self.quote)
             former = self.leader
             margin = self.follow_leader()
@@ -140,7 +141,7 @@ class Scan(Struct):
             totals.single += bought == 1
             totals.swings += swing > 0.99
             totals.payout, totals.leader = self.sold[max(self.leader, 0)], self.leader
-            totals.owed = self.sold[self.outcome] if self.outcome >= 0 else 0.0
+            totals.owed = owed
             totals.least_margin = margin if first else min(margin, totals.least_margin)
             totals.margin, self.dominant = margin, dominant
             for k in range(len(history)):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from ..market.native import Floats
+from ..market.native import Floats, Matrix
 from .accuracy import brier, log_score
 from .scan import NO_HISTORY, TOTALS, Scan
 
@@ -24,10 +24,22 @@ class Terms(NamedTuple):
     loss_bound: float | None
     outcome: int | None
     euclidean: bool = False
+    payout: Floats | None = None
+    """What a share of each outcome pays, where the market resolved to shares of them."""
+    void: bool = False
+
+    @property
+    def settled(self) -> bool:
+        return self.outcome is not None or self.payout is not None or self.void
+
+    def paid(self) -> Floats:
+        """What a share of each outcome pays. Nothing, if the market is open or void."""
+        if self.payout is not None:
+            return np.array(self.payout, float)
+        return (np.arange(len(self.prior)) == self.outcome).astype(float)
 
     def scan(self) -> Scan:
-        outcome = -1 if self.outcome is None else self.outcome
-        return Scan(self.prior, self.liquidity, self.euclidean, outcome)
+        return Scan(self.prior, self.liquidity, self.euclidean, self.paid())
 
 
 def _ratio(top: pl.Expr, bottom: str) -> pl.Expr:
@@ -41,7 +53,7 @@ _ROUNDING = 1e-12 * (_c("payout").abs() + _c("volume") + _c("loss_bound"))
 _ON_THE_BOUND = (_LOSS - _c("loss_bound")).is_between(0, _ROUNDING)
 FIGURES = {
     "trades": _c("trades").cast(pl.Int64),
-    "profit": pl.when(_c("outcome").is_not_null()).then(_c("revenue") - _c("owed")),
+    "profit": pl.when("void").then(0.0).when("settled").then(_c("revenue") - _c("owed")),
     "worst_case_loss": pl.when(_ON_THE_BOUND).then("loss_bound").otherwise(_LOSS),
     "loss_bound": _c("loss_bound"),
     "regret": _c("payout") - _c("at_quote"),
@@ -80,7 +92,7 @@ class Tally:
         totals, terms = np.empty((len(TOTALS), len(page["cost"]))), self.terms
         self.scan.run(page["cost"], page["fee"], page["bundle"], page["prices"], totals)
         return pl.DataFrame(dict(zip(TOTALS, totals, strict=True))).with_columns(
-            outcome=pl.lit(terms.outcome, pl.Int64), loss_bound=pl.lit(terms.loss_bound, pl.Float64)
+            settled=terms.settled, void=terms.void, loss_bound=pl.lit(terms.loss_bound, pl.Float64)
         )
 
 
@@ -106,27 +118,30 @@ def _column(name: str, values: list[Any]) -> pl.Series:
 
 def with_figures(markets: pl.DataFrame, tallies: Sequence[Tally]) -> pl.DataFrame:
     """`markets` with the keys of the summary, from a tally for each of its rows."""
-    totals, prices, sold = (
+    totals, prices, sold, paid = (
         np.array([getattr(tally.scan, field) for tally in tallies])
-        for field in ("totals", "quote", "sold")
+        for field in ("totals", "quote", "sold", "paid")
     )
     rarest = markets["prior"].to_numpy().min(axis=1) + 1e-300
     table = pl.DataFrame(totals, TOTALS, orient="row").with_columns(
-        markets["outcome"], markets["loss_bound"], lmsr_bound=markets["liquidity"] * -np.log(rarest)
+        markets["loss_bound"],
+        settled=pl.Series([tally.terms.settled for tally in tallies]),
+        void=pl.Series([tally.terms.void for tally in tallies]),
+        lmsr_bound=markets["liquidity"] * -np.log(rarest),
     )
     figures = table.select(
         pl.Series("prices", prices),
         pl.Series("profits", table["revenue"].to_numpy()[:, None] - sold),
         **FIGURES,
-        **_scores(prices, markets["outcome"]),
+        **scores(prices, paid),
     )
     return markets.with_columns(figures.get_columns())
 
 
-def _scores(forecasts: Any, outcomes: pl.Series) -> dict[str, pl.Series]:
-    unresolved = np.where(outcomes.is_null().to_numpy(), np.nan, 0.0)
-    happened = outcomes.fill_null(0).to_numpy()
+def scores(forecasts: Matrix, paid: Matrix) -> dict[str, pl.Series]:
+    """Null for a market that pays nothing, as it is open or void."""
+    unresolved = np.where(paid.any(axis=1), 0.0, np.nan)
     return {
-        score.__name__: pl.Series(score(forecasts, happened) + unresolved, nan_to_null=True)
+        score.__name__: pl.Series(score(forecasts, paid) + unresolved, nan_to_null=True)
         for score in (brier, log_score)
     }

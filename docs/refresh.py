@@ -11,7 +11,8 @@ from oddsmith.analysis import plots
 from oddsmith.analysis.summary import KEYS
 from oddsmith.scenarios import Market, Scenario, load, run
 from oddsmith.scenarios.catalogue import FAMILIES, headline, keys
-from oddsmith.scenarios.logs.sheet import USUAL, Layout
+from oddsmith.scenarios.logs import Layout
+from oddsmith.scenarios.logs.vocabulary import USUAL
 from oddsmith.scenarios.scenario import Carry
 from oddsmith.scenarios.studies.plans import Compare, Sweep, Tune
 

@@ -158,8 +158,11 @@ def as_maker(choice: Choice, usual: Maker) -> Maker:
     if choice == usual.kind:
         return usual
     maker = Maker.from_dict(choice)
-    shared = {"liquidity", "fee"} - maker.model_fields_set
-    return maker.model_copy(update={key: getattr(usual, key) for key in shared})
+    shared = {key: getattr(usual, key) for key in {"liquidity", "fee"} - maker.model_fields_set}
+    given = usual.model_fields_set  # A default that is passed on must not look like a choice.
+    return maker.model_copy(
+        update={k: v for k, v in shared.items() if k in given or v != getattr(maker, k)}
+    )
 
 
 def by_name(choices: Sequence[Choice], usual: Maker) -> dict[str, Maker]:

@@ -17,8 +17,8 @@ from ..market.parts import InputError
 from .logs import Layout, Log, read_log
 from .logs.cells import Cells
 from .logs.grids import COUNTING_HEADER
+from .logs.layout import Where
 from .logs.opening import open_table
-from .logs.sheet import Where
 
 
 class Table(Listed):

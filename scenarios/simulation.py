@@ -13,7 +13,7 @@ from ..agents.population import Population
 from ..agents.session import Page, Session
 from ..agents.survey import Survey
 from ..agents.world import unfold
-from ..analysis.accuracy import Absorption, brier, distance, gini, log_score
+from ..analysis.accuracy import Absorption, brier, certain, distance, gini, log_score
 from ..analysis.tally import Terms
 from ..analysis.tapes import Recorder
 from ..market import InputError
@@ -163,12 +163,12 @@ class Simulation:
 
     def _accuracy(self, survey: Survey, absorption: Absorption) -> dict[str, Any]:
         regular, close = slice(survey.regular), slice(survey.regular - 1, survey.regular)
-        believers, outcome = self.population.believers, [self.world.outcome]
+        believers, paid = self.population.believers, certain([self.world.outcome], len(self.prior))
         survey.beliefs[:] = survey.beliefs / believers if believers else self.prior
         poll = survey.beliefs[close]
         facts: dict[str, Any] = {
-            "poll_brier": brier(poll, outcome)[0],
-            "poll_log_score": log_score(poll, outcome)[0],
+            "poll_brier": brier(poll, paid)[0],
+            "poll_log_score": log_score(poll, paid)[0],
         }
         if self.scenario.world:
             errors = distance(survey.prices[regular], survey.truth[regular])

@@ -12,7 +12,7 @@ import pytest
 from helpers import scenario
 
 from oddsmith.analysis.summary import KEYS
-from oddsmith.scenarios import Market, compare, load, replay, reproduce, run, sweep
+from oddsmith.scenarios import Market, compare, load, read_log, replay, reproduce, run, sweep
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -67,7 +67,7 @@ def test_the_reference_has_every_column_and_no_other():
     results = [
         *(run(load(name)) for name in ("echo-chambers", "regimes")),
         run(scenario(market=Market(events=["a"]))),
-        replay(log),
+        replay(read_log(log, outcome={"Ann": "void", "Bob": 0.3})),
         sweep(scenario(), replicates=2, tapes=True),
         compare(load("company"), ["lmsr", "hedged"], replicates=2),
         reproduce(),

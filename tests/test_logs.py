@@ -73,15 +73,16 @@ def test_manifold_bets_count_what_met_the_pool(file, form):
     log = read_log(source)
     assert log.bundles.tolist() == [[10, 0], [0, 7], [0, -4]]
     assert log.prices[:, 0] == approx([0.4, 0.3, 0.35])
-    skipped = {"bookkeeping": 1, "unfilled": 1, "matched between traders": 1}
+    skipped = {"a redemption": 1, "unfilled": 1, "matched between traders": 1}
     assert log.account["skipped"] == skipped | ({"duplicate": 1} if form == "pages" else {})
     assert replay(log).terms().prior == approx([0.2, 0.8])
 
 
-def test_a_manifold_market_with_answers_resolves_each(file):
+def test_independent_answers_on_manifold_resolve_one_by_one(file):
     bets = [bet(k, "YES", 1, 0.5, 0.6, answerId=answer) for k, answer in enumerate("ab")]
-    answers = [{"id": "a", "text": "Ann"}, {"id": "b", "text": "Bo"}]
-    market = {"id": "m", "question": "Who?", "resolution": "b", "answers": answers, "bets": bets}
+    answers = [{"id": "a", "text": "Ann", "resolution": "NO"}]
+    answers.append({"id": "b", "text": "Bo", "resolution": "YES"})
+    market = {"id": "m", "question": "Who?", "resolution": "MKT", "answers": answers, "bets": bets}
     markets = read_log(file(market, "m.json")).markets
     assert markets.select("title", "outcome").rows() == [("Who?: Ann", 1), ("Who?: Bo", 0)]
 
@@ -241,8 +242,11 @@ def test_dates_without_separators_and_an_outcome_with_an_equals_sign(file, cli):
 @pytest.mark.parametrize(
     ("text", "question"),
     [
-        ("Date,Rain,Launch\n2026-03-01,0.3,0.8\n2026-03-02,0.35,0.9", "could hold prices"),
-        ("Yes,No,Balance\n10,0,95\n0,20,85", "is 'Balance' an outcome"),
+        (
+            "Date,Rain,Launch\n2026-03-01,0.3,0.8\n2026-03-02,0.35,0.9",
+            "--price Rain --price Launch",
+        ),
+        ("Yes,No,Balance\n10,0,95\n0,20,85", "--bundle Yes --bundle No"),
     ],
 )
 def test_a_table_that_could_mean_two_things_gets_a_question(file, text, question):

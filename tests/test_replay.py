@@ -19,7 +19,7 @@ PATH = pl.DataFrame({"price": [0.6, 0.7, 0.7, 0.4, 0.8]})
 
 
 def test_an_lmsr_follows_logged_prices_and_earns_their_log_score():
-    result = replay(read_log(PATH, outcome="yes"))
+    result = replay(read_log(PATH, outcome="yes"), prior="even")
     summary = result.summary()
     assert (summary["mode"], summary["trades"], summary["log"]["used"]) == ("prices", 4, 5)
     assert result.trades["prices"].to_numpy()[:, 0] == approx([0.6, 0.7, 0.4, 0.8])
@@ -28,7 +28,7 @@ def test_an_lmsr_follows_logged_prices_and_earns_their_log_score():
 
 
 def test_no_push_costs_more_than_the_budget():
-    trades = replay(PATH, budget=5).trades
+    trades = replay(PATH, budget=5, prior="even").trades
     assert trades["cost"].to_numpy() == approx(5, rel=1e-6)
     assert trades["prices"][0][0] == approx(1 - 0.5 * math.exp(-0.05))
 
@@ -41,7 +41,8 @@ def test_only_a_budget_keeps_the_optimistic_maker_from_diverging():
 
 def test_markets_open_at_the_prior_or_at_their_first_price():
     log = read_log(PATH, outcome="yes")
-    assert replay(log, prior="first").summary()["profit"] == approx(-100 * math.log(0.8 / 0.6))
+    for prior in (None, "first"):
+        assert replay(log, prior=prior).summary()["profit"] == approx(-100 * math.log(0.8 / 0.6))
     assert replay(log, prior=[0.2, 0.8]).summary()["profit"] == approx(-100 * math.log(4))
 
 
@@ -71,11 +72,12 @@ def test_many_markets_give_rows_a_total_and_paired_intervals(cli):
         "Market;Result\n" + "\n".join(f"{k};{o}" for k, (_, o) in closes.items())
     )
     losses = np.log([1.6, 1.4, 0.8, 1.8])
-    one = cli("replay", "log.csv", "--outcomes", "end.csv", "--json").json
+    even = ("--set", "market.prior=even")
+    one = cli("replay", "log.csv", "--outcomes", "end.csv", *even, "--json").json
     assert [row["profit"] for row in one["markets"]] == approx(-100 * losses)
     assert one["profit"] == approx(-100 * losses.sum())
     assert sum(row["forecasts"] for row in one["calibration"]) == 4
-    makers = ("--maker", "lmsr", "--maker", '{kind="lmsr", liquidity=200}')
+    makers = (*even, "--maker", "lmsr", "--maker", '{kind="lmsr", liquidity=200}')
     both = cli("replay", "log.csv", "--outcomes", "end.csv", *makers, "--json", "--out", "r").json
     gap = both["differences"][0]
     assert gap["mean"] == approx(-100 * losses.mean())
@@ -155,3 +157,4 @@ def test_every_real_log_replays_and_every_row_is_accounted_for(data):
         assert summary["worst_case_loss"] <= summary["loss_bound"]
         if file.name == "data_api_trades.csv":
             assert (log["rows"], log["used"], log["mode"]) == (342, 205, "prices")
+            assert summary["worst_case_loss"] == approx(0.6, abs=0.05)

@@ -49,12 +49,16 @@ def _sections(topic: str | None) -> dict[str, list[Any]]:
 
 def init(
     file: Annotated[Path, Argument(help="Where to write it.")] = Path("scenario.toml"),
-    like: Annotated[str | None, Option("--from", help="Copy this bundled scenario.")] = None,
+    like: Annotated[
+        str | None, Option("--from", help="Copy this scenario: a bundled name, or a file.")
+    ] = None,
 ) -> None:
     """Write a commented scenario file to start from."""
     from ...market.parts import InputError
-    from ..files import BUNDLED, find
+    from ..files import BUNDLED, find, load
 
+    if like:
+        load(like)  # Refuses what is no scenario.
     content = (find(like) if like else BUNDLED.parent / "starter.toml").read_bytes()
     try:
         with file.open("xb") as new:

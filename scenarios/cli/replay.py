@@ -25,10 +25,16 @@ def replay(
     ] = False,
     outcome: Annotated[
         list[str] | None,
-        Option(metavar="[MARKET=]NAME", help="What happened, in all markets or one."),
+        Option(
+            metavar="[MARKET=]NAME",
+            help="What happened, in all markets or one: an outcome, void, or the share that yes pays.",
+        ),
     ] = None,
     outcomes: Annotated[
-        Path | None, Option(metavar="FILE", help="A table of what happened.")
+        list[Path] | None,
+        Option(
+            metavar="FILE", help="A table of what happened, or the platform's reply on a market."
+        ),
     ] = None,
     outcome_column: Annotated[
         str | None, _column("What happened, in that table or the log.")
@@ -36,15 +42,25 @@ def replay(
     where: Annotated[
         list[str] | None, Option(metavar="COLUMN=VALUE", help="Use only these rows.")
     ] = None,
-    market: Annotated[str | None, _column("Which market a row is of.")] = None,
+    market: Annotated[list[str] | None, _column("Which market a row is of.")] = None,
     time: Annotated[str | None, _column("When it happened.")] = None,
+    trader: Annotated[str | None, _column("Who traded.")] = None,
     traded: Annotated[str | None, _column("Which outcome was traded.")] = None,
     side: Annotated[str | None, _column("Buy or sell.")] = None,
     size: Annotated[str | None, _column("How many shares.", "--size", "--shares")] = None,
+    unit: Annotated[
+        float | None, Option(help="The shares in 1 of that column, such as 1e-6.")
+    ] = None,
     price: Annotated[list[str] | None, _column("The price; or give one for each outcome.")] = None,
+    before: Annotated[str | None, _column("The price before the trade.")] = None,
+    price_of: Annotated[
+        str | None, Option(metavar="OUTCOME", help="Whose price it is; traded for the row's own.")
+    ] = None,
     bundle: Annotated[
         list[str] | None, _column("Shares bought; give one for each outcome.")
     ] = None,
+    ignore: Annotated[list[str] | None, _column("Leave this column out.")] = None,
+    rows: Annotated[str | None, Option(metavar="KEY", help="In JSON, the list of rows.")] = None,
     scale: Annotated[str | None, Option(help="probability, cents or percent.")] = None,
     decimal: Annotated[str | None, Option(help="The decimal mark: point or comma.")] = None,
     dates: Annotated[str | None, Option(help="Day and month in dates: dmy or mdy.")] = None,
@@ -60,8 +76,9 @@ def replay(
 ) -> None:
     """Put a real log through one maker or several.
 
-    Reads Manifold, Polymarket and Kalshi exports, and tables of bundles, trades or prices. Columns
-    are found by their usual names. A replay draws nothing at random, so --seed changes nothing.
+    Reads Manifold, Polymarket, Kalshi and PredictIt exports, and tables of bundles, trades or
+    prices. Where a column's meaning is not certain, it asks. A replay draws nothing at random, so
+    --seed changes nothing.
     """
 
     def work() -> Any:
@@ -69,7 +86,7 @@ def replay(
         from .. import read_log, replaying
         from ..settings import parse_settings, split_setting
 
-        changes, rows = parse_settings(settings or ()), {}
+        changes, wanted = parse_settings(settings or ()), {}
         names, prior, happened = (
             changes.pop(f"market.{key}", None) for key in ("outcomes", "prior", "outcome")
         )
@@ -78,15 +95,17 @@ def replay(
                 f"{stray[0]}: a replay takes maker.*, market.outcomes, .prior and .outcome"
             )
         for column, value in map(split_setting, where or ()):
-            rows[column] = (*rows.get(column, ()), value)
+            wanted[column] = (*wanted.get(column, ()), value)
         log = read_log(
             files,
             outcome=_happened(outcome) if outcome else happened,
             outcomes=outcomes,
             outcome_column=outcome_column,
             names=_names(names),
-            **{"market": market, "time": time, "traded": traded, "side": side, "size": size},
-            **{"price": price or (), "bundle": bundle or (), "where": rows, "scale": scale},
+            **{"market": market or (), "time": time, "trader": trader, "traded": traded},
+            **{"side": side, "size": size, "unit": unit, "bundle": bundle or ()},
+            **{"price": price or (), "before": before, "price_of": price_of, "scale": scale},
+            **{"ignore": ignore or (), "where": wanted, "rows": rows},
             **{"decimal": decimal, "dates": dates, "log_liquidity": log_liquidity},
         )
         chosen = _makers(makers, changes)

@@ -1,5 +1,6 @@
 """Reading a table's cells as numbers, times and flags. Nothing ambiguous is guessed."""
 
+import copy
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal
@@ -8,7 +9,7 @@ import polars as pl
 
 from ...market.parts import InputError, suggest
 from .dates import DateOrder, read_dates
-from .tables import ROW, Table, in_parallel
+from .tables import ROW, SECOND_TABLE, Table, in_parallel, is_heading
 
 Decimal = Literal["point", "comma"]
 
@@ -78,9 +79,10 @@ class Cells:
             at = (~good).arg_true()[0]
             value = self.frame[column][at]
             found = "it is empty" if value is None else f"{str(value)[:60]!r} {problem}"
-            raise InputError(
-                f"{self.table.name}, row {self.frame[ROW][at]}, column {column!r}: {found}"
-            )
+            row = self.frame.row(at)
+            if at and row[0] > self.frame[ROW][at - 1] + 1 and is_heading(row[1:]):
+                raise InputError(SECOND_TABLE.format(self.table.name, row[0]))
+            raise InputError(f"{self.table.name}, row {row[0]}, column {column!r}: {found}")
 
     def text(self, column: str, required: bool = True) -> pl.Series:
         cells = self.frame[column]
@@ -104,11 +106,11 @@ class Cells:
         values = pl.Series([meanings.get(word) for word in words], dtype=kind)
         return values.gather(in_parallel(cells, pl.first().cast(pl.Enum(spellings)).to_physical()))
 
-    def flags(self, column: str) -> pl.Series:
+    def flags(self, column: str, required: bool = False) -> pl.Series:
         meanings = dict.fromkeys(("true", "1", "yes", "y"), True) | dict.fromkeys(
             ("false", "0", "no", "n"), False
         )
-        return self.words(column, meanings, required=False).fill_null(False)
+        return self.words(column, meanings, required).fill_null(False)
 
     def numbers(self, column: str, required: bool = True) -> pl.Series:
         """The cells as finite floats. One that ends in % or ¢ is in hundredths."""
@@ -130,14 +132,44 @@ class Cells:
             )
         return values
 
-    def is_remarks(self, column: str) -> bool:
-        """Whether it holds some text, and no cell that starts like a number."""
+    def is_numeric(self, column: str) -> bool:
+        """Whether most of its first cells are written as numbers."""
         cells = self.frame[column]
-        text = cells.dtype == pl.String and cells.count() > 0
-        return text and not cells.str.contains(r"^\W*\d").any()
+        if cells.dtype != pl.String:
+            return cells.dtype.is_numeric()
+        digits = _digits(self._present(cells.drop_nulls().head(200), False).drop_nulls())
+        numbers = digits.str.contains(r"^[\d.,]*\d[.,]?([eE][-+]?\d+)?$|^inf$").sum()
+        return len(digits) > 0 and numbers >= len(digits) / 2
 
-    def leave_out(self, columns: Sequence[str]) -> None:
-        self._numbers = [column for column in self._numbers if column not in columns]
+    def is_dates(self, column: str) -> bool:
+        cells = self.frame[column].drop_nulls().head(200)
+        if cells.dtype != pl.String:
+            return cells.dtype in (pl.Date, pl.Datetime)
+        return cells.str.contains(r"^\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}\b").all()
+
+    def vocabulary(self, column: str) -> set[str]:
+        """Its different cells in lower case; of a column that is no set of labels, only some."""
+        if self.frame[column].dtype.is_nested():
+            return {""}
+        few = self.text(column, False).head(1000).unique()
+        cells = few if len(few) > 50 else self.text(column, False).unique()
+        return set(self._present(cells.str.to_lowercase(), False).drop_nulls())
+
+    def present(self, column: str) -> pl.Series:
+        """The cells as text, with null for "NA" and its like."""
+        return self._present(self.text(column, False), False)
+
+    def repeats_header(self) -> pl.Series:
+        """Pages that were pasted together keep their headers."""
+        columns = self.frame.drop(ROW).get_columns()
+        if not columns or any(cells.dtype != pl.String for cells in columns):
+            return pl.repeat(False, len(self), eager=True)
+        return pl.select(pl.all_horizontal(cells == cells.name for cells in columns)).to_series()
+
+    def head(self, rows: int) -> "Cells":
+        first = copy.copy(self)
+        first.frame, first._numbers = self.frame.head(rows), list(self._numbers)
+        return first
 
     def has_hundredths(self, column: str) -> bool:
         cells = self.frame[column]

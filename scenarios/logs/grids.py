@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from ...market.parts import InputError
-from .tables import Table, fold, reading, trimmed
+from .tables import SECOND_TABLE, Table, fold, is_heading, reading, trimmed
 
 COUNTING_HEADER = "The first row of {} counts 0, 1, ..., so it was taken as the header."
 _TOO_WIDE = "{}, row {}: it has more cells than the header's {}"
@@ -26,6 +26,8 @@ class Csv(Table):
         self.separator = separator = max(splits, key=lambda s: _fit(splits[s][0], expected))
         rows, lines = splits[separator]
         header, names, notes = _header(rows, expected, path.name)
+        self._first = rows[header + 1 :]
+        _refuse_second_table(path.name, rows[header:], lines[header:])
         if len(names) == 1:
             self.separator = separator = "\x1f"  # Any comma in it is a decimal mark.
         else:
@@ -36,11 +38,15 @@ class Csv(Table):
         super().__init__(path.name, pl.DataFrame(schema=names), self._skip + 1)
         self.separator, self.notes = separator, notes
         self._eol = "\n" if "\n" in head else "\r"
-        self._sample = dict(zip(names, rows[-1], strict=False))
+        self._last = dict(zip(names, rows[-1], strict=False))
+        self._names = names
         self._width = max([len(names)] + [len(row) for row in rows[header + 1 :] if len(names) > 1])
 
     def looks_numeric(self, column: str) -> bool:
-        return self._sample.get(column, "").replace(".", "", 1).isdecimal()
+        return bool(re.fullmatch(r"-?\d+(\.\d+)?(e-?\d+)?", self._last.get(column, "")))
+
+    def sample(self) -> list[list[str]]:
+        return self._first
 
     def _read(self, columns: list[str], numbers: Collection[str]) -> pl.DataFrame:
         # Parsing numbers while reading is much faster, but where semicolons separate, 1.234 may
@@ -64,13 +70,13 @@ class Csv(Table):
             try:
                 for row in rows:
                     if len(row) > self._width:
-                        raise InputError(_TOO_WIDE.format(self.name, line, len(self.columns)))
+                        raise InputError(_TOO_WIDE.format(self.name, line, len(self._names)))
                     line = self._skip + rows.line_num + 1
             except csv.Error:
                 raise InputError(f"{self.name}, row {line}: a quote there is not closed") from None
 
     def _parse(self, columns: list[str], numbers: Collection[str]) -> pl.DataFrame:
-        names = self.columns + [f"\0{k}" for k in range(len(self.columns), self._width)]
+        names = self._names + [f"\0{k}" for k in range(len(self._names), self._width)]
         with reading(self.name):
             scan = pl.scan_csv(
                 self.path,
@@ -84,6 +90,14 @@ class Csv(Table):
                 glob=False,
             )
             return trimmed(scan.select(pl.nth([names.index(column) for column in columns])))
+
+
+def _refuse_second_table(name: str, rows: list[list[str]], lines: list[int]) -> None:
+    """`rows` begin with the header. Another header stands after a gap, above rows of its own."""
+    for k in range(3, len(rows) - 1):
+        is_new = is_heading(rows[k]) and rows[k] != rows[0] and not is_heading(rows[1])
+        if is_new and not _filled(rows[k - 1]) and _filled(rows[k + 1]) > 1:
+            raise InputError(SECOND_TABLE.format(name, lines[k]))
 
 
 def from_excel(path: Path, expected: Collection[str]) -> Table:

@@ -42,14 +42,29 @@ def merge(sheets: Sequence[Sheet], skipped: Counter[str], notes: list[str]) -> p
     )
     if "market" not in rows:
         rows = rows.with_columns(market=pl.lit("", pl.Enum([""])))
-    if not (markets := rows["market"].to_physical()).is_sorted():
-        rows = rows.rechunk()[np.argsort(markets.to_numpy(), kind="stable")]
+    rows = _by_market(rows)
     same_market = _c("market") == _c("market").shift()
     if timed and rows.select(((_c("time").diff() < 0) & same_market).any()).item():
         rows = rows.sort("market", "time", maintain_order=True)
     unique = _once_each(rows)
     skipped["duplicate"] += len(rows) - len(unique)
     return unique
+
+
+def renumbered(rows: pl.DataFrame) -> pl.DataFrame:
+    """The rows by market again, after markets were renamed or dropped."""
+    names = rows["market"].cast(pl.String)
+    return _by_market(rows.with_columns(names.cast(pl.Enum(names.unique(maintain_order=True)))))
+
+
+def categories(column: pl.Series) -> list[str]:
+    return column.dtype.categories.to_list()  # pyright: ignore[reportAttributeAccessIssue]
+
+
+def _by_market(rows: pl.DataFrame) -> pl.DataFrame:
+    if (markets := rows["market"].to_physical()).is_sorted():
+        return rows
+    return rows.rechunk()[np.argsort(markets.to_numpy(), kind="stable")]
 
 
 def _coded(names: pl.Series, any_case: bool) -> pl.Expr:
@@ -64,7 +79,8 @@ def _coded(names: pl.Series, any_case: bool) -> pl.Expr:
 
 def _shape(sheet: Sheet) -> str:
     keys = [key for key in ("market", "time") if key in sheet.columns]
-    return sheet.kind + f" ({', '.join([*keys, *sheet.names])})" * bool(keys or sheet.names)
+    parts = ", ".join([*keys, *sheet.names])
+    return f"{sheet.kind} ({parts})" if parts else sheet.kind
 
 
 def _oldest_first(sheet: Sheet, notes: list[str]) -> pl.DataFrame:
@@ -78,8 +94,9 @@ def _oldest_first(sheet: Sheet, notes: list[str]) -> pl.DataFrame:
         rises, falls = (within > 0).sum(), (within < 0).sum()
     elif rises and falls and "id" not in page:
         notes.append("Rows were sorted by time. If they are of several markets, use --market.")
-    # With nothing to go by, a platform's export is newest first.
-    return page.reverse() if falls > rises or (falls == rises and sheet.platform) else page
+    # With nothing to go by, a platform's list of trades is newest first.
+    is_export = sheet.platform and "shares" in page
+    return page.reverse() if falls > rises or (falls == rises and is_export) else page
 
 
 def _once_each(rows: pl.DataFrame) -> pl.DataFrame:
@@ -90,8 +107,10 @@ def _once_each(rows: pl.DataFrame) -> pl.DataFrame:
     if "time" in rows:  # Only rows that share an instant need comparing.
         tie = _c("time") == _c("time").shift()
         numbered = numbered.filter(tie | tie.shift(-1))
-    alike = [key for key in rows.columns if key not in ("page", "title", "result", "position")]
-    page = ["page"] * ("page" in rows)
+    alike = [
+        key for key in rows.columns if key not in ("page", "title", "result", "payout", "position")
+    ]
+    page = ["page"] if "page" in rows else []
     repeat = pl.int_range(pl.len()).over(*alike, *page)
     if "id" in rows:
         numbered = numbered.filter(_c("id").is_duplicated())

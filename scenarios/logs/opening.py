@@ -10,20 +10,21 @@ import polars as pl
 
 from ...market.parts import InputError
 from .grids import HEAD_BYTES, HEAD_ROWS, Csv, from_excel
-from .records import from_json
+from .records import Records
 from .tables import Table, fold, reading
 
 MAX_BYTES = 8_000_000_000
+_PARQUET, _EXCEL = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xls", ".ods")
 
 
-def open_table(source: Any, expected: Collection[str] = ()) -> Table:
-    """`expected` are column names that help to find the header under a title."""
+def open_table(source: Any, expected: Collection[str] = (), rows: str | None = None) -> Table:
+    """`expected` are column names that help to find the header. `rows` is a key of `Layout`."""
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
         return Table("the table", _unpack(source.lazy().collect()))
     if isinstance(source, np.ndarray):
         if source.ndim != 2:
             raise InputError("an array needs a row for each bundle and a column for each outcome")
-        names = [str(k) for k in range(source.shape[1])]
+        names = [f"bundle.{k}" for k in range(source.shape[1])]
         return Table("the array", pl.DataFrame(source, names, orient="row"))
     if hasattr(source, "to_numpy") and hasattr(source, "columns"):
         return Table("the table", _from_pandas(source))
@@ -33,28 +34,38 @@ def open_table(source: Any, expected: Collection[str] = ()) -> Table:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path.name} is past the limit of {MAX_BYTES / 1e9:.0f} GB")
     with reading(path.name):
-        if path.suffix.lower() in (".parquet", ".pq"):
+        if path.suffix.lower() in _PARQUET:
             return Table(path.name, _unpack(pl.read_parquet(path, glob=False)))
-        if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
+        if path.suffix.lower() in _EXCEL:
             return from_excel(path, expected)
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            head = "".join(file.readlines(HEAD_BYTES)[: 4 * HEAD_ROWS])
-        if not head.strip():
-            raise InputError(f"{path.name} is empty")
-        if re.match(r'\s*(\{\s*["}]|\[\s*[{\]])', head) or path.suffix.lower() in (
-            ".json",
-            ".jsonl",
-        ):
-            return from_json(path)
-        return Csv(path, head, expected)
+        head = _head(path)
+        return Records(path, expected, rows) if is_json(path) else Csv(path, head, expected)
+
+
+def is_json(source: Any) -> bool:
+    if not isinstance(source, str | Path) or not (path := Path(source)).is_file():
+        return False
+    if path.suffix.lower() in (*_PARQUET, *_EXCEL):
+        return False
+    with reading(path.name):
+        begins_so = re.match(r'\s*(\{\s*["}]|\[\s*[{\]])', _head(path))
+    return path.suffix.lower() in (".json", ".jsonl") or bool(begins_so)
+
+
+def _head(path: Path) -> str:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        head = "".join(file.readlines(HEAD_BYTES)[: 4 * HEAD_ROWS])
+    if not head.strip():
+        raise InputError(f"{path.name} is empty")
+    return head
 
 
 def _unpack(frame: pl.DataFrame) -> pl.DataFrame:
     """One of our own tapes, as a table of bundles."""
     if not isinstance(kind := frame.schema.get("bundle"), pl.Array):
         return frame
-    shares = (pl.col("bundle").arr.get(k).alias(str(k)) for k in range(kind.size))
-    return frame.select(*(key for key in ("market", "time") if key in frame), *shares)
+    shares = (pl.col("bundle").arr.get(k).alias(f"bundle.{k}") for k in range(kind.size))
+    return frame.select(*(key for key in ("market", "time", "trader") if key in frame), *shares)
 
 
 def _from_pandas(frame: Any) -> pl.DataFrame:

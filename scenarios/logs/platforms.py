@@ -1,175 +1,216 @@
-"""The exports of Manifold, Polymarket and Kalshi, recognised from their fields."""
+"""The layouts that are known. To teach Oddsmith another, add it to `KNOWN`."""
 
-import ast
-import json
-from collections.abc import Callable
-from typing import Any
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
-import polars as pl
-
-from ...market.learners import LARGEST
+from ...market.parts import InputError
+from . import manifold
+from .layout import Layout, Roles
 from .sheet import Sheet
 from .tables import Table
 
-FIELDS = (
-    *("probBefore", "probAfter", "createdTime", "contractId", "conditionId", "transactionHash"),
-    *("taker_side", "yes_price_dollars", "count_fp"),
+
+class Known(NamedTuple):
+    """Of columns, "a|b" is either, "a+b" those that there are, and "^a" all that match a pattern."""
+
+    name: str
+    marks: tuple[str, ...] | Callable[[Table], bool]
+    """The columns by which it is recognised."""
+    roles: Mapping[str, str]
+    rest_are_prices: bool = False
+    """Whether each other column holds the prices of one outcome."""
+    layout: Mapping[str, Any] = {}
+    """Keys of `Layout` that go without saying."""
+    prepare: Callable[[Sheet], None] | None = None
+    """What it needs beyond reading each column by its role."""
+    has_pool: bool = False
+    """Whether its trades are with a maker, so that they show how deep that was."""
+    refusal: str = ""
+
+    def fits(self, table: Table) -> bool:
+        if callable(self.marks):
+            return self.marks(table)
+        return all(table.find(*mark.split("|")) for mark in self.marks)
+
+    def open_sheet(self, table: Table, layout: Layout, named: Roles) -> Sheet:
+        """What the user says overrules what is declared."""
+        if self.refusal:
+            raise InputError(f"{table.name} holds {self.name}, which are not read: {self.refusal}")
+        roles = self._roles_in(table)
+        if named.keys() & {"price", "prices"}:
+            roles = {role: columns for role, columns in roles.items() if role != "prices"}
+        if "size" in named:
+            roles.pop("fills", None)
+        usual = {key: value for key, value in self.layout.items() if not getattr(layout, key)}
+        sheet = Sheet(table, layout.model_copy(update=usual), roles | named)
+        sheet.platform, sheet.has_pool = self.name, self.has_pool
+        sheet.load()
+        sheet.skip_what_is_no_trade()
+        if self.prepare:
+            self.prepare(sheet)
+        return sheet
+
+    def _roles_in(self, table: Table) -> Roles:
+        roles = {role: _matching(table, names) for role, names in self.roles.items()}
+        if self.rest_are_prices:
+            marks = () if callable(self.marks) else self.marks
+            taken = {*map(table.need, marks)}.union(*roles.values())
+            rest = [c for c in table.columns if c not in taken and not c.startswith("\0")]
+            roles["prices" if len(rest) > 1 else "price"] = rest
+        return {role: columns for role, columns in roles.items() if columns}
+
+
+def _matching(table: Table, names: str) -> list[str]:
+    if names.startswith("^"):
+        return [column for column in table.columns if re.match(names, column)]
+    return [*filter(None, (table.find(*part.split("|")) for part in names.split("+")))]
+
+
+def _is_kalshis_download(table: Table) -> bool:
+    """Its columns are named for the outcomes, so it is known by how its cells are written."""
+    if len(table.columns) < 2 or table.columns[0] != "timestamp":
+        return False
+    if table.name.startswith("kalshi-price-history"):
+        return True
+    rows = [row for row in table.sample() if row and row[0]]
+    times, prices = [row[0] for row in rows], [[*filter(None, row[1:])] for row in rows]
+    return (
+        not {"price", "size", "shares"} & {column.lower() for column in table.columns}
+        and all(re.fullmatch(r"[\d-]{10}T\d\d:\d\d:00Z", time) for time in times)
+        and all(re.fullmatch(r"[1-9]\d?\.\d\d|100\.00", cell) for row in prices for cell in row)
+        and sum(len(row) >= min(2, len(table.columns) - 1) for row in prices) > len(rows) / 2
+    )
+
+
+def _is_our_tape(table: Table) -> bool:
+    return sum(column.startswith("bundle.") for column in table.columns) > 1
+
+
+_TAKER = "taker_side|taker_outcome_side"
+KNOWN = (
+    Known(
+        "Manifold bets",
+        marks=("probBefore", "probAfter", "outcome", "shares", "createdTime"),
+        roles={
+            "market": "contractId",
+            "answer": "answerId",
+            "time": "createdTime",
+            "trader": "userId|userUsername",
+            "traded": "outcome",
+            "size": "shares",
+            "before": "probBefore",
+            "price": "probAfter",
+            "id": "id_x|betId|id",
+            "leg": "isRedemption",
+            "fills": r"^fills?$|^fills?[\W_\d]+(shares|matchedBetId)$",
+            "title": "question",
+            "result": "resolution",
+            "payout": "resolutionProbability",
+        },
+        layout={"price_of": "yes", "scale": "probability"},
+        prepare=manifold.keep_what_met_the_pool,
+        has_pool=True,
+    ),
+    Known(
+        "Polymarket trades",
+        marks=("conditionId", "side", "outcome", "size", "price", "timestamp"),
+        roles={
+            "market": "conditionId",
+            "title": "title",
+            "time": "timestamp",
+            "trader": "proxyWallet",
+            "kind": "type",
+            "traded": "outcome",
+            "position": "outcomeIndex",
+            "side": "side",
+            "size": "size",
+            "price": "price",
+            "id": "transactionHash",
+        },
+        layout={"scale": "probability"},
+    ),
+    Known(
+        "Polymarket prices",
+        marks=("Date (UTC)", "Timestamp (UTC)"),
+        roles={"time": "Timestamp (UTC)"},
+        rest_are_prices=True,
+        layout={"scale": "probability"},
+    ),
+    Known(
+        "Polymarket prices",
+        marks=lambda table: sorted(table.columns) == ["p", "t"],
+        roles={"time": "t", "price": "p"},
+    ),
+    Known(
+        "Polymarket's fills on the chain",
+        marks=("makerAssetId", "takerAssetId", "makerAmountFilled", "takerAmountFilled"),
+        roles={},
+        refusal="a row swaps a token for cash either way round, and nothing says which tokens are "
+        "the outcomes of one market. Download the market's trades from Polymarket's data API",
+    ),
+    Known(
+        "Kalshi trades",
+        marks=("ticker|market_ticker", "created_time", _TAKER, "count_fp|count"),
+        roles={
+            "market": "ticker|market_ticker",
+            "time": "created_time",
+            "traded": "taker_side+taker_outcome_side",
+            "size": "count_fp+count",
+            "price": "yes_price_dollars+yes_price",
+            "id": "trade_id",
+            "result": "result",
+        },
+        layout={"price_of": "yes", "scale": "cents"},
+    ),
+    Known(
+        "Kalshi candlesticks",
+        marks=("end_period_ts", "price.close_dollars|price.close"),
+        roles={
+            "market": "ticker|market_ticker",
+            "time": "end_period_ts",
+            "price": "price.close_dollars+price.close",
+            "before": "price.previous_dollars+price.previous+price.open_dollars+price.open",
+            "volume": "volume_fp|volume",
+        },
+        layout={"scale": "cents"},
+    ),
+    Known(
+        "Kalshi prices",
+        marks=_is_kalshis_download,
+        roles={"time": "timestamp"},
+        rest_are_prices=True,
+        layout={"scale": "cents"},
+    ),
+    Known(
+        "PredictIt daily prices",
+        marks=("ContractName|ContractId", "Date", "CloseSharePrice"),
+        roles={
+            "market": "MarketName|MarketId+ContractName|ContractId",
+            "time": "Date",
+            "before": "OpenSharePrice",
+            "price": "CloseSharePrice",
+            "volume": "TradeVolume",
+        },
+        layout={"dates": "mdy"},
+    ),
+    Known(
+        "bundles",
+        marks=_is_our_tape,
+        roles={"market": "market", "time": "time", "trader": "trader", "bundle": r"^bundle\."},
+    ),
 )
-_TAKER = ("taker_side", "taker_outcome_side")
-_CENTS, _DOLLARS = "yes_price", "yes_price_dollars"
-_BETWEEN_TRADERS = "matched between traders"
+
+FIELDS = [
+    name
+    for known in KNOWN
+    if not callable(known.marks)
+    for mark in known.marks
+    for name in mark.split("|")
+]
 
 
-def recognise(table: Table) -> Callable[[Sheet], None] | None:
-    def has(*names: str) -> bool:
-        return all(map(table.find, names))
-
-    if has("probBefore", "probAfter", "outcome", "shares", "createdTime"):
-        return manifold
-    if has("conditionId", "side", "outcome", "size", "price", "timestamp"):
-        return polymarket
-    if has("ticker", "created_time") and table.find(*_TAKER) and table.find("count_fp", "count"):
-        return kalshi
-    return None
-
-
-def manifold(sheet: Sheet) -> None:
-    """Bets. Only what was traded with the pool counts, and each answer is its own market."""
-    sheet.kind, find, need = "Manifold bets", sheet.table.find, sheet.table.need
-    outcome, shares, time = map(need, ("outcome", "shares", "createdTime"))
-    before, after, fills = need("probBefore"), need("probAfter"), find("fills")
-    market, answer, bet = map(find, ("contractId", "answerId", "id"))
-    *books, challenge = map(find, ("isRedemption", "isAnte", "isLiquidityProvision", "isChallenge"))
-    cells = sheet.load(
-        [outcome, time, fills, market, answer, bet, *books, challenge], [shares, before, after]
-    )
-    for flag in filter(None, books):
-        sheet.skip(cells.flags(flag), "bookkeeping")
-    if challenge:
-        sheet.skip(cells.flags(challenge), _BETWEEN_TRADERS)
-    sheet.skip(cells.text(outcome).str.contains(r"^\d+$"), "parimutuel, with no yes/no price")
-    sheet.skip(cells.numbers(shares) == 0, "unfilled")
-    columns = sheet.columns = {
-        "traded": cells.words(outcome, {"yes": "yes", "no": "no"}),
-        "before": sheet.prices(before, "probability"),
-        "price": sheet.prices(after, "probability"),
-    }
-    # Old bets list no fills. They met the pool if they moved its price.
-    columns["shares"] = cells.numbers(shares) * (columns["before"] != columns["price"])
-    if fills:
-        pooled = pl.Series(map(_pool_shares, cells.frame[fills].to_list()), dtype=pl.Float64)
-        cells.check(fills, pooled.is_finite(), "is not a list of fills")
-        columns["shares"] = pooled.fill_null(columns["shares"])
-    sheet.skip(columns["shares"] == 0, _BETWEEN_TRADERS)
-    sheet.take_time(time)
-    sheet.take_text(id=bet, market=market)
-    sheet.take_text(False, answer=answer)
-    _as_own_price(sheet)
-    _describe_markets(sheet)
-
-
-def _pool_shares(fills: Any) -> float | None:
-    """NaN if they cannot be read. pandas writes them to CSV as Python would print them."""
-    try:
-        if isinstance(fills, str):
-            fills = json.loads(fills) if '"' in fills else ast.literal_eval(fills)
-        if not fills:
-            return None
-        shares = sum(float(fill["shares"]) for fill in fills if not fill.get("matchedBetId"))
-        return shares if abs(shares) <= LARGEST else float("nan")
-    except (
-        ValueError,
-        SyntaxError,
-        TypeError,
-        KeyError,
-        AttributeError,
-        OverflowError,
-        RecursionError,
-    ):
-        return float("nan")
-
-
-def _describe_markets(sheet: Sheet) -> None:
-    """Titles and resolutions, from the market objects that held the bets."""
-    about, columns = sheet.table.about, sheet.columns
-    answers = columns.pop("answer", None)
-    if "market" not in columns:
-        return
-    if answers is not None and answers.count():
-        columns["market"] = (columns["market"] + "/" + answers).fill_null(columns["market"])
-        sheet.notes.append("Each answer of a market with several is a yes/no market of its own.")
-    titles, results = {}, {}
-    for key, market in about.items():
-        titles[key], results[key] = market.get("question"), market.get("resolution")
-        listed = market.get("answers")
-        listed = [a for a in listed if isinstance(a, dict)] if isinstance(listed, list) else []
-        decided = any(results[key] == answer.get("id") for answer in listed)
-        for answer in listed:
-            name = f"{key}/{answer.get('id')}"
-            titles[name] = f"{titles[key]}: {answer.get('text')}"
-            won = "yes" if results[key] == answer.get("id") else "no"
-            results[name] = answer.get("resolution") or (won if decided else None)
-    for key, values in (("title", titles), ("result", results)):
-        if known := {name: str(value) for name, value in values.items() if value}:
-            columns[key] = columns["market"].replace_strict(known, default=None)
-
-
-def _as_own_price(sheet: Sheet) -> None:
-    """These logs give the YES price whichever side traded."""
-    columns = sheet.columns
-    columns["price"] = columns["price"].zip_with(columns["traded"] == "yes", 1 - columns["price"])
-
-
-def polymarket(sheet: Sheet) -> None:
-    """Trades, or a feed of activity that has trades among it."""
-    sheet.kind, find, need = "Polymarket trades", sheet.table.find, sheet.table.need
-    market, side, outcome, time = map(need, ("conditionId", "side", "outcome", "timestamp"))
-    size, price, position = need("size"), need("price"), find("outcomeIndex")
-    kind, title, deal, wallet = map(find, ("type", "title", "transactionHash", "proxyWallet"))
-    text = [market, side, outcome, position, kind, title, deal, wallet]
-    cells = sheet.load(text, [time, size, price])
-    if kind:
-        sheet.skip(cells.text(kind, False).str.to_uppercase() != "TRADE", "bookkeeping")
-    _take_shares(sheet, size, cells.words(side, {"buy": 1.0, "sell": -1.0}))
-    sheet.columns["price"] = sheet.prices(price, "probability")
-    sheet.take_time(time)
-    sheet.take_text(market=market, traded=outcome)
-    sheet.take_text(False, title=title, id=deal, trader=wallet)
-    if position:  # The API gives 999 where it does not know.
-        known = {"0": 0, "1": 1, "999": None}
-        sheet.columns["position"] = cells.words(position, known, required=False)
-
-
-def kalshi(sheet: Sheet) -> None:
-    """Trades. The taker bought `taker_side`."""
-    sheet.kind, find, need = "Kalshi trades", sheet.table.find, sheet.table.need
-    market, time, trade = need("ticker"), need("created_time"), find("trade_id")
-    takers, sizes, prices = (
-        [*filter(None, map(find, names))]
-        for names in (_TAKER, ("count_fp", "count"), (_DOLLARS, _CENTS))
-    )
-    cells = sheet.load([market, time, trade, *takers], [*sizes, *prices])
-    # Pages from before and after a change of the API have different fields filled in.
-    for columns in (takers, sizes):
-        cells.merge(columns)
-    sheet.columns["traded"] = cells.words(takers[0], {"yes": "yes", "no": "no"})
-    _take_shares(sheet, sizes[0], 1.0)
-    if prices:
-        first, *others = (_kalshi_prices(sheet, column) for column in prices)
-        sheet.columns["price"] = first.fill_null(others[0]) if others else first
-        _as_own_price(sheet)
-    sheet.take_time(time)
-    sheet.take_text(market=market, id=trade)
-
-
-def _kalshi_prices(sheet: Sheet, column: str) -> pl.Series:
-    values = sheet.cells.numbers(column, required=False)
-    converted = (values < 1).all() or column == sheet.table.find(_DOLLARS)
-    return sheet.prices(column, "probability" if converted else "cents", required=False)
-
-
-def _take_shares(sheet: Sheet, column: str, sign: pl.Series | float) -> None:
-    size = sheet.cells.numbers(column)
-    sheet.cells.check(column, size >= 0, "is negative")
-    sheet.columns["shares"] = size * sign
-    sheet.skip(size == 0, "unfilled")
+def recognise(table: Table, named: Roles) -> Known | None:
+    if "bundle" in named or named.keys() >= {"size", "traded"}:
+        return None
+    return next((known for known in KNOWN if known.fits(table)), None)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -14,61 +14,114 @@ from ...market.parts import InputError
 from .tables import Table, fold, trimmed
 
 MAX_JSON_BYTES = 1_000_000_000
-_LISTS = ("bets", "trades", "markets", "data", "history", "results", "rows", "items", "records")
+_LISTS = (
+    *("bets", "trades", "candlesticks", "history", "markets"),
+    *("data", "results", "rows", "items", "records"),
+)
+_PASSED_DOWN = ("ticker", "market_ticker")
+Record = dict[str, Any]
 
 
-def from_json(path: Path) -> Table:
-    """A list of objects, an object that holds one, or either of those line after line."""
+def read_json(path: Path) -> list[Record]:
+    """An object, a list of objects, or either of those line after line. Numbers stay text."""
     if path.stat().st_size > MAX_JSON_BYTES:
         raise InputError(f"{path.name} is past the limit of {MAX_JSON_BYTES / 1e9:.0f} GB for JSON")
-    text, records, about = path.read_text("utf-8-sig"), [], {}
-    decoder, space, at = (
-        json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str),
-        re.compile(r"\s*"),
-        0,
-    )
+    text, items, at = path.read_text("utf-8-sig"), [], 0
+    decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
+    space = re.compile(r"\s*")
     while (at := space.match(text, at).end()) < len(text):  # pyright: ignore
         try:
             value, at = decoder.raw_decode(text, at)
         except json.JSONDecodeError as error:
             raise InputError(f"{path.name} is not valid JSON: {error}") from None
-        for item in value if isinstance(value, list) else [value]:
+        items += value if isinstance(value, list) else [value]
+    return items
+
+
+class Records(Table):
+    """The rows of a JSON file, out of any wrappers. An object within a row gives dotted columns."""
+
+    def __init__(self, path: Path, expected: Collection[str], key: str | None) -> None:
+        super().__init__(path.name, pl.DataFrame())
+        self._expected, self._key = frozenset(expected), key
+        self._records: list[Record] = []
+        self._unwrap(read_json(path), {})
+        self._paths = {name: (name,) for name in chain.from_iterable(self._records)}
+        for outer in _objects(self._records[:100] + self._records[-100:]):
+            inner = (row[outer] for row in self._records if isinstance(row.get(outer), dict))
+            names = dict.fromkeys(chain.from_iterable(inner))
+            self._paths |= {f"{outer}.{name}": (outer, name) for name in names}
+            del self._paths[outer]
+        self.columns = list(self._paths)
+
+    def _unwrap(self, items: list[Any], inherited: Record) -> None:
+        for item in items:
             if not isinstance(item, dict):
-                raise InputError(f"{path.name} must hold objects, not {str(item)[:40]!r}")
-            for key in filter(_is_for_rows, item):
-                if isinstance(item[key], list):
-                    records += item.pop(key)
-                    about[str(item.get("id"))] = item
-                    break
-            else:
-                records.append(item)
-    if not all(isinstance(record, dict) for record in records):
-        raise InputError(f"{path.name}: each row must be an object")
-    table = _Records(path.name, records)
-    table.about = about
-    return table
+                raise InputError(f"{self.name} must hold objects, not {str(item)[:40]!r}")
+            if "market_candlesticks" in item:  # Kalshi gives an event's in two parallel lists.
+                pairs = zip(
+                    item.get("market_tickers") or (),
+                    item["market_candlesticks"] or (),
+                    strict=False,
+                )
+                item["markets"] = [{"ticker": name, "candlesticks": rows} for name, rows in pairs]
+            if (rows := self._rows_within(item)) is None:
+                self._records.append(inherited | item if inherited else item)
+                continue
+            self.wrappers.append({key: value for key, value in item.items() if value is not rows})
+            self._unwrap(rows, inherited | {key: item[key] for key in _PASSED_DOWN if key in item})
 
-
-@lru_cache(4096)
-def _is_for_rows(key: str) -> bool:
-    return fold(key) in _LISTS
-
-
-class _Records(Table):
-    def __init__(self, name: str, records: list[Mapping[str, Any]]) -> None:
-        super().__init__(name, pl.DataFrame())
-        self.columns, self._records = list(dict.fromkeys(chain.from_iterable(records))), records
+    def _rows_within(self, item: Record) -> list[Any] | None:
+        """None, if the item is itself a row."""
+        holders, has_fields = _read_keys(tuple(item), self._expected, self._key)
+        if has_fields and not any(isinstance(item[key], list) for key in holders):
+            return None
+        lists = dict(_lists(item))
+        if self._key in lists or not (has_fields or lists):
+            return lists.get(self._key or "")
+        usual = [key for key in lists if fold(key) in _LISTS]
+        if usual or len(lists) < 2:
+            return lists[usual[0]] if usual else next(iter(lists.values()), None)
+        options = ", ".join(f"--rows {key}" for key in lists)
+        raise InputError(f"{self.name} holds several lists. Say which has the rows: {options}")
 
     def _read(self, columns: list[str], numbers: Collection[str]) -> pl.DataFrame:
-        def texts(column: str) -> list[str | None]:
-            values = (record.get(column) for record in self._records)
+        def texts(key: str, inner: str | None = None) -> list[str | None]:
+            values = (record.get(key) for record in self._records)
+            if inner is not None:
+                values = (v.get(inner) if isinstance(v, dict) else None for v in values)
             return [v if v is None or type(v) is str else _spelt(v) for v in values]
 
         try:
-            cells = {column: texts(column) for column in columns}
+            cells = {column: texts(*self._paths[column]) for column in columns}
             return trimmed(pl.LazyFrame(cells, dict.fromkeys(columns, pl.String)))
         except UnicodeError as error:
             raise InputError(f"{self.name} holds text that is not valid Unicode: {error}") from None
+
+
+@lru_cache(4096)
+def _read_keys(
+    keys: tuple[str, ...], expected: frozenset[str], chosen: str | None
+) -> tuple[list[str], bool]:
+    """Those of an object's keys that may hold rows, and whether it has several fields of a row."""
+    holders = [key for key in keys if key == chosen or fold(key) in _LISTS]
+    return holders, len(expected.intersection(map(fold, keys)) - {"count", "id", "result"}) > 1
+
+
+def _lists(item: Mapping[str, Any]) -> Iterator[tuple[str, list[Any]]]:
+    """The lists of objects in an object, however deep, by their keys."""
+    for key, value in item.items():
+        if isinstance(value, dict):
+            yield from _lists(value)
+        elif isinstance(value, list) and (
+            isinstance(value[0], dict) if value else fold(key) in _LISTS
+        ):
+            yield key, value
+
+
+def _objects(records: list[Record]) -> list[str]:
+    """The keys under which these records hold objects."""
+    return [*{key: 0 for row in records for key, value in row.items() if isinstance(value, dict)}]
 
 
 def _spelt(value: Any) -> str:

@@ -1,105 +1,71 @@
-"""One file of a log while it is read: the user's choices, and the account of its rows."""
+"""One file of a log while it is read: its columns' roles, and the account of its rows."""
 
 from collections import Counter
-from collections.abc import Collection
-from typing import Any, Literal
+from collections.abc import Iterable
 
+import numpy as np
 import polars as pl
-from pydantic import Field
 
-from ...market.parts import Model, Names, Positive
-from .cells import Cells, Decimal
-from .dates import DateOrder
+from ...market.parts import InputError
+from .cells import Cells
+from .layout import Layout, Roles
 from .tables import Table
+from .vocabulary import FLAGS, NOT_TRADES, SIDES, words
 
-Where = dict[str, str | int | tuple[str | int, ...]]
+WHOLE = 0.2
+"""Prices of all the outcomes add up to 1, give or take this much, as some are stale."""
+_NUMBERS = ("size", "price", "before", "prices", "bundle", "amount", "volume", "payout")
 _HUNDREDTHS = ("cent", "pct", "%", "¢")
-
-USUAL = {
-    "market": (
-        *("market", "market_id", "ticker", "contract_id", "condition_id", "question_id"),
-        *("finding_id", "market_name", "question", "contract", "symbol", "slug"),
-        *("event_name", "event"),
-    ),
-    "time": (
-        *("timestamp", "datetime", "created_time", "created_at", "trade_time", "executed_at"),
-        *("date", "time", "ts", "day", "date_utc", "datetime_utc", "timestamp_utc"),
-    ),
-    "traded": ("outcome", "option", "answer", "token", "selection", "candidate", "security"),
-    "side": ("action", "side", "direction", "buy_sell", "trade_type", "order_type"),
-    "size": ("size", "shares", "quantity", "qty", "contracts", "count", "units"),
-    "price": (
-        *("price", "yes_price", "price_yes", "probability", "prob", "prob_after", "price_after"),
-        *("close", "close_price", "closing_price", "close_share_price", "last", "last_price"),
-        *("price_cents", "yes_price_cents", "cents", "percent", "price_pct", "chance"),
-    ),
-    "id": ("trade_id", "transaction_id", "transaction_hash", "bet_id", "id"),
-    "result": ("resolution", "result", "winner", "resolved_as", "replicated", "happened"),
-}
-"""The names by which a column is found, in any letter case, with or without punctuation."""
-
-
-class Layout(Model):
-    """How to read a log. Left out, each column is found by its usual names."""
-
-    market: str | None = None
-    """The column that names the market."""
-    time: str | None = None
-    """The column of times. Without one, rows are in order."""
-    traded: str | None = None
-    """The column that names the outcome that was traded, or whose price is given."""
-    side: str | None = None
-    """The column that says buy or sell."""
-    size: str | None = None
-    """The column of shares."""
-    price: Names = ()
-    """The column of prices after each trade, or one for each outcome."""
-    bundle: Names = ()
-    """The columns of shares bought, one for each outcome."""
-    where: Where = Field(default_factory=dict)
-    """Use only the rows in which these columns have these values."""
-    scale: Literal["probability", "cents", "percent"] | None = None
-    """The unit of the prices."""
-    decimal: Decimal | None = None
-    """The decimal mark, "point" or "comma", where the numbers leave it open."""
-    dates: DateOrder | None = None
-    """The order of day and month, "dmy" or "mdy", where the dates leave it open."""
-    log_liquidity: Positive | None = None
-    """The liquidity of the LMSR that made these prices, to recover its bundles from them."""
-
-    def named_columns(self) -> list[str]:
-        single = (self.market, self.time, self.traded, self.side, self.size)
-        return [*filter(None, single), *self.price, *self.bundle]
 
 
 class Sheet:
-    """A reader loads the columns that it needs, skips rows with a reason, and sets `columns`.
+    """`load` the cells, settle the `roles`, then `take` the `columns`, which go by those roles.
 
-    Those go by the keys of `USUAL`, and `shares` is negative for a sale. There may also be
-    `title`, `position` (of the traded outcome), `before` (the price before the trade) and
-    `vector` (a price or a bundle entry for each of `names`).
+    There `shares` is negative for a sale, and `prices` and `bundle` have an entry for each of `names`.
     """
 
     cells: Cells
+    platform = ""
+    """The name of its layout, if that is known."""
+    has_pool = False
 
-    def __init__(self, table: Table, layout: Layout, result_column: str | None) -> None:
-        self.table, self.layout = table, layout
-        self.result = table.need(result_column) if result_column else table.find(*USUAL["result"])
-        self.kind, self.platform, self.rows, self.dated = "", False, 0, False
+    def __init__(self, table: Table, layout: Layout, roles: Roles) -> None:
+        self.table, self.layout, self.roles = table, layout, roles
+        self.rows, self.dated = 0, False
         self.columns: dict[str, pl.Series] = {}
         self.names: list[str] = []
         self.skipped: Counter[str] = Counter()
         self.notes = list(table.notes)
+        self._flags = {table.find(name): why for name, why in FLAGS.items() if table.find(name)}
 
-    def load(self, text: Collection[str | None], numbers: Collection[str | None]) -> Cells:
-        layout, where = self.layout, map(self.table.need, self.layout.where)
-        words, figures = (
-            [*filter(None, columns)] for columns in ([*text, self.result, *where], numbers)
-        )
-        self.cells = Cells(self.table, words, figures, layout.decimal, layout.dates)
+    def column(self, role: str) -> str | None:
+        return self.roles[role][0] if role in self.roles else None
+
+    @property
+    def unused(self) -> list[str]:
+        used = {*self._flags, *map(self.table.need, self.layout.where)}
+        used.update(*self.roles.values())
+        return [column for column in self.table.columns if column not in used]
+
+    @property
+    def kind(self) -> str:
+        if "bundle" in self.roles:
+            return self.platform or "bundles"
+        return self.platform or ("trades" if "size" in self.roles else "prices")
+
+    def load(self, others: Iterable[str] = ()) -> None:
+        """Read the columns that have a role, and these others."""
+        table, layout = self.table, self.layout
+        text, numbers = [*filter(None, self._flags), *map(table.need, layout.where)], []
+        for role, columns in [*self.roles.items(), ("other", others)]:
+            for column in columns:
+                either = role in ("time", "other") and "clock" not in self.roles
+                numeric = role in _NUMBERS or (either and table.looks_numeric(column))
+                (numbers if numeric else text).append(column)
+        self.cells = Cells(table, text, numbers, layout.decimal, layout.dates)
         self.rows = len(self.cells)
+        self.skip(self.cells.repeats_header(), "the header again")
         self.skipped["not chosen"] += self.cells.choose(layout.where)
-        return self.cells
 
     def skip(self, rows: pl.Series, reason: str) -> None:
         kept = ~rows.fill_null(False)
@@ -107,24 +73,139 @@ class Sheet:
             self.skipped[reason] += dropped
             self.columns = {key: column.filter(kept) for key, column in self.columns.items()}
 
-    def take_text(self, required: bool = True, **columns: str | None) -> None:
-        self.columns |= {k: self.cells.text(c, required) for k, c in columns.items() if c}
+    def skip_what_is_no_trade(self) -> None:
+        for column in (*self.roles.get("kind", ()), *self.roles.get("side", ())):
+            for word in self.cells.vocabulary(column) & NOT_TRADES.keys():
+                self.skip(
+                    self.cells.text(column, False).str.to_lowercase() == word, NOT_TRADES[word]
+                )
+        for column, reason in self._flags.items():
+            if column and column not in self.roles.get("leg", ()):
+                self.skip(self.cells.flags(column), reason)
 
-    def take_time(self, column: str | None) -> None:
-        if column:
-            self.columns["time"], self.dated = self.cells.times(column)
+    def take(self) -> None:
+        cells = self.cells
+        for role in ("traded", "size", "result"):  # An API's old and new fields fill each other in.
+            if role in self.roles:
+                cells.merge(self.roles[role])
+        if "bundle" in self.roles:
+            self._take_bundles()
+        elif "prices" in self.roles:
+            self._take_price_columns()
+        else:
+            self._take_rows()
+        self._take_time()
+        if parts := [cells.text(column) for column in self.roles.get("market", ())]:
+            self.columns["market"] = pl.select(pl.concat_str(parts, separator="/")).to_series()
+        for role in ("id", "title", "trader", "answer", "result"):
+            if column := self.column(role):
+                self.columns[role] = cells.text(column, required=False)
+        for role in ("amount", "volume", "payout"):
+            if column := self.column(role):
+                self.columns[role] = cells.numbers(column, required=False)
+        if "amount" in self.columns and self.layout.unit:
+            self.columns["amount"] *= self.layout.unit
 
-    def prices(self, column: str, scale: Any = None, required: bool = True) -> pl.Series:
-        """A column as probabilities."""
-        values, scale = self.cells.numbers(column, required), self.layout.scale or scale
-        if self.cells.has_hundredths(column):
-            scale = "probability"
-        elif scale is None and any(word in column.lower() for word in _HUNDREDTHS):
-            scale = "percent" if (values > 1).any() else None
-        elif scale is None and (values > 1).sum() > values.count() / 2:
-            scale = "percent"
-            self.notes.append(f"Prices in {column!r} are above 1, so were read as hundredths.")
-        top = 100 if scale in ("cents", "percent") else 1
-        hint = "; if these are cents or percent, say so with --scale" * (scale is None)
-        self.cells.check(column, values.is_between(0, top), f"is not a price from 0 to {top}{hint}")
-        return values if top == 1 else values / top
+    def _take_time(self) -> None:
+        if not (column := self.column("time")):
+            return
+        if clock := self.column("clock"):
+            days = self.cells.text(column).str.strip_suffix(" 00:00:00")
+            hours = self.cells.text(clock).str.replace(r"^\S{10} ", "")  # Excel's has a date too.
+            self.cells.replace(column, days + " " + hours)
+        self.columns["time"], self.dated = self.cells.times(column)
+
+    def _take_rows(self) -> None:
+        """Each row is a trade of one outcome, or a price of one."""
+        cells = self.cells
+        if traded := self.column("traded"):
+            self.skip(cells.text(traded, required=False).is_null(), "no outcome")
+            self.columns["traded"] = cells.text(traded)
+        if size := self.column("size"):
+            self._take_shares(size)
+        for role in ("price", "before"):
+            if role in self.roles:
+                either = [self._as_prices([column])[0] for column in self.roles[role]]
+                self.columns[role] = pl.select(pl.coalesce(either)).to_series()
+        if position := self.column("position"):  # Polymarket gives 999 where it does not know.
+            known = {"0": 0, "1": 1, "999": None}
+            self.columns["position"] = cells.words(position, known, required=False)
+        if not size:
+            self.skip(self.columns["price"].is_null(), "no price")
+
+    def _take_shares(self, size: str) -> None:
+        if "answer" not in self.roles:  # There, a bet's legs have no shares but tell of prices.
+            self.skip(self.cells.numbers(size) == 0, "unfilled")
+        shares = self.cells.numbers(size)
+        if side := self.column("side"):
+            signs = self._signs(side)
+            self.cells.check(
+                size, (shares > 0) | (signs < 0), f"is negative, though {side} says buy"
+            )
+            shares = shares.abs() * signs
+        elif not self.platform and (shares > 0).all():
+            self.notes.append("No column says buy or sell, so every trade is a purchase.")
+        self.columns["shares"] = shares * self.layout.unit if self.layout.unit else shares
+
+    def _signs(self, column: str) -> pl.Series:
+        found, name = self.cells.vocabulary(column), words(column)
+        if found & {"true", "false"} or (found <= {"0", "1"} and len(name & {"buy", "sell"}) == 1):
+            signs = 2.0 * self.cells.flags(column, required=True).cast(pl.Float64) - 1
+            return -signs if name & {"sell", "sale"} and "buy" not in name else signs
+        return self.cells.words(column, SIDES)
+
+    def _take_bundles(self) -> None:
+        cells, columns = self.cells, self.roles["bundle"]
+        if len(columns) < 2:
+            raise InputError("give --bundle once for each outcome, or --size for a single column")
+        if self.layout.bundle and (blanks := sum(cells.frame[c].null_count() for c in columns)):
+            self.notes.append(f"Empty cells were read as no shares ({blanks:,}).")
+            for column in map(cells.frame.get_column, columns):
+                cells.replace(
+                    column.name, column.fill_null("0" if column.dtype == pl.String else 0)
+                )
+        self.names = [column.removeprefix("bundle.") for column in columns]
+        shares = pl.DataFrame([cells.numbers(column) for column in columns]).to_numpy(order="c")
+        self.columns["bundle"] = pl.Series(
+            shares * self.layout.unit if self.layout.unit else shares
+        )
+
+    def _take_price_columns(self) -> None:
+        """A zero is a price only if the rest of its row is whole. Otherwise it is no quote."""
+        self.names = self.roles["prices"]
+        prices = pl.DataFrame(self._as_prices(self.names)).to_numpy(order="c", writable=True)
+        whole = np.nansum(prices, axis=1, keepdims=True) >= 0.95
+        prices[(prices == 0) & ~whole] = np.nan
+        self.columns["prices"] = pl.Series(prices)
+        self.skip(pl.Series(np.all(np.isnan(prices), axis=1)), "no price")
+
+    def _as_prices(self, columns: list[str]) -> list[pl.Series]:
+        """These columns, which share a unit, as probabilities."""
+        values = [self.cells.numbers(column, required=False) for column in columns]
+        top = 100 if self._in_hundredths(columns, pl.concat(values)) else 1
+        hint = "; if these are cents or percent, say so with --scale" if top == 1 else ""
+        for column, prices in zip(columns, values, strict=True):
+            self.cells.check(
+                column, prices.is_between(0, top), f"is not a price from 0 to {top}{hint}"
+            )
+        return values if top == 1 else [prices / top for prices in values]
+
+    def _in_hundredths(self, columns: list[str], values: pl.Series) -> bool:
+        first, above = columns[0], (values > 1).sum()
+        if any(map(self.cells.has_hundredths, columns)) or "dollars" in words(first):
+            return False
+        if self.layout.scale == "probability" or (values < 1).all():
+            return self.layout.scale in ("cents", "percent") and not self.platform
+        if self.layout.scale or (above and any(mark in first.lower() for mark in _HUNDREDTHS)):
+            return True
+        if len(columns) > 1:
+            return bool((values > 2).any())
+        if above <= (values > 0).sum() / 2:
+            return False
+        if values.is_between(1, 20).mean() > 0.9 and (values % 1 > 0).any():  # pyright: ignore
+            raise InputError(
+                f"{self.table.name}: {first!r} could hold betting odds, which are not read. "
+                "If it holds cents or percent, add --scale cents"
+            )
+        self.notes.append(f"Prices in {first!r} are above 1, so were read as hundredths.")
+        return True

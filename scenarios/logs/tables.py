@@ -3,7 +3,7 @@
 import csv
 import re
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,6 +13,13 @@ from ...market.parts import InputError, suggest
 
 ROW = "\0row"
 """The column that holds each row's number in its file, as a person would count."""
+SECOND_TABLE = "{}: a second table starts at row {}; save the one to read as a file of its own"
+
+
+def is_heading(row: Sequence[Any]) -> bool:
+    """Whether a row has several cells, and all are words."""
+    filled = [cell for cell in row if cell]
+    return len(filled) > 1 and all(isinstance(c, str) and not re.search(r"\d", c) for c in filled)
 
 
 def fold(name: str) -> str:
@@ -32,7 +39,7 @@ class Table:
         self.name, self.columns = name, frame.columns
         self.separator: str | None = None
         self.notes: list[str] = []
-        self.about: dict[str, Any] = {}  # What a JSON object says beside its list of rows.
+        self.wrappers: list[dict[str, Any]] = []  # What JSON says beside its lists of rows.
         self._frame, self._first_row = frame, first_row
 
     def find(self, *names: str) -> str | None:
@@ -54,6 +61,10 @@ class Table:
             raise InputError(f"{self.name} has no column {name!r}; {suggest(name, self.columns)}")
         return column
 
+    def leave_out(self, names: Collection[str]) -> None:
+        unwanted = set(map(self.need, names))
+        self.columns = [column for column in self.columns if column not in unwanted]
+
     def load(self, columns: Collection[str], numbers: Collection[str] = ()) -> pl.DataFrame:
         """These columns and ROW, without empty rows. Text is trimmed, and blank text is null."""
         frame = self._read(list(dict.fromkeys(columns)), numbers)
@@ -65,6 +76,10 @@ class Table:
     def looks_numeric(self, column: str) -> bool:
         """Whether it is worth trying to parse the column as numbers while reading."""
         return False
+
+    def sample(self) -> list[list[str]]:
+        """The first rows as they are written, if the file is text."""
+        return []
 
     def _read(self, columns: list[str], numbers: Collection[str]) -> pl.DataFrame:
         text = pl.col(pl.Categorical, pl.Enum).cast(pl.String)

@@ -39,7 +39,7 @@ def misfit(markets: pl.DataFrame) -> dict[str, Any]:
 
 def caution(log: dict[str, Any], markets: pl.DataFrame) -> tuple[str, bool]:
     """A sentence on a liquidity that does not suit, if any, and whether that spoils the totals."""
-    if log["mode"] != "bundles" or log.get("depth") == "log":
+    if log["mode"] != "bundles":
         return "", False
     found = misfit(markets)
     if not found["suggested_liquidity"]:

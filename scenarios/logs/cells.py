@@ -149,9 +149,9 @@ class Cells:
 
     def vocabulary(self, column: str) -> set[str]:
         """Its different cells in lower case; of a column that is no set of labels, only some."""
-        if self.frame[column].dtype.is_nested():
+        if self.frame[column].dtype.is_nested() or self.frame[column].dtype == pl.Binary:
             return {""}
-        few = self.text(column, False).head(1000).unique()
+        few = self.head(1000).text(column, False).unique()
         cells = few if len(few) > 50 else self.text(column, False).unique()
         return set(self._present(cells.str.to_lowercase(), False).drop_nulls())
 
@@ -167,9 +167,16 @@ class Cells:
         return pl.select(pl.all_horizontal(cells == cells.name for cells in columns)).to_series()
 
     def head(self, rows: int) -> "Cells":
-        first = copy.copy(self)
-        first.frame, first._numbers = self.frame.head(rows), list(self._numbers)
-        return first
+        return self._with(self.frame.head(rows))
+
+    def spaced(self, rows: int) -> "Cells":
+        """At most this many rows, from start to end."""
+        return self._with(self.frame.gather_every(len(self) // rows + 1))
+
+    def _with(self, frame: pl.DataFrame) -> "Cells":
+        some = copy.copy(self)
+        some.frame, some._numbers = frame, list(self._numbers)
+        return some
 
     def has_hundredths(self, column: str) -> bool:
         cells = self.frame[column]

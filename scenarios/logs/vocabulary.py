@@ -44,16 +44,13 @@ FLAGS = {
 SIDES = dict.fromkeys(("buy", "b", "bought", "purchase", "long", "1", "+1"), 1.0) | dict.fromkeys(
     ("sell", "s", "sold", "sale", "short", "-1"), -1.0
 )
-NOT_TRADES: dict[str, str] = dict.fromkeys(
-    ("redeem", "redemption", "redeemed", "claim"), "a redemption"
-) | (
-    dict.fromkeys(
-        (
-            *("split", "merge", "conversion", "convert", "reward", "rebate", "maker_rebate"),
-            *("yield", "deposit", "withdraw", "withdrawal", "settlement", "payout", "transfer"),
-        ),
-        "bookkeeping",
-    )
+_REDEMPTIONS = ["redeem", "redemption", "redeemed", "claim"]
+_BOOKKEEPING = [
+    *("split", "merge", "conversion", "convert", "reward", "rebate", "maker_rebate", "yield"),
+    *("deposit", "withdraw", "withdrawal", "settlement", "payout", "transfer"),
+]
+NOT_TRADES = dict.fromkeys(_REDEMPTIONS, "a redemption") | dict.fromkeys(
+    _BOOKKEEPING, "bookkeeping"
 )
 """What an account's history calls the rows that are no trades, and why each is skipped."""
 

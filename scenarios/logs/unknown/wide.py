@@ -31,9 +31,10 @@ def candidates(inquiry: Inquiry, numbers: list[str]) -> list[str]:
 
 def find_outcomes(inquiry: Inquiry, columns: list[str]) -> None:
     roles, inquiry.is_wide = inquiry.roles, True
-    figures = np.column_stack([inquiry.cells.numbers(column, False) for column in columns])
+    sample = inquiry.cells.spaced(_SAMPLE)
+    figures = np.column_stack([sample.numbers(column, required=False) for column in columns])
     lone = [(role, column) for role in ("size", "price") for column in roles.pop(role, ())]
-    strays = [name for k, name in enumerate(columns) if _is_stray(columns, figures[:_SAMPLE], k)]
+    strays = [name for k, name in enumerate(columns) if _is_stray(columns, figures, k)]
     amounts = any(words(column) & (usual.SHARES | usual.MONEY | {"id"}) for column in columns)
     if not (lone or amounts) and "time" in roles and _add_up(figures):
         roles["prices"] = columns
@@ -85,10 +86,9 @@ def _could_be_prices(inquiry: Inquiry, columns: list[str], figures: Matrix) -> b
 
 def _are_several_and_small(figures: Matrix) -> bool:
     """Prices are from 0 to 100, and most rows have several. Purchases mostly have one entry."""
-    first = figures[:_SAMPLE]
-    entries = (first > 0).sum(axis=1)
+    entries = (figures > 0).sum(axis=1)
     several = (entries > 1).sum() > (entries > 0).sum() / 2
-    return bool(several and not ((first < 0) | (first > 100)).any())
+    return bool(several and not ((figures < 0) | (figures > 100)).any())
 
 
 def _is_stray(columns: list[str], figures: Matrix, k: int) -> bool:

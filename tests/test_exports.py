@@ -331,6 +331,9 @@ def test_the_log_keeps_who_traded():
     [
         ("time,event,outcome,size\n1,trade,yes,5\n2,fill,no,3", "--ignore event"),
         ("outcome,quantity,filled_qty\nyes,10,4\nno,5,5", "--size filled_qty"),
+        ("outcome,qty,exec_qty\nyes,10,4\nno,5,5", "--size exec_qty"),
+        ("date,bid,ask\n2031-01-01,0.49,0.51\n2031-01-02,0.48,0.5", "--price bid"),
+        ("block_number,price\n9,0.7\n8,0.5\n5,0.3", "--time block_number"),
         ("outcome,shares,prob_after\nYES,10,0.6\nNO,5,0.55", "--price-of yes"),
         ("market,team,outcome,size\ncup,Ann,yes,5\ncup,Bo,yes,3", "--market market --market team"),
         ("outcome,side,amount\nyes,buy,5\nno,buy,3", "--size amount"),
@@ -345,6 +348,17 @@ def test_a_doubt_is_a_question_and_its_answer_settles_it(cli, text, answer):
     Path("log.csv").write_text(text)
     assert first_answers(cli("replay", "log.csv").err) == answer.split()
     assert cli("replay", "log.csv", *answer.split()).code == 0
+
+
+@pytest.mark.parametrize(("name", "sign"), [("is_buy", 1), ("isPurchase", 1), ("sold", -1)])
+def test_true_and_false_can_be_a_side(name, sign):
+    log = read_log(pl.DataFrame({"outcome": "yes", name: [True, False], "size": [5, 3]}))
+    assert log.bundles[:, 0].tolist() == [5 * sign, -3 * sign]
+
+
+def test_an_outcome_that_drops_out_leaves_the_others_prices_as_they_are():
+    table = {"day": [1, 2], "Ann": [0.5, 0.95], "Bo": [0.3, 0.05], "Cy": [0.2, None]}
+    assert read_log(pl.DataFrame(table)).prices[-1] == approx([0.95, 0.05, 0], abs=1e-3)
 
 
 def test_ids_times_and_volumes_are_no_outcomes(tmp_path):

@@ -107,6 +107,8 @@ class Assembly:
             outcomes = ["first", "second"] if self.width == 2 else [*map(str, range(self.width))]
         times, unit = self._clock(bounds)
         log = Log(outcomes, markets, bounds, times, bundles, quotes, unit, lacking=lacking)
+        if quotes is not None and np.isnan(quotes[bounds[:-1], 0]).any():
+            self.notes.append("Some trades come before their market's first logged price.")
         log.traders = self.rows.get_column("trader", default=None)
         log.open_at(None if before is None else prices.completed(before, self.notes))
         return log

@@ -34,7 +34,7 @@ def merge(sheets: Sequence[Sheet], skipped: Counter[str], notes: list[str]) -> p
     rows = (
         rows.lazy()
         .with_columns(
-            _coded(rows[k], any_case=k == "market" and not first.platform)
+            _coded(rows[k], any_case=k == "market" and not first.has_pool)
             for k in ("market", "traded")
             if k in rows
         )

@@ -9,6 +9,7 @@ from . import manifold
 from .layout import Layout, Roles
 from .sheet import Sheet
 from .tables import Table
+from .vocabulary import PRICE, is_incidental, words
 
 
 class Known(NamedTuple):
@@ -75,10 +76,11 @@ def _is_kalshis_download(table: Table) -> bool:
         return True
     rows = [row for row in table.sample() if row and row[0]]
     times, prices = [row[0] for row in rows], [[*filter(None, row[1:])] for row in rows]
+    cents = r"[1-9]\d?\.\d\d|100\.00" if len(table.columns) > 2 else r"[1-9]\d?(\.\d+)?|100(\.0+)?"
     return (
-        not {"price", "size", "shares"} & {column.lower() for column in table.columns}
+        not any(is_incidental(name) or words(name) <= PRICE for name in table.columns[1:])
         and all(re.fullmatch(r"[\d-]{10}T\d\d:\d\d:00Z", time) for time in times)
-        and all(re.fullmatch(r"[1-9]\d?\.\d\d|100\.00", cell) for row in prices for cell in row)
+        and all(re.fullmatch(cents, cell) for row in prices for cell in row)
         and sum(len(row) >= min(2, len(table.columns) - 1) for row in prices) > len(rows) / 2
     )
 
@@ -151,7 +153,7 @@ KNOWN = (
     ),
     Known(
         "Kalshi trades",
-        marks=("ticker|market_ticker", "created_time", _TAKER, "count_fp|count"),
+        marks=("created_time", _TAKER, "count_fp|count"),
         roles={
             "market": "ticker|market_ticker",
             "time": "created_time",

@@ -10,7 +10,7 @@ from ...market.parts import InputError
 from .cells import Cells
 from .layout import Layout, Roles
 from .tables import Table
-from .vocabulary import FLAGS, NOT_TRADES, SIDES, words
+from .vocabulary import BUY, FLAGS, NOT_TRADES, SELL, SIDES, words
 
 WHOLE = 0.2
 """Prices of all the outcomes add up to 1, give or take this much, as some are stale."""
@@ -149,9 +149,10 @@ class Sheet:
 
     def _signs(self, column: str) -> pl.Series:
         found, name = self.cells.vocabulary(column), words(column)
-        if found & {"true", "false"} or (found <= {"0", "1"} and len(name & {"buy", "sell"}) == 1):
+        named = bool(name & BUY) != bool(name & SELL) or (self.layout.side and name != {"side"})
+        if found & {"true", "false"} or (found <= {"0", "1"} and named):
             signs = 2.0 * self.cells.flags(column, required=True).cast(pl.Float64) - 1
-            return -signs if name & {"sell", "sale"} and "buy" not in name else signs
+            return -signs if name & SELL and not name & BUY else signs
         return self.cells.words(column, SIDES)
 
     def _take_bundles(self) -> None:
@@ -171,11 +172,12 @@ class Sheet:
         )
 
     def _take_price_columns(self) -> None:
-        """A zero is a price only if the rest of its row is whole. Otherwise it is no quote."""
+        """A zero or a blank is a price of zero if the rest of its row is whole, and else no quote."""
         self.names = self.roles["prices"]
         prices = pl.DataFrame(self._as_prices(self.names)).to_numpy(order="c", writable=True)
-        whole = np.nansum(prices, axis=1, keepdims=True) >= 0.95
-        prices[(prices == 0) & ~whole] = np.nan
+        totals = np.nansum(prices, axis=1, keepdims=True)
+        zero, blank = prices == 0, np.isnan(prices)
+        prices[zero & (totals < 0.95)], prices[blank & (abs(totals - 1) < 1e-6)] = np.nan, 0
         self.columns["prices"] = pl.Series(prices)
         self.skip(pl.Series(np.all(np.isnan(prices), axis=1)), "no price")
 
@@ -194,10 +196,15 @@ class Sheet:
         first, above = columns[0], (values > 1).sum()
         if any(map(self.cells.has_hundredths, columns)) or "dollars" in words(first):
             return False
-        if self.layout.scale == "probability" or (values < 1).all():
-            return self.layout.scale in ("cents", "percent") and not self.platform
-        if self.layout.scale or (above and any(mark in first.lower() for mark in _HUNDREDTHS)):
-            return True
+        if scale := self.layout.scale:  # People convert an export's cents, and keep its names.
+            return scale != "probability" and not (self.platform and (values < 1).all())
+        if len(columns) == 1 and any(mark in first.lower() for mark in _HUNDREDTHS):
+            if above:
+                return True
+            raise InputError(
+                f"{self.table.name}: {first!r} is named for hundredths, but nothing in it is above "
+                "1. Add --scale probability if 0.4 is 40%, or --scale percent if it is 0.4%"
+            )
         if len(columns) > 1:
             return bool((values > 2).any())
         if above <= (values > 0).sum() / 2:

@@ -24,7 +24,7 @@ USUAL = {
         *("close", "close_price", "closing_price", "close_share_price", "last", "last_price"),
         *("price_cents", "yes_price_cents", "cents", "percent", "price_pct", "chance"),
     ),
-    "before": ("prob_before", "price_before", "probability_before"),
+    "before": ("prob_before", "price_before", "probability_before", "old_price", "previous_price"),
     "volume": ("volume", "trade_volume"),
     "id": ("trade_id", "transaction_id", "transaction_hash", "bet_id", "id"),
     "result": ("resolution", "result", "winner", "resolved_as", "replicated", "happened"),
@@ -70,14 +70,15 @@ WHO = _set(
 )
 MONEY = _set("cost fee fees cash usd usdc dollars collateral paid spent profit pnl balance value")
 SHARES = _set("shares tokens contracts units quantity qty size amount volume count")
-FILLED = _set("filled fill executed matched remaining")
+FILLED = _set("filled fill executed exec dealt done matched remaining leaves unfilled")
+BUY, SELL = _set("buy buying bought purchase"), _set("sell selling sold sale")
 PRICE = _set("price prob probability chance odds bid ask mid open high low close last cents")
 MARKET = _set("market contract question ticker event title slug symbol condition pool race strike")
 OUTCOME = _set("outcome token side answer option candidate choice pick team party selection asset")
 CLERICAL = _set(
     "id index idx row line number seq sequence step round unnamed hash tx txn transaction trade "
     "order bet log block note notes remark remarks comment comments total sum net vol interest "
-    "updated fetched ms"
+    "updated fetched ms is"
 )
 ROW_KINDS = _set(
     "trade fill filled order placed cancel cancelled canceled buy sell quote match matched tick "

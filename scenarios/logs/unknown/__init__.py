@@ -17,7 +17,7 @@ from .margins import skip_margins
 def open_sheet(table: Table, layout: Layout, named: Roles) -> Sheet:
     """A sheet whose roles are settled. Raises `Unclear`, with every question that is left."""
     sheet = Sheet(table, layout, _by_usual_names(table, named))
-    sheet.load([column for column in sheet.unused if _may_matter(column, table)])
+    sheet.load([column for column in sheet.unused if _may_matter(column, sheet)])
     skip_margins(sheet)
     inquiry = Inquiry(sheet, named)
     for step in (
@@ -47,7 +47,9 @@ def _by_usual_names(table: Table, named: Roles) -> Roles:
     return roles
 
 
-def _may_matter(column: str, table: Table) -> bool:
+def _may_matter(column: str, sheet: Sheet) -> bool:
     """Only these are read: a large log's ids and remarks would take most of its time."""
-    telling = words(column) & (usual.TIME | usual.SHARES | usual.FILLED)
-    return not is_incidental(column) or bool(telling) or column == table.columns[0]
+    name = words(column)
+    could_order = "time" not in sheet.roles and name <= usual.CLERICAL
+    telling = name & (usual.TIME | usual.SHARES | usual.FILLED) or could_order
+    return not is_incidental(column) or bool(telling) or column == sheet.table.columns[0]

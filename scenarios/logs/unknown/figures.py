@@ -4,8 +4,7 @@ import numpy as np
 
 from ....market.parts import InputError
 from .. import vocabulary as usual
-from ..tables import fold
-from ..vocabulary import USUAL, is_incidental, words
+from ..vocabulary import is_incidental, words
 from . import wide
 from .inquiry import Inquiry, option
 
@@ -41,12 +40,16 @@ def _check_size(inquiry: Inquiry, numbers: list[str]) -> None:
     rivals = [
         column
         for column in numbers
-        if (words(column) & usual.FILLED or fold(column) in USUAL["size"])
-        and not words(column) & (usual.PRICE | usual.MONEY | usual.TIME | {"id"})
+        if words(column) & (usual.FILLED | usual.SHARES - {"amount", "volume"})
+        and not words(column) & (usual.MONEY | usual.TIME | {"id", "price"})
         and not inquiry.agree([size, column])
     ]
     if rivals:
-        filled = [column for column in rivals if words(column) & usual.FILLED - {"remaining"}]
+        filled = [
+            column
+            for column in rivals
+            if words(column) & usual.FILLED - {"remaining", "leaves", "unfilled"}
+        ]
         answers = [(_as_size(inquiry, c), "") for c in dict.fromkeys([*filled, size, *rivals])]
         inquiry.ask("Which column holds the shares that changed hands?", [size, *rivals], *answers)
 

@@ -52,7 +52,7 @@ def _choose_side(inquiry: Inquiry, others: list[str]) -> None:
 def says_buy_or_sell(inquiry: Inquiry, column: str) -> bool:
     found = inquiry.cells.vocabulary(column) - usual.NOT_TRADES.keys()
     if found <= {"true", "false", "0", "1"}:
-        return bool(found) and len(words(column) & {"buy", "sell"}) == 1
+        return bool(found) and bool(words(column) & usual.BUY) != bool(words(column) & usual.SELL)
     return found <= usual.SIDES.keys() - {"1", "+1", "-1", "b", "s"} or found == {"b", "s"}
 
 
@@ -68,7 +68,9 @@ def find_time(inquiry: Inquiry) -> None:
         if rivals := [column for column in times if _orders_differently(inquiry, time, column)]:
             answers = [(option("time", column), "") for column in (time, *rivals)]
             inquiry.ask("Which column says when each row happened?", rivals, *answers)
-    elif dates := inquiry.spare(lambda c: inquiry.cells.is_dates(c) or _counts_seconds(inquiry, c)):
+    elif dates := inquiry.spare(lambda column: _could_be_a_time(inquiry, column)) + _countdown(
+        inquiry
+    ):
         answers = [(option("time", column), "") for column in dates]
         answers.append((option("ignore", *dates), "if the rows are in order"))
         inquiry.ask("Which column says when each row happened?", dates, *answers)
@@ -79,16 +81,34 @@ def _is_named_as_a_time(column: str) -> bool:
     return bool(name & usual.TIME) and is_incidental(column) and not name & {"updated", "fetched"}
 
 
-def _counts_seconds(inquiry: Inquiry, column: str) -> bool:
-    """Whether it could hold this century's seconds or milliseconds since 1970."""
+def _could_be_a_time(inquiry: Inquiry, column: str) -> bool:
+    """Whether it holds dates, or this century's seconds or milliseconds since 1970."""
     if (
         is_incidental(column)
         or words(column) & usual.SHARES
         or not inquiry.cells.is_numeric(column)
     ):
-        return False
+        return inquiry.cells.is_dates(column)
     values = inquiry.cells.head(200).numbers(column, required=False)
     return values.is_between(9e8, 4e9).all() or values.is_between(9e11, 4e12).all()
+
+
+def _countdown(inquiry: Inquiry) -> list[str]:
+    """A counter that falls from row to row, as in a table that is newest first."""
+    cells = inquiry.cells.head(1000)
+    for column in [
+        *inquiry.spare(lambda c: words(c) and words(c) <= usual.CLERICAL),
+        *inquiry.roles.get("id", ()),
+    ]:
+        if (
+            len(cells) > 2
+            and cells.is_numeric(column)
+            and not words(column) & {"total", "sum", "net"}
+        ):
+            steps = cells.frame[column].cast(pl.Float64, strict=False).diff().drop_nulls()
+            if (steps <= 0).all() and (steps < 0).any():
+                return [column]
+    return []
 
 
 def _orders_differently(inquiry: Inquiry, time: str, other: str) -> bool:

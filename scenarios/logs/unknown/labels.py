@@ -71,6 +71,7 @@ def check_the_rest(inquiry: Inquiry) -> None:
             f"What is {column!r} ({shown})?",
             [column],
             *readings.values(),
+            *_as_a_side(inquiry, column),
             (option("ignore", column), "if it makes no difference"),
             (option("where", f"{column}={values[0]}"), "to use only those rows"),
         )
@@ -94,6 +95,12 @@ def _readings(inquiry: Inquiry, column: str, keys: dict[str, list[str]]) -> dict
     return outcome | readings if likelier and not keys["traded"] else readings | outcome
 
 
+def _as_a_side(inquiry: Inquiry, column: str) -> list[Answer]:
+    if "size" in inquiry.roles and "side" not in inquiry.roles and _is_a_flag(inquiry, column):
+        return [(option("side", column), "if true or 1 is a purchase")]
+    return []
+
+
 def _is_label(inquiry: Inquiry, column: str) -> bool:
     name, cells = words(column), inquiry.cells.frame[column]
     if is_incidental(column) or cells.dtype.is_nested() or says_buy_or_sell(inquiry, column):
@@ -104,4 +111,9 @@ def _is_label(inquiry: Inquiry, column: str) -> bool:
         return True
     if name & (usual.SHARES | usual.MONEY | usual.PRICE):
         return False
-    return bool(name & {"id", *usual.MARKET, *usual.OUTCOME}) or cells.n_unique() <= len(cells) / 2
+    repeats = cells.n_unique() <= len(cells) / 2 or _is_a_flag(inquiry, column)
+    return bool(name & {"id", *usual.MARKET, *usual.OUTCOME}) or repeats
+
+
+def _is_a_flag(inquiry: Inquiry, column: str) -> bool:
+    return inquiry.cells.vocabulary(column) <= {"true", "false", "0", "1", "0.0", "1.0"}

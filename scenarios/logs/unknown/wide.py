@@ -36,7 +36,13 @@ def find_outcomes(inquiry: Inquiry, columns: list[str]) -> None:
     lone = [(role, column) for role in ("size", "price") for column in roles.pop(role, ())]
     strays = [name for k, name in enumerate(columns) if _is_stray(columns, figures, k)]
     amounts = any(words(column) & (usual.SHARES | usual.MONEY | {"id"}) for column in columns)
-    if not (lone or amounts) and "time" in roles and _add_up(figures):
+    if not lone and all(words(column) and words(column) <= usual.PRICE for column in columns):
+        answers = [
+            (option("price", column), "if these are one market's prices") for column in columns
+        ]
+        answers += _readings(inquiry, columns, figures, [])
+        inquiry.ask("Which columns are the prices or the outcomes?", columns, *answers)
+    elif not (lone or amounts) and "time" in roles and _add_up(figures):
         roles["prices"] = columns
     elif lone or strays or _could_be_prices(inquiry, columns, figures):
         answers = _readings(inquiry, columns, figures, strays)
@@ -55,7 +61,7 @@ def _readings(
     likely = next((some for some in (priced, plain) if len(some) > 1), columns)
     answers = [
         (option("bundle", *likely), "if shares bought"),
-        (option("price", *likely), "if prices"),
+        (option("price", *likely), "if each outcome's prices"),
     ]
     if likely is priced or _could_be_prices(inquiry, likely, figures[:, np.isin(columns, likely)]):
         answers.reverse()

@@ -1,6 +1,7 @@
 """Beliefs, schedules, strategies and networks; the trader and market-maker agents on SimPy."""
 
 from ..market.native import Floats, compiled
+from .behaviour import TraderError
 from .beliefs import Belief, Dirichlet, Fixed, NoisySignal, Sampled
 from .biases import Anchored, Biased
 from .distributions import Choice, Lognormal, Normal, Number, Pareto, Uniform
@@ -11,7 +12,6 @@ from .networks import Edges, Generated, Network
 from .population import Traders
 from .schedules import Bursts, Cyclic, Once, OnMove, OnNews, Periodic, Poisson, Rush, Schedule
 from .scripted import Me
-from .session import TraderError
 from .social import Social, WordOfMouth
 from .strategies import Arbitrageur, Contrarian, Manipulator, Momentum, Noise, Nudge, Strategy
 from .truths import Drawn, Drifting, Features, FixedTruth, Regimes, Truth

@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self, get_args, get_ori
 import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
-from ..market.native import Floats, Method, Rows, Struct
+from ..market.native import Face, Floats, Method, Rows, Struct
 from ..market.native.structs import ARRAYS, SCALARS
 from ..market.parts import InputError, Model, Part, position
 from ..market.securities import Securities
@@ -18,6 +18,28 @@ from .distributions import Distribution, Varying
 from .randomness import Stream, seed_for
 
 MAX_WORK = 1e11
+
+
+class TraderError(InputError):
+    """A trader's own code failed, or gave the engine something malformed."""
+
+
+class Scene:
+    """The structs of the market that is open, for hooks in Python to be shown.
+
+    Each is held by an object that owns it, so that a hook may keep whatever it is given.
+    """
+
+    def __init__(self) -> None:
+        self.owner: object = None
+        self._faces: dict[int, Face] = {}
+
+    def set(self, owner: object, *structs: Struct) -> None:
+        """`owner` holds the traders' rows."""
+        self.owner, self._faces = owner, {struct.address: Face(struct) for struct in structs}
+
+    def lookup(self, cls: type[Struct], address: int) -> Face:
+        return self._faces.get(address) or Face(cls.at(address, self.owner))
 
 
 class Cast(NamedTuple):
@@ -32,6 +54,7 @@ class Cast(NamedTuple):
     solvable: bool
     """Whether the market has the logarithmic curve and every outcome on offer."""
     features: int
+    scene: Scene
     network: Any = None
     """The group's adjacency matrix in scipy's CSR form, if it has a network."""
     news_lag: Any = 0.0
@@ -62,6 +85,8 @@ class Cast(NamedTuple):
 class Hooks(Struct):
     """The calls that the engine makes on one trader's copy of a part."""
 
+    known_as: ClassVar[str] = "another part"
+
     random: Stream
 
 
@@ -79,7 +104,8 @@ class Behaviour(Part, abstract=True):
     @property
     def random(self) -> Stream:
         """This trader's random stream for this part."""
-        return vars(self)["row"].random
+        stream: Any = Face(vars(self)["row"].random)
+        return stream
 
     def prepare(self, cast: Cast) -> dict[str, Any]:
         """Opening values of state. Give an int for a `Floats` to choose its length."""
@@ -105,11 +131,13 @@ class Behaviour(Part, abstract=True):
         try:
             template = layout(**shared)
         except (NumbaError, UnsupportedBytecodeError) as error:
-            raise InputError(f"{type(self).__name__} cannot be compiled: {_gist(error)}") from error
+            raise TraderError(
+                f"{type(self).__name__} cannot be compiled: {_gist(error)}"
+            ) from error
         copies: dict[int, Self] = {}
         if layout is self.hooks:
             for hook in _own_hooks(type(self)):
-                template.call_back(hook, _dispatch(copies, hook))
+                template.call_back(hook, _dispatch(copies, hook), cast.scene.lookup)
         rows = Rows(template, cast.count, vectors)
         for key, value in own.items():
             rows[key] = value
@@ -141,7 +169,7 @@ class Behaviour(Part, abstract=True):
             if field.annotation is Floats and isinstance(value, int):
                 value = np.zeros(value)
             elif isinstance(value, Rows):
-                value = value.at(k)
+                value = value.at(k) if key.startswith("_") else Face(value.at(k))
             elif np.ndim(value) > ARRAYS.get(field.annotation, (float, 0))[1]:
                 value = value[k]
             if key in type(self).__private_attributes__:

@@ -16,6 +16,7 @@ from .world import WorldState
 
 
 class BeliefHooks(Hooks):
+    offered: ClassVar[tuple[str, ...]] = ("start", "observe", "update", "settle", "check")
     writable: ClassVar[tuple[str, ...]] = ("opinion",)
 
     opinion: Floats

@@ -3,7 +3,6 @@
 import math
 
 from ..market.book import Book
-from ..market.ledger import complete_sets
 from ..market.native import Floats, Struct, compiled, exp, inline, log, virtual
 from ..market.simplex import fill, largest, smallest
 from .trader import Trader
@@ -40,12 +39,7 @@ class Optimiser(Struct):
 
     @compiled
     def is_over_limit(self, trader: Trader, bundle: Floats) -> bool:
-        if math.isnan(self.limit):
-            return False
-        most = -math.inf
-        for i in range(len(bundle)):
-            most = max(most, trader.shares[i] + bundle[i])
-        return most - complete_sets(trader.shares, bundle) > self.limit
+        return not math.isnan(self.limit) and trader.most_held_after(bundle) > self.limit
 
     @compiled
     def solve_on_log_curve(self, trader: Trader, market: Book) -> None:

@@ -2,14 +2,13 @@
 
 import math
 
-import numpy as np
-
-from ..market.native import Floats, Ints, Matrix, Struct, compiled, prefetch, view
+from ..market.native import Floats, Ints, Struct, compiled, prefetch, view
 from ..market.simplex import copy
-from .exchange import FILLED, TOO_LATE, Exchange
+from .exchange import FILLED, POSITION_LIMIT, TOO_LATE, Exchange
 from .queues import Calendar, Heap
 from .schedules import snap
 from .trader import Trader
+from .transit import Transit
 from .world import WorldState
 
 # An event's code is its trader's number, then the slot of an order in flight or WAKE. At one
@@ -28,10 +27,7 @@ class Crowd(Struct):
     now: float
     acting: int  # Whom an error is blamed on.
 
-    has_latency: bool
-    flights: Matrix  # A bundle in each slot, then the most that it may cost.
-    free_slots: Ints
-    free: int
+    transit: Transit
 
     # No price can have moved further than the odometer has, so a watcher is only asked again
     # when the odometer has used up their slack.
@@ -91,7 +87,7 @@ class Crowd(Struct):
     @compiled
     def is_full(self) -> bool:
         exchange = self.exchange
-        return exchange.rows == len(exchange.times) or (self.has_latency and self.free == 0)
+        return exchange.rows == len(exchange.times) or self.transit.free == 0
 
     @compiled
     def look_ahead(self) -> None:
@@ -117,16 +113,18 @@ class Crowd(Struct):
         if slot == WAKE:
             book.pending = False
             trader.think(book, self.world, time)
+            if trader.latency > 0:
+                self.transit.anticipate(trader, book)
             trader.strategy.act(trader, book, time)
             if book.pending:
                 book.menu.confine(book)
-            if book.pending and trader.latency > 0:
+            if trader.latency > 0:
+                self.transit.recall(trader, book)
                 self.send(trader, time)
         else:
-            book.order(self.flights[slot, :-1])
-            most = self.flights[slot, -1]
-            self.free_slots[self.free] = slot
-            self.free += 1
+            most = self.transit.deliver(trader, book, slot)
+            if not book.pending:
+                self.exchange.refuse(trader, POSITION_LIMIT)
         if book.pending:
             self.submit(trader, time, most)
         if trader.reacts and slot == WAKE:
@@ -134,17 +132,13 @@ class Crowd(Struct):
 
     @compiled
     def send(self, trader: Trader, time: float) -> None:
-        book = self.exchange.book
-        book.pending = False
-        arrival = snap(time + trader.latency, time, self.world.horizon)
-        if arrival > self.world.horizon:
+        book, horizon = self.exchange.book, self.world.horizon
+        arrival = snap(time + trader.latency, time, horizon)
+        if book.pending and arrival > horizon:
             self.exchange.refuse(trader, TOO_LATE)
-            return
-        self.free -= 1
-        slot = self.free_slots[self.free]
-        copy(book.bundle, self.flights[slot])
-        self.flights[slot, -1] = book.cost + trader.price_limit * book.size  # NaN: no limit.
-        self.queue.push(arrival, trader.number << SLOT_BITS | slot)
+        elif book.pending:
+            self.queue.push(arrival, trader.number << SLOT_BITS | self.transit.take(trader, book))
+        book.pending = False
 
     @compiled
     def submit(self, trader: Trader, time: float, most: float) -> int:
@@ -198,13 +192,3 @@ class Crowd(Struct):
             if learn:
                 trader.mind.settle(self.world)
                 trader.strategy.settle(trader, self.world)
-
-    def add_slots(self) -> None:
-        """Double the room for orders in flight. Every slot is taken."""
-        taken, extra = len(self.flights), max(len(self.flights), 64)
-        flights = np.empty((taken + extra, self.exchange.book.outcomes + 1))
-        if taken:
-            flights[:taken] = self.flights
-        self.flights, self.free = flights, extra
-        self.free_slots = np.arange(taken + extra)[::-1]
-        self.queue.resize(len(self.watchers.keys) + len(flights))

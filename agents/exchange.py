@@ -11,8 +11,14 @@ from ..market.native import Floats, Ints, Matrix, Struct, compiled
 from ..market.simplex import copy
 from .trader import Trader
 
-REASONS = ("not enough cash", "price limit", "too large", "arrived after the close")
-NO_CASH, PRICE_LIMIT, TOO_LARGE, TOO_LATE = range(len(REASONS))
+REASONS = (
+    "not enough cash",
+    "price limit",
+    "too large",
+    "arrived after the close",
+    "position limit",
+)
+NO_CASH, PRICE_LIMIT, TOO_LARGE, TOO_LATE, POSITION_LIMIT = range(len(REASONS))
 FILLED = -1
 
 

@@ -119,8 +119,12 @@ class Recite(Strategy, abstract=True):
         self._next += 1
 
 
-def performers(flow: Flow, cast: Cast) -> tuple[Schedule, Strategy]:
-    """The schedule and the strategy of a trader who plays `flow`."""
+def performers(flow: Flow, cast: Cast) -> tuple[Schedule, Strategy, float]:
+    """The schedule and the strategy of a trader who plays `flow`, and cash that is sure to suffice.
+
+    No maker charges over 1 for a share, and fees and markups can at most quadruple that.
+    """
     schedule, strategy = OnCue.from_dict({}), Recite.from_dict({})
     schedule._shares_of_horizon, strategy._bundles = flow.script(cast)
-    return schedule, strategy
+    shares = np.ptp(strategy._bundles, axis=1).sum() * (len(cast.outcomes) - 1)
+    return schedule, strategy, float(math.ceil(4 * shares))

@@ -34,7 +34,8 @@ class _Investor(Strategy):
         # The search is only compiled for runs that can need it.
         kind = Optimiser if cast.solvable and self.limit is None else Searcher
         optimiser = kind(logarithmic=logarithmic, **vectors)
-        return {"_optimiser": optimiser, "_tolerance": tolerance, "_boldness": boldness}
+        state = {"_optimiser": optimiser, "_tolerance": tolerance, "_boldness": boldness}
+        return state | {"_most_held": cast.number(self, "limit")}
 
     @compiled
     def act(self, trader: Trader, market: Book, time: float) -> None:

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
@@ -45,7 +46,10 @@ class Network(Part, family="network"):
     def _from_data(cls, data: Any, validate: Callable[[Any], Any]) -> Self:
         if hasattr(data, "is_directed"):
             number = {node: k for k, node in enumerate(data)}
-            edges = [(number[a], number[b], w) for a, b, w in data.edges(data="weight", default=1)]
+            weights: Counter[tuple[int, int]] = Counter()
+            for a, b, weight in data.edges(data="weight", default=1):
+                weights[number[a], number[b]] += weight  # A multigraph's parallel edges add up.
+            edges = [(*ends, weight) for ends, weight in weights.items()]
             data = {
                 "kind": "edges",
                 "edges": edges,

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 
 from ..market.native import Rows, compiled
 from ..market.parts import InputError, Model, suggest
-from .behaviour import Cast
+from .behaviour import Cast, TraderError
 from .beliefs import Belief, Dirichlet
 from .distributions import Amount
 from .flows import Flow, performers
@@ -34,7 +34,7 @@ class Traders(Model):
     count: Annotated[int, Field(ge=0, le=MAX_TRADERS)] = 1
     """How many traders there are."""
     cash: Amount = 1000.0
-    """What each starts with. A `flow` has 1e12 unless this is set."""
+    """What each starts with. Left out, a `flow` has enough for all its orders."""
     belief: Belief = Field(default_factory=Dirichlet)
     """What they think will happen."""
     schedule: Schedule = Field(default_factory=Poisson)
@@ -66,11 +66,6 @@ class Traders(Model):
             raise ValueError(f"unknown process {process!r}; {hint}")
         return PROCESSES[process] if isinstance(process, str) else process
 
-    @model_validator(mode="before")
-    @classmethod
-    def _fund_flow(cls, data: Any) -> Any:
-        return {"cash": 1e12} | data if isinstance(data, dict) and data.get("flow") else data
-
     @model_validator(mode="after")
     def _check(self) -> Self:
         if unused := sorted(
@@ -89,6 +84,10 @@ class Traders(Model):
                 raise ValueError(f"cannot call process(env, me, **parameters): {error}") from None
         return self
 
+    @property
+    def pays_for_its_flow(self) -> bool:
+        return self.flow is not None and "cash" not in self.model_fields_set
+
     def _unused(self) -> set[str]:
         if self.process:
             return {"schedule", "strategy", "latency", "price_limit", "flow"}
@@ -96,6 +95,7 @@ class Traders(Model):
 
     def to_dict(self) -> dict[str, Any]:
         unused = self._unused() | ({"belief"} - self.model_fields_set if self.process else set())
+        unused |= {"cash"} if self.pays_for_its_flow else set()
         return {key: value for key, value in super().to_dict().items() if key not in unused}
 
 
@@ -112,7 +112,7 @@ class _Idle(Strategy):
 class Group:
     """The traders of one `Traders`, numbered from `first`."""
 
-    def __init__(self, spec: Traders, index: int, first: int, cast: Cast) -> None:
+    def __init__(self, spec: Traders, index: int, first: int, cast: Cast, rounds: int) -> None:
         if spec.network and spec.count:
             network = spec.network.adjacency(spec.count, seed_for(*cast.stream, "network"))
             cast = cast._replace(network=network)
@@ -120,7 +120,7 @@ class Group:
         if not isinstance(lag := belief.news_lag(cast.under("belief")), float) or lag:
             cast = cast._replace(news_lag=lag)
         self.spec, self.first, self.cast, self.belief = spec, first, cast, belief
-        self.schedule, strategy = spec.schedule, spec.strategy
+        self.schedule, strategy, most_cost = spec.schedule, spec.strategy, 0.0
         # A poll leaves out those whose belief is only a default that nothing acts on.
         acts_on_it = strategy.uses_belief and not (spec.process or spec.flow)
         self.is_polled = acts_on_it or (
@@ -129,7 +129,7 @@ class Group:
         if spec.process:
             self.schedule, strategy = _Never(), _Idle()
         elif spec.flow:
-            self.schedule, strategy = performers(spec.flow, cast.under("flow"))
+            self.schedule, strategy, most_cost = performers(spec.flow, cast.under("flow"))
         schedules = self.schedule.rows(cast.under("schedule"))
         self.reacts = bool(schedules.template.slack_slot)
         template = Trader(
@@ -142,6 +142,8 @@ class Group:
         rows["schedule"], rows["strategy"] = schedules, strategy.rows(cast.under("strategy"))
         for key in ("cash", "latency", "price_limit"):
             rows[key] = cast.number(spec, key)
+        if spec.pays_for_its_flow:
+            rows["cash"] = most_cost * rounds
         self.opening_cash = rows["cash"].copy()
         self.form_beliefs("belief")
 
@@ -162,15 +164,16 @@ class Group:
 class Population:
     """All the groups of a scenario. Traders are numbered in the order of their groups."""
 
-    def __init__(self, specs: Sequence[Traders], everyone: Cast) -> None:
+    def __init__(self, specs: Sequence[Traders], everyone: Cast, rounds: int) -> None:
         self.groups: list[Group] = []
-        self.count = 0
+        self.count, self.scene = 0, everyone.scene
         for index, spec in enumerate(specs):
             cast = everyone.under("group", spec.name)._replace(count=spec.count)
             try:
-                self.groups.append(Group(spec, index, self.count, cast))
+                self.groups.append(Group(spec, index, self.count, cast, rounds))
             except InputError as error:
-                raise InputError(f"traders.{spec.name}: {error}") from None
+                kind = TraderError if isinstance(error, TraderError) else InputError
+                raise kind(f"traders.{spec.name}: {error}") from None
             self.count += spec.count
         self.addresses = self.join(lambda group: group.rows.addresses).astype(np.int64, copy=False)
 

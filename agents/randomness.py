@@ -14,6 +14,16 @@ class Stream(Struct):
     """A SplitMix64 generator: one word of state, so every part of every trader has its own."""
 
     embedded: ClassVar[bool] = True
+    known_as: ClassVar[str] = "self.random"
+    offered: ClassVar[tuple[str, ...]] = (
+        "uniform",
+        "normal",
+        "exponential",
+        "below",
+        "choice",
+        "dirichlet",
+    )
+
     state: int
 
     @classmethod
@@ -80,6 +90,8 @@ class Stream(Struct):
     @compiled
     def dirichlet(self, shapes: Floats, draw: Floats) -> None:
         """Write a Dirichlet draw into `draw`. `shapes` is used up."""
+        if len(shapes) != len(draw):
+            raise ValueError("a Dirichlet draw needs a shape for each entry")
         for i in range(len(draw)):
             shapes[i] = self.log_gamma(shapes[i])
         softmax(shapes, draw)

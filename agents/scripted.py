@@ -1,7 +1,7 @@
 """The handle through which a user's own SimPy trader sees and trades the market."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,6 +28,9 @@ class Me:
         """The outcomes' names."""
         self.refusal: str | None = None
         """Why the latest order was refused, if it was."""
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("me is part of a run, and cannot be copied; keep what you read from it")
 
     @cached_property
     def random(self) -> np.random.Generator:

@@ -9,8 +9,8 @@ from typing import Any, Literal
 import numpy as np
 
 from ..market.book import Book
-from ..market.parts import InputError
 from .auctioneer import clear
+from .behaviour import TraderError
 from .clock import BUILT_IN, CLOSE, POLL, Clock
 from .crowd import CALENDAR_FULL, DONE, SLOT_BITS, WAKE, Crowd
 from .exchange import REASONS, Exchange, row_bytes
@@ -19,16 +19,13 @@ from .queues import Calendar, Heap
 from .scripted import Me
 from .survey import Survey
 from .trader import Trader
+from .transit import Couriers, Transit
 from .world import WorldState
 
 Engine = Literal["compiled", "simpy"]
 Process = Generator[Any, Any, None]
 Page = dict[str, np.ndarray]
 _FIRST_PAGE_BYTES = 2**21
-
-
-class TraderError(InputError):
-    """A trader's own code failed, or gave the engine something malformed."""
 
 
 class Session:
@@ -46,6 +43,7 @@ class Session:
     ) -> None:
         self.book, self.world, self.population = book, world, population
         self.record, self.progress = record, progress
+        population.scene.set([group.rows for group in population.groups], book, world)
         self.env = Clock(world.horizon)
         self.closed = False
         self.survey: Survey | None = None
@@ -95,6 +93,8 @@ class Session:
 
     def submit(self, trader: Trader) -> int:
         """Hand a scripted trader's pending order to the maker."""
+        if self.closed:
+            raise ValueError("its market has closed")
         if self.exchange.rows == len(self.exchange.times):
             self._make_room()
         return self.crowd.submit(trader, self.env.now, math.inf)
@@ -142,7 +142,7 @@ class Session:
 
     def _built_in_trader(self, number: int) -> Process:
         trader, time = (
-            Trader.at(int(self.crowd.traders[number])),
+            Trader.at(int(self.crowd.traders[number]), self.population),
             self.crowd.calendar.upcoming[number],
         )
         code = number << SLOT_BITS | WAKE
@@ -182,8 +182,9 @@ class Session:
         if exchange.rows == len(exchange.times):
             self.record(exchange.page())
             self._new_page(4 * exchange.rows)
-        if self.crowd.has_latency and self.crowd.free == 0:
-            self.crowd.add_slots()
+        if self.crowd.transit.free == 0:
+            self.crowd.transit.add_slots()
+            self.crowd.queue.resize(len(self.crowd.watchers.keys) + len(self.crowd.transit.flights))
 
     def _new_page(self, most: int) -> None:
         """Pages start small and grow, as wake-ups need not lead to trades."""
@@ -222,6 +223,7 @@ def _assemble(
     )
     calendar.resize(int(min(target, wakeups) * 1.3) + 64)
     queue, watchers = Heap(), Heap()
+    has_latency = any(group.spec.latency != 0 for group in population.groups)
     crowd = Crowd(
         exchange=exchange,
         world=world,
@@ -229,7 +231,7 @@ def _assemble(
         calendar=calendar,
         queue=queue,
         watchers=watchers,
-        has_latency=any(group.spec.latency != 0 for group in population.groups),
+        transit=Couriers(count, exchange.book) if has_latency else Transit(free=1),
     )
     if watching := sum(group.spec.count for group in population.groups if group.reacts):
         queue.resize(watching)

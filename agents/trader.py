@@ -33,6 +33,8 @@ class Trader(Account):
 
 
 class StrategyHooks(Hooks):
+    _most_held: float  # Its position limit, if above 0. An order that arrives late is held to it.
+
     @virtual
     def start(self, trader: Trader, market: Book) -> None: ...
 

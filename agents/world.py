@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field, field_validator
@@ -54,6 +54,9 @@ class WorldState(Struct):
     Evidence is a vector: the count of each outcome in polls, then each outcome's log-likelihood
     from clues, then the time as of which the counts have faded.
     """
+
+    known_as: ClassVar[str] = "world"
+    offered: ClassVar[tuple[str, ...]] = ("truth",)
 
     horizon: float
     prior: Floats

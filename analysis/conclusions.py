@@ -50,6 +50,11 @@ def conclude(study: "Study") -> Story:
         warnings.append(
             f"Prices diverged in {plural(int(diverged), _unit(study))}, which may swamp the means."
         )
+    if reused := study.info.get("reused"):
+        warnings.append(
+            f"It was resumed, and reused {plural(reused, 'run')} from before. If a file that your "
+            "own code reads has changed since, run it afresh."
+        )
     return story._replace(warnings=[*warnings, *story.warnings])
 
 

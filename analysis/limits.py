@@ -38,7 +38,7 @@ class Limit(NamedTuple):
         return self.key if self.key == "loss_bound" else f"{self.statistic}({self.key})"
 
     def __str__(self) -> str:
-        return f"{self.figure} {'≤' if self.at_most else '≥'} {label(self.value)}"
+        return f"{self.figure} {'<=' if self.at_most else '>='} {label(self.value)}"
 
     def measure(self, values: Floats) -> float:
         """The statistic of these runs. NaN if any lacks the figure, as an unbounded loss does."""

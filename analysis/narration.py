@@ -24,7 +24,7 @@ def tell(result: "Result") -> Story:
     answer, reasons = [_money(result, s), *_accuracy(result, s)], _price_move(result) + reasons
     if kind == "run":
         groups = result.groups()
-        notes = warnings(s) + _idle(groups)
+        notes = [*result.info.get("warnings", ()), *warnings(s), *_idle(groups)]
         return Story("Run", answer, notes, figures, _groups(groups), _winners(groups) + reasons)
     tables = [by_market(markets, result.outcomes, s)] if len(markets) > 1 else []
     tables += calibration_table(markets)

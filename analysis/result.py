@@ -78,6 +78,8 @@ class Result(Stored):
         if "log" in self.info:
             summary |= log_facts(self.info["log"], self.markets)
             summary["calibration"] = self.calibration(5).to_dicts()
+        if "warnings" in self.info:
+            summary["warnings"] = self.info["warnings"]
         return summary | self.info.get("findings", {})
 
     def groups(self) -> pl.DataFrame:

@@ -1,7 +1,9 @@
 """Saving and loading: a folder of Parquet tables and one JSON file."""
 
 import platform
+import shutil
 import tempfile
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -11,7 +13,17 @@ import tomli_w
 
 from ..market.parts import InputError
 from .export import write_csv
-from .folders import CODEC, FORMAT, MANIFEST, read_manifest, staged, write_manifest, writing
+from .folders import (
+    CODEC,
+    FORMAT,
+    MANIFEST,
+    in_the_way,
+    owning,
+    read_manifest,
+    staged,
+    write_manifest,
+    writing,
+)
 from .story import Picture, Story
 from .words import printable
 
@@ -26,6 +38,8 @@ class Stored:
     def __init__(self, info: dict[str, Any], tables: dict[str, Any]) -> None:
         self.info = info
         self.tables: dict[str, pl.DataFrame | pl.LazyFrame] = tables
+        self.inputs: list[Path] = []
+        """The files that it was made from, which saving it never replaces."""
 
     def __init_subclass__(cls) -> None:
         cls._classes[cls.__name__.lower()] = cls
@@ -46,7 +60,7 @@ class Stored:
 
     def save(self, folder: str | Path, *, overwrite: bool = False) -> Path:
         """Write a new folder. With `overwrite`, an earlier result there is replaced."""
-        with staged(Path(folder), overwrite) as stage:
+        with staged(Path(folder), overwrite, self.inputs) as stage:
             self.write(stage)
         for name, table in self.tables.items():
             if isinstance(table, pl.LazyFrame):  # Its old file may be gone.
@@ -82,7 +96,7 @@ class Stored:
     @property
     def versions(self) -> dict[str, str]:
         """Of Python and the libraries that made it."""
-        return self.info.get("versions") or versions()
+        return self.info.get("versions") or dict(versions())
 
     def story(self) -> Story:
         """The result in plain words."""
@@ -133,7 +147,7 @@ def rebuild(folder: str | Path, plot_format: str = "png", csv: bool = False) -> 
     if plot_format not in ("png", "svg", "pdf"):
         raise InputError(f"plots are saved as png, svg or pdf, not {plot_format!r}")
     folder, result = Path(folder), Stored.load(folder)
-    with tempfile.TemporaryDirectory(prefix=".saving-", dir=folder) as name:
+    with owning(folder), tempfile.TemporaryDirectory(prefix=".saving-", dir=folder) as name:
         stage, manifest = Path(name), read_manifest(folder)
         try:
             result.write_extras(stage, plot_format)
@@ -144,13 +158,17 @@ def rebuild(folder: str | Path, plot_format: str = "png", csv: bool = False) -> 
             raise InputError(f"cannot report on {folder}, which may be damaged: {error}") from error
         made = sorted(path.name for path in stage.iterdir())
         if theirs := [n for n in made if n not in manifest["files"] and (folder / n).exists()]:
-            raise InputError(f"{folder / theirs[0]} is not Oddsmith's own; move it first")
+            raise in_the_way(folder / theirs[0])
         write_manifest(stage, manifest | {"files": sorted({*manifest["files"], *made})})
         for file in (MANIFEST, *made):
+            if (folder / file).exists():
+                shutil.copymode(folder / file, stage / file)
             (stage / file).replace(folder / file)
     return folder / "report.html"
 
 
+@cache
 def versions() -> dict[str, str]:
-    libraries = ("oddsmith", "numba", "numpy", "polars", "simpy")
+    """Of all that a seeded run's numbers depend on."""
+    libraries = ("oddsmith", "networkx", "numba", "numpy", "polars", "scipy", "simpy")
     return {"python": platform.python_version()} | {n: metadata.version(n) for n in libraries}

@@ -172,6 +172,7 @@ class Study(Stored):
         """The conclusions as plain data."""
         kind = self.info["kind"]
         summary: dict[str, Any] = {"runs": len(self.runs), "failed": len(self.failures)}
+        summary |= {"reused": self.info.get("reused", 0)}
         summary |= {"failures": self.failures.head(20).to_dicts()}
         if len(self.failures) == len(self.runs):
             return summary

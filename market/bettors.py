@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from .native import Floats, Matrix, Struct, compiled
+from .native import Floats, Handle, Matrix, Struct, compiled
 from .parts import InputError, Part, Positive
 from .simplex import dot
 
@@ -70,24 +70,22 @@ class Bets(NamedTuple):
         return (self.fractions.T * self.wealth).T
 
 
-class Betting(Struct):
+class Betting(Handle):
     """A bettor at work: read `stake`, then call `update(coin)`."""
 
-    purse: Purse
-    total: Floats
+    __slots__ = ("_gambler", "_shape")
 
     def __init__(self, purse: Purse, shape: tuple[int, ...]) -> None:
-        super().__init__(purse=purse, total=np.zeros(shape or 1))
-        self.shape = shape
+        self._gambler, self._shape = _Gambler(purse=purse, total=np.zeros(shape or 1)), shape
 
     @property
     def wealth(self) -> float:
-        return float(np.exp(self.purse.log_wealth))
+        return float(np.exp(self._gambler.purse.log_wealth))
 
     @property
     def fraction(self) -> Any:
         """The signed share of wealth to stake next."""
-        return self.purse.gain() * self.total.reshape(self.shape)
+        return self._gambler.purse.gain() * self._gambler.total.reshape(self._shape)
 
     @property
     def stake(self) -> Any:
@@ -100,12 +98,17 @@ class Betting(Struct):
 
     def play(self, coins: ArrayLike) -> Bets:
         """Settle many coins, at compiled speed."""
-        rows = as_coins(coins)
-        if len(rows) and rows.shape[1] != len(self.total):
-            raise InputError(f"each coin needs {len(self.total)} entries, not {rows.shape[1]}")
-        fractions, log_wealth = np.empty((len(rows) + 1, len(self.total))), np.empty(len(rows) + 1)
-        self.run(rows, fractions, log_wealth)
-        return Bets(fractions.reshape(-1, *self.shape), log_wealth)
+        rows, width = as_coins(coins), len(self._gambler.total)
+        if len(rows) and rows.shape[1] != width:
+            raise InputError(f"each coin needs {width} entries, not {rows.shape[1]}")
+        fractions, log_wealth = np.empty((len(rows) + 1, width)), np.empty(len(rows) + 1)
+        self._gambler.run(rows, fractions, log_wealth)
+        return Bets(fractions.reshape(-1, *self._shape), log_wealth)
+
+
+class _Gambler(Struct):
+    purse: Purse
+    total: Floats
 
     @compiled
     def run(self, coins: Matrix, fractions: Matrix, log_wealth: Floats) -> None:

@@ -19,6 +19,8 @@ class Book(Struct):
     until `advance` accepts it.
     """
 
+    known_as: ClassVar[str] = "market"
+    offered: ClassVar[tuple[str, ...]] = ("order", "order_to")
     euclidean: ClassVar[bool] = False
 
     outcomes: int
@@ -38,6 +40,13 @@ class Book(Struct):
     fill: Floats  # The prices at which the order ends.
     fill_dual: Floats
     scratch: Floats  # For callers to build a bundle or a target in.
+
+    # What a curve needs beyond its prices, if anything: now, and where the pending order ends.
+    state: Floats
+    level: float
+    next_state: Floats
+    next_level: float
+    next_liquidity: float
 
     @virtual
     def price(self) -> float:
@@ -88,6 +97,15 @@ class Book(Struct):
         copy(self.purchase, self.bundle)
         self.bill(cost, 0.0)
         self.pending = self.size > SMALLEST_MOVE * self.liquidity
+
+    @compiled
+    def move_to_fill(self) -> None:
+        """Stand where the pending order ends."""
+        copy(self.fill, self.prices)
+        copy(self.fill_dual, self.dual)
+        if len(self.state):
+            copy(self.next_state, self.state)
+            self.level, self.liquidity = self.next_level, self.next_liquidity
 
     @compiled
     def bill(self, cost: float, sets: float) -> None:

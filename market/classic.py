@@ -11,7 +11,7 @@ from .curves import drop_sets
 from .makers import Maker
 from .native import Floats, compiled, virtual
 from .parts import InputError, NonNegative, Share
-from .simplex import copy, dot, largest, softmax
+from .simplex import dot, largest, softmax
 
 
 class LsLmsr(Maker):
@@ -83,12 +83,6 @@ class ProfitCharging(Maker):
 class Differenced(Book):
     """A curve whose cost is the difference of two large numbers, which would lose dust."""
 
-    state: Floats
-    next_state: Floats
-    level: float
-    next_level: float
-    next_liquidity: float
-
     @virtual
     def charge(self, scale: float) -> float:
         """The cost of `scale` times the purchase. Sets the fill and the `next_` fields."""
@@ -109,10 +103,7 @@ class Differenced(Book):
 
     @compiled
     def advance(self) -> None:
-        copy(self.next_state, self.state)
-        copy(self.fill, self.prices)
-        copy(self.fill_dual, self.dual)
-        self.level, self.liquidity = self.next_level, self.next_liquidity
+        self.move_to_fill()
 
 
 class Sensitive(Differenced):

@@ -13,7 +13,7 @@ class ContractError(AssertionError):
 
 
 def check_maker(
-    maker: Maker, prior: Sequence[float] = (0.5, 0.3, 0.2), seed: int = 0, tolerance: float = 1e-6
+    maker: Maker, prior: Sequence[float] | None = None, seed: int = 0, tolerance: float = 1e-6
 ) -> None:
     """Raise `ContractError`, naming the rule, unless `maker` keeps all of these on random flows:
 
@@ -24,10 +24,24 @@ def check_maker(
     - its loss stays within `loss_bound`, for trades over twelve orders of magnitude;
     - costs and prices stay finite at a million times its liquidity, either way.
 
-    `tolerance` is the error allowed in prices, and in cash per unit of liquidity.
+    Left out, `prior` has three outcomes. `tolerance` is the error allowed in prices, and in cash
+    per unit of liquidity.
     """
     if not isinstance(maker, Maker):
         raise TypeError(f"check_maker takes a maker, such as Lmsr(), not {maker!r}")
+    if prior is not None:
+        return _check(maker, prior, seed, tolerance)
+    try:
+        return _check(maker, (0.5, 0.3, 0.2), seed, tolerance)
+    except Exception as error:
+        _check(maker, (0.6, 0.4), seed, tolerance)
+        raise ContractError(
+            f"it passes with two outcomes, but not with three ({type(error).__name__}: {error}). "
+            "If it is for two only, call check_maker(maker, prior=(0.6, 0.4))"
+        ) from error
+
+
+def _check(maker: Maker, prior: Sequence[float], seed: int, tolerance: float) -> None:
     random, depth, outcomes = np.random.default_rng(seed), maker.liquidity, len(prior)
     desk = maker.open(prior=prior)
     _require(np.allclose(desk.quote, prior, rtol=0, atol=tolerance), "it must open at the prior")

@@ -46,8 +46,8 @@ class _PythonBook(Differenced):
         shares = self.state + scale * self.purchase
         top = shares.max()
         self.next_state[:] = shares - top
-        self.next_level = float(self.maker.cost(shares - top, self.prior))
-        prices = np.maximum(self.maker.prices(shares - top, self.prior), 0.0)
+        self.next_level = float(self.maker.cost(shares - top, self.prior.copy()))
+        prices = np.maximum(self.maker.prices(shares - top, self.prior.copy()), 0.0)
         if not (np.isfinite(self.next_level) and abs(prices.sum() - 1) < 1e-3):
             raise InputError(
                 f"{type(self.maker).__name__} must give a finite cost and prices that add up to 1; "

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from .book import Book
 from .learners import as_rows
 from .ledger import Account
-from .native import Floats, Matrix, Struct, compiled
+from .native import Floats, Handle, Matrix, Struct, compiled
 from .simplex import copy
 
 
@@ -21,54 +21,65 @@ class Fills(NamedTuple):
     prices: Matrix
 
 
-class Desk(Struct):
+class Desk(Handle):
     """An open market with one maker, and no traders' accounts to check."""
 
-    book: Book
-    revenue: float
-    """All that traders have paid."""
-    shares: Floats
-    purse: Account  # Holds one push to its budget.
+    __slots__ = ("_loss_bound", "_till")
 
     def __init__(self, book: Book, loss_bound: float | None) -> None:
-        shares, none = np.zeros((2, book.outcomes))
-        super().__init__(book=book, shares=shares, purse=Account(shares=none))
-        self.loss_bound = loss_bound
+        self._till, self._loss_bound = Till(book), loss_bound
+
+    @property
+    def loss_bound(self) -> float | None:
+        """The most that any flow can cost the maker, if that is proven."""
+        return self._loss_bound
 
     @property
     def quote(self) -> Floats:
         """The prices that the next trade starts from."""
-        return self.book.prices.copy()
+        return self._till.book.prices.copy()
+
+    @property
+    def liquidity(self) -> float:
+        """The depth at which the next trade fills."""
+        return self._till.book.liquidity
+
+    @property
+    def revenue(self) -> float:
+        """All that traders have paid."""
+        return self._till.revenue
 
     @property
     def sold(self) -> Floats:
         """Net shares sold of each outcome."""
-        return self.shares.copy()
+        return self._till.shares.copy()
 
     @property
     def profits(self) -> Floats:
         """The maker's profit in each outcome."""
-        return self.revenue - self.shares
+        return self.revenue - self.sold
 
     @property
     def worst_case_loss(self) -> float:
         """The loss in the worst outcome. A negative one is a sure profit."""
-        return float(self.shares.max() - self.revenue)
+        return float(-self.profits.min())
 
     def price(self, bundle: ArrayLike) -> float:
         """What `bundle` would cost now, fee included."""
-        self.book.order(as_rows([bundle], "bundle", self.book.outcomes)[0])
-        return self.book.cost
+        book = self._till.book
+        book.order(as_rows([bundle], "bundle", book.outcomes)[0])
+        return book.cost
 
     def fill(self, bundle: ArrayLike) -> Floats:
         """The prices at which `bundle` would finish filling."""
         self.price(bundle)
-        return self.book.fill.copy()
+        return self._till.book.fill.copy()
 
     def bundle_to(self, target: ArrayLike) -> Floats:
         """The purchase whose fill would end at the prices `target`."""
-        self.book.order_to(as_rows([target], "target", self.book.outcomes)[0])
-        return self.book.bundle.copy()
+        book = self._till.book
+        book.order_to(as_rows([target], "target", book.outcomes)[0])
+        return book.bundle.copy()
 
     def trade(self, bundle: ArrayLike) -> float:
         """Sell `bundle` to a trader, and return what it cost."""
@@ -76,12 +87,26 @@ class Desk(Struct):
 
     def replay(self, bundles: ArrayLike) -> Fills:
         """Trade every row of `bundles` in turn, at compiled speed."""
-        flow = as_rows(bundles, "bundle", self.book.outcomes)
+        outcomes = self._till.book.outcomes
+        flow = as_rows(bundles, "bundle", outcomes)
         fills = Fills(np.empty(len(flow)), np.empty(len(flow)), np.empty_like(flow))
-        batch = 1 + 2**18 // self.book.outcomes  # Python sees Ctrl-C between batches.
+        batch = 1 + 2**18 // outcomes  # Python sees Ctrl-C between batches.
         for start in range(0, len(flow), batch):
-            self.run(*(column[start : start + batch] for column in (flow, *fills)))
+            self._till.run(*(column[start : start + batch] for column in (flow, *fills)))
         return fills
+
+
+class Till(Struct):
+    """Sells to a flow that has no accounts."""
+
+    book: Book
+    revenue: float
+    shares: Floats
+    purse: Account  # Holds one push to its budget.
+
+    def __init__(self, book: Book) -> None:
+        shares, none = np.zeros((2, book.outcomes))
+        super().__init__(book=book, shares=shares, purse=Account(shares=none))
 
     @compiled
     def run(self, flow: Matrix, costs: Floats, fees: Floats, prices: Matrix) -> None:

@@ -154,6 +154,10 @@ class Mixture(Logarithmic):
         self.record = np.zeros((2048 * record, 1 + len(members)))
         self.record[:1, 1:] = self.weights
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self.members = np.array([book.address for book in self.books])
+
     def recorded(self) -> Matrix:
         """The rows of the record, with the latest weights at the end."""
         rows = self.record[: self.trades // self.stride + 1]

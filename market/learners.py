@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .native import Floats, Matrix, Struct, compiled, virtual
+from .native import Floats, Handle, Matrix, Struct, compiled, virtual
 from .parts import InputError, Part
 from .simplex import copy, opening_prices
 
@@ -15,7 +15,7 @@ LARGEST = 1e100
 
 
 class Player(Struct):
-    """A learner at work. It sees gains, which are minus the losses: a maker's are bundles."""
+    """A learner's state. It sees gains, which are minus the losses: a maker's are bundles."""
 
     euclidean: bool
     liquidity: float  # One over the learning rate in force.
@@ -30,21 +30,31 @@ class Player(Struct):
     def learn(self, gain: Floats) -> None:
         """Set the next `weights` and their `dual`."""
 
-    @property
-    def play(self) -> Floats:
-        """The weights for the coming round."""
-        return self.weights.copy()
-
-    def update(self, loss: ArrayLike) -> Floats:
-        """Suffer one loss vector, and return the next play."""
-        self.run(-as_rows([loss], "loss", len(self.weights)), np.empty((1, len(self.weights))))
-        return self.play
-
     @compiled
     def run(self, gains: Matrix, plays: Matrix) -> None:
         for t in range(len(gains)):
             self.learn(gains[t])
             copy(self.weights, plays[t])
+
+
+class Playing(Handle):
+    """A learner at work: read `play`, then call `update(loss)`."""
+
+    __slots__ = ("_player",)
+
+    def __init__(self, player: Player) -> None:
+        self._player = player
+
+    @property
+    def play(self) -> Floats:
+        """The weights for the coming round."""
+        return self._player.weights.copy()
+
+    def update(self, loss: ArrayLike) -> Floats:
+        """Suffer one loss vector, and return the next play."""
+        gains = -as_rows([loss], "loss", len(self._player.weights))
+        self._player.run(gains, np.empty_like(gains))
+        return self.play
 
 
 class Learner(Part, family="learner"):
@@ -62,14 +72,14 @@ class Learner(Part, family="learner"):
         """Whether a maker on it keeps the logarithmic curve, at the liquidity that it was given."""
         return True
 
-    def start(self, outcomes: int | None = None, prior: Sequence[float] | None = None) -> Player:
+    def start(self, outcomes: int | None = None, prior: Sequence[float] | None = None) -> Playing:
         """Begin a step-by-step run: read `.play`, then call `.update(loss)`."""
-        return self.player(opening_prices(outcomes, prior), 1.0)
+        return Playing(self.player(opening_prices(outcomes, prior), 1.0))
 
     def plays(self, losses: ArrayLike, prior: Sequence[float] | None = None) -> Matrix:
         """The play before each of T losses and the one after the last: T + 1 rows."""
         rows = as_rows(losses, "loss")
-        player = self.start(rows.shape[1], prior)
+        player = self.player(opening_prices(rows.shape[1], prior), 1.0)
         plays = np.empty((len(rows) + 1, rows.shape[1]))
         plays[0] = player.weights
         player.run(-rows, plays[1:])

@@ -1,6 +1,7 @@
 """Accounts. The ledger, not the trader, sees to it that nobody can owe money."""
 
 import math
+from typing import ClassVar
 
 from .book import Book
 from .native import Floats, Struct, compiled, inline, reduction
@@ -13,6 +14,9 @@ class Account(Struct):
     Complete sets turn into cash at once, so the smallest holding is always zero.
     """
 
+    known_as: ClassVar[str] = "trader"
+    offered: ClassVar[tuple[str, ...]] = ("afford",)
+
     cash: float
     dust: float  # What rounding took from `cash`. Carrying it means that no trade is free.
     shares: Floats
@@ -23,8 +27,18 @@ class Account(Struct):
         return self.cash + (complete_sets(self.shares, bundle) - cost + self.dust)
 
     @compiled
+    def most_held_after(self, bundle: Floats) -> float:
+        """The most shares of one outcome that would be held, once complete sets are cashed."""
+        most = -math.inf
+        for i in range(len(bundle)):
+            most = max(most, self.shares[i] + bundle[i])
+        return most - complete_sets(self.shares, bundle)
+
+    @compiled
     def post(self, bundle: Floats, cost: float) -> bool:
         """Book a trade if the account can bear it, and say whether it could."""
+        if len(bundle) != len(self.shares):
+            raise ValueError("a bundle needs one entry for each outcome")
         sets = complete_sets(self.shares, bundle)
         change = sets - cost + self.dust
         cash = self.cash + change
@@ -62,7 +76,9 @@ class Account(Struct):
     @compiled
     def settle(self, outcome: int) -> None:
         """Pay 1 for each share of `outcome`, and cancel the rest."""
-        self.cash += self.shares[outcome]
+        change = self.shares[outcome] + self.dust
+        cash = max(self.cash + change, 0.0)
+        self.cash, self.dust = cash, change - (cash - self.cash)
         for i in range(len(self.shares)):
             self.shares[i] = 0.0
 

@@ -124,7 +124,7 @@ class _PythonForecast(Forecast):
 
     def observe(self, bundle: Floats) -> None:
         try:
-            guess = self.guesses.send(bundle.copy())
+            guess = self.guesses.send(bundle)
         except StopIteration:
             raise InputError(f"{self.name}.predict stopped; it must loop for ever") from None
         self.guess[:] = as_rows([guess], f"guess of {self.name}", len(bundle))[0]

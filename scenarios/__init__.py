@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .files import load, load_plugin
-    from .from_files import Logged
+    from .from_files import EdgeFile, Logged, Table
     from .logs import read_log
     from .replaying import replay
     from .reproducing import reproduce
@@ -16,10 +16,12 @@ if TYPE_CHECKING:
     from .studies import Range, compare, rerun, sweep, tune
 
 __all__ = [
+    "EdgeFile",
     "Logged",
     "Market",
     "Range",
     "Scenario",
+    "Table",
     "change",
     "compare",
     "load",
@@ -37,7 +39,7 @@ __all__ = [
 # The command line lives in this package, and `--help` must not wait for numba.
 _HOMES = {
     "files": ("load", "load_plugin"),
-    "from_files": ("Logged",),
+    "from_files": ("EdgeFile", "Logged", "Table"),
     "logs": ("read_log",),
     "replaying": ("replay",),
     "reproducing": ("reproduce",),

@@ -7,12 +7,12 @@ import sys
 import tomllib
 import traceback
 import types
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from ..agents.population import PROCESSES
-from ..market.parts import InputError, suggest
+from ..market.parts import InputError, Model, suggest
 from .scenario import Scenario
 from .settings import change
 
@@ -39,6 +39,24 @@ def load(source: str | Path, settings: Mapping[str, Any] | None = None) -> Scena
 
 def as_scenario(source: Scenario | str | Path) -> Scenario:
     return source if isinstance(source, Scenario) else load(source)
+
+
+def inputs_of(source: Any) -> list[Path]:
+    """The files that a scenario, or any settings, name; or the scenario file of this name."""
+    if isinstance(source, str | Path):
+        return [find(source)]
+    return list(dict.fromkeys(_paths_in(source)))
+
+
+def _paths_in(value: Any) -> Iterator[Path]:
+    if isinstance(value, Path):
+        yield value
+    elif isinstance(value, Model | Mapping):
+        for item in dict(value).values():
+            yield from _paths_in(item)
+    elif isinstance(value, list | tuple) and value and isinstance(value[0], Model | Mapping | Path):
+        for item in value:
+            yield from _paths_in(item)
 
 
 def find(source: str | Path) -> Path:

@@ -12,7 +12,7 @@ from ..analysis import Result, Study
 from ..analysis.tally import Tally, Terms, markets_table, scores, with_figures
 from ..analysis.tapes import tape_table, weights_table
 from ..market import InputError, Lmsr, Maker
-from ..market.desk import Fills
+from ..market.desk import Fills, Till
 from ..market.makers import Choice, by_name
 from ..market.native import Floats, Matrix
 from ..market.simplex import opening_prices
@@ -75,8 +75,11 @@ def replay(
         makers = {name: _as_deep(each, np.median(depths)) for name, each in makers.items()}
     replays = (_replay(log, each, mode, budget, openings, depths) for each in makers.values())
     if several:
-        return Study.of_makers(info, makers, [tables["markets"] for tables in replays])
-    return Result(info | {"maker": next(iter(makers.values())).to_dict()}, next(replays))
+        result = Study.of_makers(info, makers, [tables["markets"] for tables in replays])
+    else:
+        result = Result(info | {"maker": next(iter(makers.values())).to_dict()}, next(replays))
+    result.inputs = log.inputs
+    return result
 
 
 def _as_deep(maker: Maker, liquidity: Any) -> Maker:
@@ -133,12 +136,11 @@ def _replay(
     with progress_bar("Replaying", rows) as progress:
         for market, ending in enumerate(endings.iter_rows(named=True)):
             own = maker if depths is None else _as_deep(maker, depths[market])
-            desk = own.open(prior=openings[market])
-            book, (first, stop) = desk.book, log.bounds[market : market + 2].tolist()
+            prior = opening_prices(width, openings[market])
+            book, (first, stop) = own.book(prior), log.bounds[market : market + 2].tolist()
+            desk, bound = Till(book), own.loss_bound(prior)
             tally = Tally(
-                Terms(
-                    desk.quote, book.liquidity, desk.loss_bound, euclidean=book.euclidean, **ending
-                )
+                Terms(book.prices.copy(), book.liquidity, bound, euclidean=book.euclidean, **ending)
             )
             for start in range(first, stop, batch):  # Each batch is tallied while it is in cache.
                 span = slice(start, min(start + batch, stop))

@@ -1,5 +1,6 @@
 """Running a scenario, and laying out what happened as tables."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from ..agents.population import Group
 from ..analysis.folders import staged
 from ..analysis.result import Result
 from ..analysis.tapes import Recorder, weights_table
-from .files import as_scenario
+from .files import as_scenario, inputs_of
 from .progress import progress_bar
 from .scenario import Scenario
 from .simulation import Simulation
@@ -23,25 +24,32 @@ def run(
     out: str | Path | None = None,
     overwrite: bool = False,
     command: str | None = None,
+    inputs: Sequence[Path] = (),
+    review: Callable[[Result], None] | None = None,
 ) -> Result:
     """Run a scenario, or the one that `load` finds by this name.
 
     With `tape=False` the summary is the same, and memory stays flat. So it does with `out`, a
     folder to save the result in, as the tape is streamed there. `command` goes in the report.
+    Saving never replaces the scenario's files, nor any other `inputs`. `review` sees the result
+    before it is saved.
     """
-    scenario = as_scenario(scenario)
+    source, scenario = scenario, as_scenario(scenario)
+    inputs = [*inputs, *inputs_of(source), *inputs_of(scenario)]
     if out is None:
-        return _run(scenario, tape)
-    with staged(Path(out), overwrite) as stage:
+        result = _run(scenario, tape, review)
+        result.inputs = inputs
+        return result
+    with staged(Path(out), overwrite, inputs) as stage:
         spool = stage.with_name("spool")
         spool.mkdir()
-        result = _run(scenario, tape and spool)
+        result = _run(scenario, tape and spool, review)
         result.info |= {"command": command} if command else {}
         result.write(stage)
     return Result.load(out)
 
 
-def _run(scenario: Scenario, tape: bool | Path) -> Result:
+def _run(scenario: Scenario, tape: bool | Path, review: Callable[[Result], None] | None) -> Result:
     simulation, recorder = Simulation(scenario), Recorder(tape)
     if tape is True:
         simulation.check_tape_fits()
@@ -54,7 +62,10 @@ def _run(scenario: Scenario, tape: bool | Path) -> Result:
             {"security": securities.names, "payoffs": securities.payoffs.T}
         )
     info = {"kind": "run", "outcomes": list(scenario.market.names), "scenario": scenario.to_dict()}
-    return Result(info, tables | weights_table(simulation.books))
+    result = Result(info, tables | weights_table(simulation.books))
+    if review:
+        review(result)
+    return result
 
 
 def _trader_tables(simulation: Simulation) -> dict[str, pl.DataFrame]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..agents import World
-from ..agents.behaviour import Cast
+from ..agents.behaviour import Cast, Scene
 from ..agents.exchange import REASONS, row_bytes
 from ..agents.population import Population
 from ..agents.session import Page, Session
@@ -49,8 +49,10 @@ class Simulation:
         self.world, self.books = next(self._worlds), [self._new_book()]
         book, features = self.books[0], getattr(world.truth, "count", 0)
         solvable = book.logarithmic and not book.menu.restricted
-        cast = Cast(stream, 0, market.names, scenario.horizon, self.securities, solvable, features)
-        self.population = Population(scenario.traders, cast)
+        cast = Cast(
+            stream, 0, market.names, scenario.horizon, self.securities, solvable, features, Scene()
+        )
+        self.population = Population(scenario.traders, cast, scenario.rounds)
         self._expected = sum(group.wakeups(self.world) for group in self.population.groups)
         self.wakeups = self._expected * scenario.rounds
         if self.wakeups > MAX_WAKEUPS or self.wakeups * len(self.prior) > MAX_STEPS:

@@ -15,6 +15,11 @@ FIGURES = ("trades", "revenue", "worst_case_loss", "deviation_l2", "truth_distan
 MAKERS = [k for k, maker in Maker.kinds.items() if maker.is_built_in() and k != "learning"]
 RUNS = {name: (name, {}) for name in bundled()}
 RUNS |= {f"pump, {kind}": ("pump", {"maker.kind": kind}) for kind in MAKERS}
+# Random graphs differ between versions of networkx.
+RUNS["echo-chambers"] = (
+    "echo-chambers",
+    {"traders.0.network": {"kind": "connected_caveman", "k": 20}},
+)
 RUNS["election, with a fee"] = ("election", {"maker.fee": 0.02})
 
 

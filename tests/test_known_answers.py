@@ -14,6 +14,7 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp
 
 from oddsmith.agents import (
+    Alternating,
     Bayesian,
     Cara,
     Choice,
@@ -305,11 +306,10 @@ def test_orders_in_flight_meet_the_later_price_and_the_ledger():
         keen = {"belief": Fixed(probabilities=[0.9, 0.1]), "strategy": RiskNeutral(), "latency": 2}
         return crowd(count=1, cash=50, schedule=Periodic(leave=2), **keen | changes)
 
-    twice = both_speeds(scenario(eager()))
-    assert (twice.trades["time"].to_list(), twice.refusals["reason"].to_list()) == (
-        [3],
-        ["not enough cash"],
-    )
+    heedless = Traders(cash=50, flow=Alternating(trades=20, periods=1, size=60), latency=2)
+    twice = both_speeds(scenario(heedless))  # The first costs 34.4, and leaves too little for more.
+    assert twice.trades["time"].to_list() == [3]
+    assert twice.refusals["reason", "orders"].row(0) == ("not enough cash", 17)
     limited = both_speeds(scenario(eager(price_limit=0.01), Traders(process=jump)))
     assert limited.refusals["reason"].to_list() == ["price limit"]
     assert run(scenario(eager(latency=50))).refusals.rows() == [

@@ -127,7 +127,7 @@ def test_tuning_finds_the_deepest_lmsr_within_a_loss_budget():
     for vary in ({"maker.liquidity": [800, 900]}, {"maker.kind": ["optimistic"]}):
         hopeless = tune(noisy, vary, **options)
         assert hopeless.summary()["best"] is None
-        assert "Nothing that was tried meets loss_bound ≤ 500" in hopeless.story().answer[0]
+        assert "Nothing that was tried meets loss_bound <= 500" in hopeless.story().answer[0]
 
 
 def test_a_failed_run_is_reported_and_loses_no_others():
@@ -240,19 +240,22 @@ def test_a_stopped_study_resumes_and_leaves_no_workers(cli, how, out):
     resumed = cli(*command, *out).json
     assert 0 < len(started.read_text().split()) < 70
     Path("mine.py").write_text(SLOW.replace("0.1", "0"))
-    assert resumed == cli(*command[:-1], "1").json
+    assert resumed["reused"] > 10 and resumed | {"reused": 0} == cli(*command[:-1], "1").json
 
 
 def test_a_study_is_not_resumed_once_a_value_that_its_code_reads_has_changed(tmp_path):
     def buying(shares):
         def buyer(env, me):
-            me.buy(0, shares)
+            me.buy(0, shares / int(me.random.integers(2)))
             yield env.timeout(1)
 
         return scenario(Traders(process=buyer))
 
     first = sweep(buying(1), workers=1, out=tmp_path / "s")
-    assert sweep(buying(1), workers=1, out=tmp_path / "s").runs.equals(first.runs)
+    again = sweep(buying(1), workers=1, out=tmp_path / "s")
+    assert again.runs.equals(first.runs) and f"reused {20 - len(first.failures)} runs" in repr(
+        again
+    )
     with pytest.raises(InputError, match="already holds a result"):
         sweep(buying(2), workers=1, out=tmp_path / "s")
 

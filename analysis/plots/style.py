@@ -45,9 +45,15 @@ _SETTINGS: Any = {
 
 @contextmanager
 def styled() -> Iterator[None]:
-    with mpl.rc_context(_SETTINGS), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        yield
+    # `rc_context` would also undo what a notebook sets up when its first figure is made.
+    theirs: Any = {key: mpl.rcParams[key] for key in _SETTINGS}
+    try:
+        mpl.rcParams.update(_SETTINGS)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
+            yield
+    finally:
+        mpl.rcParams.update(theirs)
 
 
 def plot(draw: Plot) -> Plot:
@@ -64,11 +70,8 @@ def plot(draw: Plot) -> Plot:
             )
         if not isinstance(ax, Axes | None):
             raise TypeError(f"{draw.__name__} takes axes second; give {ax!r} by its keyword")
+        ax = ax or _new_axes()
         with styled():
-            if ax is None:
-                from matplotlib import pyplot
-
-                ax = pyplot.figure(figsize=SIZE, layout="constrained").add_subplot()
             ax.spines[["top", "right"]].set_visible(False)
             ax.spines[["left", "bottom"]].set_color(FAINT)
             ax.tick_params(color=FAINT, labelcolor=GREY)
@@ -79,6 +82,14 @@ def plot(draw: Plot) -> Plot:
             return draw(subject, ax, **options)
 
     return cast(Plot, wrapper)
+
+
+def _new_axes() -> Axes:
+    from matplotlib import pyplot
+
+    figure = pyplot.figure(figsize=SIZE, layout="constrained")
+    with styled():
+        return figure.add_subplot()
 
 
 def _tick(value: float, _: Any) -> str:

@@ -5,20 +5,25 @@ struct holds, so the engine compiles once, whatever parts it is given, and an ov
 `@compiled` or plain Python.
 """
 
+from . import assumptions as assumptions  # Importing it checks them.
 from . import lowering as lowering  # Importing it teaches numba about structs.
 from .compiling import inline, reduction
 from .elementary import exp, expm1, log, log1p
+from .faces import Face, Handle, behind
 from .intrinsics import prefetch, view
 from .rows import Rows
 from .structs import Floats, Ints, Matrix, Method, Struct, compiled, virtual
 
 __all__ = [
+    "Face",
     "Floats",
+    "Handle",
     "Ints",
     "Matrix",
     "Method",
     "Rows",
     "Struct",
+    "behind",
     "compiled",
     "exp",
     "expm1",

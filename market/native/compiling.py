@@ -25,7 +25,11 @@ _MARKET = Path(__file__).parents[1]
 
 def is_ours(definition: Any) -> bool:
     """Whether a function or a class is Oddsmith's own, and not a user's."""
-    return (definition.__module__ or "").startswith("oddsmith.")
+    return is_our_module(definition.__module__ or "")
+
+
+def is_our_module(name: str) -> bool:
+    return name.startswith("oddsmith.")
 
 
 def inline(function: Function) -> Function:

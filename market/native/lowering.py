@@ -11,9 +11,9 @@ from numba.core.typeconv.castgraph import Conversion
 from numba.core.typing import templates
 from numba.np import arrayobj, numpy_support
 
-from .compiling import is_ours
+from .compiling import is_our_module, is_ours
 from .intrinsics import POINTER
-from .structs import ARRAYS, Method, Struct
+from .structs import ARRAYS, Method, Struct, refusal
 
 WORD: Any = ir.IntType(64)
 _NUMBERS = {float: types.float64, int: types.int64, bool: types.boolean, type(None): types.none}
@@ -94,6 +94,7 @@ extending.lower_cast(StructType, StructType)(lambda _c, _b, _from, _to, pointer:
 
 @extending.unbox(StructType)
 def _unbox(_: Any, struct: Any, c: Any) -> Any:
+    """`Method.entry` has seen to it that this is a struct."""
     address = c.pyapi.object_getattr_string(struct, "address")
     pointer = c.pyapi.long_as_voidptr(address)
     c.pyapi.decref(address)
@@ -111,18 +112,20 @@ class _Attributes(templates.AttributeTemplate):
         return stack[0].func_id.func if stack else type(self)
 
     def generic_resolve(self, owner: StructType, name: str) -> Any:
-        struct = owner.struct
+        """A user's compiled code gets no more than a `Face` gives their Python."""
+        struct, is_users = owner.struct, not is_ours(self._asker)
+        guarded = is_users and is_ours(struct)
         if name == "address":
-            return types.int64
+            return None if is_users else types.int64
         if name in struct.fields:
             kind = type_of(struct.hint(name))
-            # As in a Python hook, a slip must not change the market behind the ledger's back.
-            guarded = is_ours(struct) and name not in struct.writable
-            if guarded and isinstance(kind, types.Array) and not is_ours(self._asker):
+            if guarded and isinstance(kind, types.Array) and name not in struct.writable:
                 return kind.copy(readonly=True)
             return kind
         method = struct.virtuals.get(name) or getattr(struct, name, None)
-        return BoundMethod(method) if isinstance(method, Method) else None
+        if not isinstance(method, Method) or (guarded and name not in struct.offered):
+            return None
+        return BoundMethod(method)
 
 
 def _word(builder: Any, struct: Any, index: int, content: Any = WORD) -> Any:
@@ -163,11 +166,28 @@ def _get(context: Any, builder: Any, owner: StructType, struct: Any, name: str) 
 @extending.lower_setattr_generic(StructType)
 def _set(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
     (owner, given), (struct, value) = signature.args, arguments
-    hint, word = owner.struct.fields[name]
-    if hint not in _NUMBERS:
-        raise TypeError(f"compiled code cannot replace {name}; write into it with {name}[:] = ...")
+    cls, (hint, word) = owner.struct, owner.struct.fields[name]
+    guarded = (
+        is_ours(cls) and name not in cls.writable and not is_our_module(context.fndesc.modname)
+    )
+    if guarded or hint not in (*_NUMBERS, *ARRAYS):
+        # Raised as the hook runs, the error can name the trader.
+        with builder.if_then(cgutils.true_bit):
+            context.call_conv.return_user_exc(builder, ValueError, (refusal(cls, name),))
+        return
+    if hint in ARRAYS:  # The struct keeps its own array, and takes the numbers.
+        own, kinds = _get(context, builder, owner, struct, name), (type_of(hint), given)
+        context.compile_internal(builder, _assign, types.none(*kinds), [own, value])
+        return
     value = context.cast(builder, value, given, types.float64 if hint is float else types.int64)
     builder.store(value, _word(builder, struct, word, value.type))
+
+
+def _assign(own: Any, values: Any) -> None:
+    if own.shape != values.shape:
+        raise ValueError("an array that it keeps cannot change its length")
+    for index in np.ndindex(own.shape):
+        own[index] = values[index]
 
 
 @extending.lower_builtin(BoundMethod, BoundMethod, types.VarArg(types.Any))

@@ -1,10 +1,11 @@
 """Many structs of one class, each a contiguous row of one block of memory."""
 
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NoReturn, TypeVar
 
 import numpy as np
 
-from .structs import ARRAYS, Floats, Struct, address_of
+from .assumptions import address_of
+from .structs import ARRAYS, Floats, Struct
 
 Kind = TypeVar("Kind", bound=Struct)
 
@@ -32,8 +33,11 @@ class Rows(Generic[Kind]):
         return len(self._words)
 
     def at(self, row: int) -> Kind:
-        """One row as a struct."""
-        return self.template.at(int(self.addresses[row]))
+        """One row as a struct, which keeps all the rows alive."""
+        return self.template.at(int(self.addresses[row]), self)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("the traders of a run cannot be copied")
 
     def __getitem__(self, name: str) -> Any:
         if name in self._held:

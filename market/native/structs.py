@@ -1,7 +1,9 @@
 """The Python side of a struct: its layout, its fields and its methods."""
 
+import copy
 import ctypes
 import inspect
+import math
 import sys
 from collections.abc import Callable
 from functools import cached_property
@@ -12,6 +14,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self, cast, get_type_hi
 import numpy as np
 from numpy.typing import NDArray
 
+from .assumptions import address_of
 from .compiling import Function, build, draft, is_ours
 
 Floats = Annotated[NDArray[np.float64], "vector"]
@@ -24,7 +27,7 @@ ARRAYS: dict[Any, tuple[type, int]] = {
     Ints: (np.int64, 1),
 }
 SCALARS: dict[Any, Any] = {float: ctypes.c_double, int: ctypes.c_int64, bool: ctypes.c_int64}
-_word_at = ctypes.c_int64.from_address
+Lookup = Callable[[Any, int], Any]
 
 
 class Field(NamedTuple):
@@ -51,7 +54,16 @@ class Method:
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         if instance is None:
             return self
-        return MethodType(self.entry if isinstance(instance, Struct) else self.function, instance)
+        return MethodType(self.entry if isinstance(instance, Struct) else self.in_python, instance)
+
+    @cached_property
+    def in_python(self) -> Callable[..., Any]:
+        """The method of a part that runs in Python. Our own need the structs, not their faces."""
+        from .faces import behind
+
+        if not is_ours(self.function):
+            return self.function
+        return lambda part, *given: self.function(part, *map(behind, given))
 
     @cached_property
     def hints(self) -> tuple[list[Any], Any]:
@@ -81,29 +93,44 @@ class Method:
 
     @cached_property
     def entry(self) -> Callable[..., Any]:
-        """The way in from Python. It skips numba's dispatch, so arrays are made to fit here."""
-        enter = self.machine_code.entry_point
-        arrays = [(k, *ARRAYS[hint]) for k, hint in enumerate(self.hints[0]) if hint in ARRAYS]
-        if not arrays:
+        """The way in from Python. It skips numba's dispatch, so arguments are made to fit here."""
+        enter, hints = self.machine_code.entry_point, self.hints[0]
+        arrays = [(k, *ARRAYS[hint]) for k, hint in enumerate(hints) if hint in ARRAYS]
+        structs = [(k, hint) for k, hint in enumerate(hints) if isinstance(hint, _Layout)]
+        if not (arrays or structs):
             return enter
 
         def call(struct: Struct, *given: Any) -> Any:
+            if len(given) != len(hints):
+                raise TypeError(f"{self.usage} takes {len(hints)} arguments, not {len(given)}")
             arguments = list(given)
             for position, dtype, dimensions in arrays:
                 array = arguments[position] = np.ascontiguousarray(given[position], dtype)
                 if array.ndim != dimensions:
                     raise ValueError(f"{self.name} cannot take an array of shape {array.shape}")
+            for position, kind in structs:
+                if not isinstance(given[position], kind):
+                    raise TypeError(f"{self.usage} cannot take {given[position]!r} in that place")
             return enter(struct, *arguments)
 
         return call
 
-    def callback(self, function: Callable[..., Any]) -> Callable[..., Any]:
+    @property
+    def usage(self) -> str:
+        return f"{self.name}({', '.join(list(inspect.signature(self.function).parameters)[1:])})"
+
+    def callback(self, function: Callable[..., Any], lookup: Lookup) -> Callable[..., Any]:
         """Wrap a Python override for compiled callers, who pass addresses and lengths."""
         hints, result = self.hints
 
+        def argument(hint: Any, words: Any) -> Any:
+            if hint in ARRAYS:
+                return _array(hint, words, None).copy()
+            return next(words) if hint in SCALARS else lookup(hint, next(words))
+
         def call(address: int, *raw: Any) -> Any:
             words = iter(raw)
-            value = function(address, *(_revive(hint, words) for hint in hints))
+            value = function(address, *[argument(hint, words) for hint in hints])
             if result in SCALARS:
                 return result(value)
             if value is not None:
@@ -167,8 +194,12 @@ class Struct(ctypes.Structure, metaclass=_Layout):
     overrides: ClassVar[list[tuple[str, str, Any]]]
     words: ClassVar[int]
     embedded: ClassVar[bool] = False
+    known_as: ClassVar[str] = "this"
+    """What a user's hook calls it."""
+    offered: ClassVar[tuple[str, ...]] = ()
+    """The methods that a user's hooks may call."""
     writable: ClassVar[tuple[str, ...]] = ("scratch",)
-    """The arrays that a user's hooks may write to, in a struct that they are given."""
+    """The arrays that a user's hooks may write to. They may set nothing else."""
 
     def __init__(self, **fields: Any) -> None:
         super().__init__(**fields)
@@ -179,17 +210,50 @@ class Struct(ctypes.Structure, metaclass=_Layout):
             else:
                 self.call_back(name, lambda _, *given, method=override: method(self, *given))
 
-    def call_back(self, name: str, function: Callable[..., Any]) -> None:
-        """Route a virtual method to Python. `function` gets the struct's address first."""
-        callback = vars(self)[f"{name}_callback"] = self.virtuals[name].callback(function)
+    def call_back(
+        self, name: str, function: Callable[..., Any], lookup: Lookup | None = None
+    ) -> None:
+        """Route a virtual method to Python. `function` gets the struct's address first.
+
+        `lookup` gives the object for an argument that is a struct, from its class and its address.
+        """
+        method = self.virtuals[name]
+        callback = method.callback(function, lookup or (lambda cls, address: cls.at(address, self)))
+        vars(self)[f"{name}_callback"] = callback
         setattr(self, f"{name}_slot", -id(callback))  # The sign tells it from machine code.
 
     @classmethod
-    def at(cls, address: int) -> Self:
-        """A view of the struct at `address`, which something else keeps alive."""
+    def at(cls, address: int, owner: object) -> Self:
+        """A view of the struct at `address`. It, and all that is read from it, keep `owner` alive."""
         struct = cls.from_address(address)
-        struct.address = address
+        struct.address, struct.owner = address, owner
         return struct
+
+    def __reduce__(self) -> Any:
+        """Numbers, arrays and other structs are copied. Addresses are worked out anew."""
+        if "owner" in vars(self):
+            raise TypeError(f"{self.known_as} is part of a run, and cannot be copied")
+        fields = self.fields.items()
+        numbers = [
+            k for k, field in fields if field.annotation in SCALARS and not k.endswith("_slot")
+        ]
+        state = {
+            k: v for k, v in vars(self).items() if k != "address" and not k.endswith("_callback")
+        }
+        for value in filter(inspect.isgenerator, state.values()):
+            raise TypeError(
+                f"{value.__qualname__} keeps its state in a generator, which Python cannot copy or "
+                "pickle; start another and give it the same history"
+            )
+        return _blank, (type(self),), state | {name: getattr(self, name) for name in numbers}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
+        for name, value in state.items():
+            setattr(self, name, value)
+
+    def __copy__(self) -> Self:
+        """A struct's arrays are part of it, so two structs never share them."""
+        return copy.deepcopy(self)
 
     @classmethod
     def hint(cls, field: str) -> Any:
@@ -199,6 +263,16 @@ class Struct(ctypes.Structure, metaclass=_Layout):
             owner = next(c for c in reversed(cls.__mro__) if field in getattr(c, "fields", ()))
             return getattr(sys.modules[owner.__module__], annotation)
         return annotation
+
+
+def _blank(cls: type[Struct]) -> Struct:
+    struct = cls.__new__(cls)
+    Struct.__init__(struct)
+    return struct
+
+
+def refusal(cls: type[Struct], field: str) -> str:
+    return f"a hook cannot set {cls.known_as}.{field}; only an order changes cash, shares or prices"
 
 
 class _Reference:
@@ -216,13 +290,11 @@ class _Reference:
         try:
             return struct.__dict__[self.name]
         except KeyError:
-            hint = struct.hint(self.name)
-            if getattr(hint, "embedded", False):
-                return hint.at(struct.address + 8 * struct.fields[self.name].word)
-            value = _revive(hint, (getattr(struct, word) for word in self.words))
-            if self.array and self.name not in struct.writable:
-                value.flags.writeable = False
-            return value
+            hint, words = struct.hint(self.name), (getattr(struct, word) for word in self.words)
+            if self.array:
+                return _array(hint, words, struct)
+            address = struct.address + self.offset if hint.embedded else next(words)
+            return hint.at(address, struct) if address else None
 
     def __set__(self, struct: Any, value: Any) -> None:
         if self.array:
@@ -233,19 +305,12 @@ class _Reference:
         struct.__dict__[self.name] = value
 
 
-def address_of(array: np.ndarray) -> int:
-    """`array.ctypes.data`, ten times as fast: in numpy's C API it follows the object's header."""
-    return _word_at(id(array) + object.__basicsize__).value
-
-
-def _revive(hint: Any, words: Any) -> Any:
-    """The Python value of type `hint` that the next few of `words` describe."""
-    first = next(words)
-    if hint in SCALARS:
-        return first
-    if hint not in ARRAYS:
-        return hint.at(first) if first else None
-    dtype, dimensions = ARRAYS[hint]
+def _array(hint: Any, words: Any, owner: Struct | None) -> np.ndarray:
+    """A view of the array that the next few of `words` describe. It keeps `owner` alive."""
+    (dtype, dimensions), address = ARRAYS[hint], next(words)
     shape = [next(words) for _ in range(dimensions)]
-    memory = ctypes.c_int64 * (shape[0] if dimensions == 1 else shape[0] * shape[1])
-    return np.ndarray(shape, dtype, memory.from_address(first)) if first else np.empty(shape, dtype)
+    if not address:
+        return np.empty(shape, dtype)
+    memory: Any = (ctypes.c_int64 * math.prod(shape)).from_address(address)
+    memory.owner = owner
+    return np.ndarray(shape, dtype, memory)

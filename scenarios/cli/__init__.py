@@ -1,7 +1,10 @@
 """The `oddsmith` command. Commands import the simulator only when they run."""
 
+import codecs
+import io
 import sys
-from typing import Annotated
+import unicodedata
+from typing import Annotated, Any
 
 import typer
 
@@ -43,8 +46,24 @@ def _about(
     """
 
 
+_STAND_INS = {"−": "-", "–": "-", "≤": "<=", "≥": ">=", "±": "+/-", "×": "x", "“": '"', "”": '"'}
+_STAND_INS |= {"√": "sqrt", "‖": "||", "Σ": "sum", "∝": "~", "←": "<-", "·": "*", "…": "..."}
+
+
+def _in_ascii(error: Any) -> tuple[str, int]:
+    """Spell out a character that the console's encoding lacks."""
+    character = error.object[error.start]
+    name = unicodedata.name(character, "")
+    greek = name.rpartition(" ")[2].lower() if name.startswith("GREEK") else ""
+    return _STAND_INS.get(character) or greek or ascii(character)[1:-1], error.start + 1
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input exits with 2 and a short message."""
+    codecs.register_error("oddsmith", _in_ascii)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="oddsmith")
     try:
         app(arguments, prog_name="oddsmith")
     except (ValueError, OSError) as error:

@@ -69,14 +69,18 @@ def deliver(
     out: Path | None,
     overwrite: bool,
     saves_itself: bool = False,
+    inputs: Sequence[Path] = (),
 ) -> Any:
     """Do a command's work, then save and print its result."""
-    from ...analysis.folders import check_destination
+    from ...analysis.folders import check_destination, owning
 
-    if out and not saves_itself:
-        check_destination(out, overwrite)
     # Whatever a user's own code prints must not spoil the JSON.
-    with redirect_stdout(sys.stderr) if as_json else nullcontext():
+    with (
+        owning(out) if out else nullcontext(),
+        redirect_stdout(sys.stderr) if as_json else nullcontext(),
+    ):
+        if out and not saves_itself:
+            check_destination(out, overwrite, inputs)
         load_plugins(plugins)
         result = work()
         if out and not saves_itself:

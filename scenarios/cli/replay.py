@@ -112,7 +112,7 @@ def replay(
         how: Any = {"mode": mode, "budget": budget, "prior": "first" if from_first_price else prior}
         return replaying.replay(log, chosen if len(chosen) > 1 else chosen[0], **how)
 
-    deliver(work, plugins, as_json, out, overwrite)
+    deliver(work, plugins, as_json, out, overwrite, inputs=[*files, *(outcomes or ())])
 
 
 def _makers(choices: list[str] | None, changes: dict[str, Any]) -> list[Any]:

@@ -36,17 +36,18 @@ def run(
 
     def work() -> Any:
         from .. import change, load, running
+        from ..files import find
 
+        changes = changes_from(settings, seed)
+        how: Any = {"tape": tape and out is not None, "out": out, "overwrite": overwrite}
+        how |= {"command": command_line(), "inputs": [find(source)]}
         if row is None:
-            scenario = load(source)
-        else:
-            from ..studies.sweeping import scenario_of
+            return running.run(load(source, changes), **how)
+        from ..studies.repeating import rerun, scenario_of
 
-            scenario = scenario_of(source, row)
-        scenario, keep = change(scenario, changes_from(settings, seed)), tape and out is not None
-        return running.run(
-            scenario, tape=keep, out=out, overwrite=overwrite, command=command_line()
-        )
+        if changes:
+            return running.run(change(scenario_of(source, row), changes), **how)
+        return rerun(source, row, **how)
 
     deliver(work, plugins, as_json, out, overwrite, saves_itself=True)
 
@@ -89,4 +90,6 @@ def stress(
         limits = {"trades": trades, "max_size": max_size, "seconds": seconds}
         return stressing.stress(setting.maker, setting.market, seed=setting.seed, **limits)
 
-    deliver(work, plugins, as_json, out, overwrite)
+    from ..files import inputs_of
+
+    deliver(work, plugins, as_json, out, overwrite, inputs=inputs_of(source) if source else ())

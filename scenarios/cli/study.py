@@ -181,12 +181,12 @@ def _study(
     scheduler: str | None,
 ) -> None:
     def run() -> Any:
-        from ..files import load
+        from ..files import find, load
         from ..studies.files import read_study
 
         scenario, changes, plan = read_study(source)
         options = {"workers": workers, "scheduler": scheduler, "out": out, "overwrite": overwrite}
-        options["command"] = command_line()
+        options |= {"command": command_line(), "inputs": [find(source), find(scenario)]}
         return work(load(scenario, changes | changes_from(settings, seed)), plan, options)
 
     if len(deliver(run, plugins, as_json, out, overwrite, saves_itself=True).failures):

@@ -1,6 +1,7 @@
 """A log once it is read: each market's trades in order, whatever file they came from."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,8 @@ class Log:
     """Where each market stood before its first trade, if the log has prices."""
     opened_at: np.ndarray | None = None
     """For each market, how that is known: "before", "first" or "even"."""
+    inputs: list[Path] = field(default_factory=list)
+    """The files that it was read from."""
     depths: Floats | None = None
     """Each market's own liquidity, or NaN, if the log states or implies any."""
 

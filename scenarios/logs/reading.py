@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -76,6 +77,9 @@ def read_log(
     depth.find(
         log, first, assembly.rows, {k: listing.liquidity for k, listing in own.items()}, notes
     )
+    log.inputs = [
+        Path(f).resolve() for f in (*_each(source), *_each(outcomes)) if isinstance(f, str | Path)
+    ]
     log.account = {
         "format": first.kind,
         "files": [sheet.table.name for sheet in sheets],

@@ -23,6 +23,17 @@ _LIBRARIES = (
 )
 
 
+def installation() -> dict[str, str]:
+    """What a seeded run depends on beside its scenario: our code, and the libraries' versions."""
+    ours = [Path(package.__path__[0]) for package in (market, agents, analysis)]
+    digests = "".join(map(source_digest, (*ours, Path(__file__).parents[1])))
+    python = ".".join(map(str, sys.version_info[:2]))
+    return versions() | {
+        "python": python,
+        "Oddsmith's code": hashlib.sha256(digests.encode()).hexdigest()[:12],
+    }
+
+
 class Identity:
     """Hashes settings, the files that they name, our own code and the user's."""
 
@@ -31,10 +42,7 @@ class Identity:
         self.modules: set[types.ModuleType] = set()
         """The user's modules that were met."""
         self.has_user_code = False
-        ours = [Path(package.__path__[0]) for package in (market, agents, analysis)]
-        self._add(
-            [versions(), [source_digest(f) for f in (*ours, Path(__file__).parents[1])], subjects]
-        )
+        self._add([installation(), subjects])
         self.stamp = self._hash.hexdigest()[:24]
 
     def _add(self, value: Any) -> None:
@@ -56,7 +64,7 @@ class Identity:
             items = value.items() if isinstance(value, Mapping) else value
             return tuple(sorted(items, key=repr) if isinstance(value, set | frozenset) else items)
         if isinstance(value, Path):
-            return _file_digest(value)
+            return file_digest(value)
         if isinstance(value, types.CodeType):
             return value.co_code, value.co_names, value.co_consts
         for wrapped in (
@@ -90,7 +98,7 @@ class Identity:
         source = None
         if module and name != "__main__":
             self.modules.add(module)
-            source = _file_digest(Path(file))
+            source = file_digest(Path(file))
         if inspect.ismodule(thing):
             return source
         if isinstance(thing, type):
@@ -111,7 +119,7 @@ def _names(code: types.CodeType) -> list[str]:
     return [*code.co_names, *(name for function in inner for name in _names(function))]
 
 
-def _file_digest(path: Path) -> str:
+def file_digest(path: Path) -> str:
     if not path.is_file():
         return str(path)
     with path.open("rb") as file:

@@ -1,19 +1,25 @@
 """A study's runs so far, kept on disk so that the same command carries on after an interruption."""
 
 import json
+import os
 import shutil
 import time
 import uuid
+from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
 
+from ...analysis import Study
 from ...analysis.folders import (
     CODEC,
+    FORMAT,
     MANIFEST,
     UNFINISHED,
     check_destination,
+    clear_journal,
     read_manifest,
+    unfinished_stamp,
     writing,
 )
 from ...market import InputError
@@ -21,6 +27,7 @@ from ...market.native.compiling import cache_root
 from .worker import Batch, stack
 
 SECONDS_BETWEEN_WRITES = 1.0
+_DRAFT = f"{0:032}.draft"
 
 
 class Journal:
@@ -30,7 +37,9 @@ class Journal:
     runs are not kept: they are tried again.
     """
 
-    def __init__(self, out: Path | None, stamp: str, overwrite: bool) -> None:
+    def __init__(
+        self, out: Path | None, stamp: str, overwrite: bool, inputs: Sequence[Path]
+    ) -> None:
         root = cache_root()
         self._folder = out / UNFINISHED if out else root and root / "studies" / stamp
         self._stamp, self._to_keep = stamp, out is not None
@@ -38,19 +47,13 @@ class Journal:
         self._tapes: list[pl.DataFrame] = []
         self._written = time.monotonic()
         self.rows: list[pl.DataFrame] = []
-        self.finished_before = bool(out and not overwrite and _stamp_in(out) == stamp)
-        """Whether `out` holds this very study, run to its end."""
-        if self._folder and _stamp_in(self._folder) == stamp:
+        self.has_failed_before = bool(out and not overwrite and _has_failures(out, stamp))
+        """Whether `out` holds this very study, with runs to try again."""
+        earlier = self._folder and unfinished_stamp(self._folder)
+        if out:
+            _prepare(out, stamp, overwrite or self.has_failed_before, inputs)
+        if earlier == stamp:
             self.rows = [pl.read_parquet(path, glob=False) for path in self._files("runs")]
-        elif out and not self.finished_before:
-            if (out / UNFINISHED).exists() and not overwrite:
-                raise InputError(
-                    f"{out} holds an unfinished study of another scenario, plan, plugin or "
-                    "version; name a new folder, or use --overwrite to start afresh"
-                )
-            check_destination(out, overwrite)
-            if _stamp_in(out / UNFINISHED):
-                shutil.rmtree(out / UNFINISHED)
 
     def add(self, batch: Batch) -> None:
         self.rows.append(batch.rows)
@@ -103,8 +106,10 @@ class Journal:
     def _open(self, folder: Path) -> None:
         if not (folder / MANIFEST).exists():
             folder.mkdir(parents=True, exist_ok=True)
-            draft = folder / f"{uuid.uuid4().hex}.draft"
-            draft.write_text(json.dumps({"format": 1, "info": {"stamp": self._stamp}}), "utf-8")
+            draft = folder / _DRAFT
+            draft.write_text(
+                json.dumps({"format": FORMAT, "info": {"stamp": self._stamp}}), "utf-8"
+            )
             draft.replace(folder / MANIFEST)
 
     def _write(self, folder: Path, table: pl.DataFrame, name: str) -> None:
@@ -114,9 +119,27 @@ class Journal:
         draft.replace(draft.with_suffix(".parquet"))
 
 
-def _stamp_in(folder: Path) -> str | None:
-    return (
-        read_manifest(folder).get("info", {}).get("stamp")
-        if (folder / MANIFEST).is_file()
-        else None
-    )
+def _prepare(out: Path, stamp: str, overwrite: bool, inputs: Sequence[Path]) -> None:
+    journal = out / UNFINISHED
+    earlier = unfinished_stamp(journal)
+    if earlier not in (None, stamp) and not overwrite:
+        raise InputError(
+            f"{out} holds an unfinished study of another scenario, plan, plugin or "
+            "version; name a new folder, or use --overwrite to start afresh"
+        )
+    # A kill may have come between making the journal's folder and stamping it.
+    if not earlier and journal.is_dir() and [*journal.iterdir()] == [journal / _DRAFT]:
+        shutil.rmtree(journal)
+    check_destination(out, overwrite or earlier == stamp, inputs)
+    if not earlier and os.path.lexists(journal):
+        raise InputError(
+            f"a study keeps its runs so far in {journal}, which is yours; move it first"
+        )
+    if earlier != stamp:
+        clear_journal(journal)
+
+
+def _has_failures(out: Path, stamp: str) -> bool:
+    if not (out / MANIFEST).is_file() or read_manifest(out).get("info", {}).get("stamp") != stamp:
+        return False
+    return not Study.load(out).failures.is_empty()

@@ -1,17 +1,20 @@
 """Where a study's batches run: this process, local workers, a Dask cluster or any Executor."""
 
 import logging
-import os
 import pickle
 import types
-from collections.abc import Callable, Iterable
-from concurrent.futures import Executor, Future
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
+from concurrent.futures import ProcessPoolExecutor as Standard
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import ExitStack, contextmanager
+from multiprocessing import Pipe
 from typing import Any
 
 import cloudpickle
 
 from ...market import InputError
+from .identity import installation
 from .worker import Batch, Job, play, serve
 
 MAX_WORKERS = 1024
@@ -25,6 +28,8 @@ class Pool:
 
         if workers is not None and not 1 <= workers <= MAX_WORKERS:
             raise InputError(f"workers must be from 1 to {MAX_WORKERS:,}, not {workers}")
+        if _forks(executor):  # polars hangs in a forked process, so as many of our own stand in.
+            workers, executor = workers or getattr(executor, "_max_workers", None), None
         self._exits, self._client = ExitStack(), None
         self._executor: Executor | None = executor
         self._workers = workers or cpu_count()
@@ -38,7 +43,10 @@ class Pool:
 
     @property
     def size(self) -> int:
-        return max(sum(self._client.nthreads().values()), 1) if self._client else self._workers
+        if not self._client:
+            return self._workers
+        with self._connected():
+            return max(sum(self._client.nthreads().values()), 1)
 
     def submit(self, jobs: list[Job], tapes: bool) -> Future[Batch]:
         if self._executor is None:
@@ -48,13 +56,47 @@ class Pool:
             threads = dict.fromkeys(
                 ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1"
             )
+            lifeline, ours = Pipe(duplex=False)
+            self._exits.callback(ours.close)
             self._executor = ProcessPoolExecutor(
-                self._workers, initializer=serve, initargs=(os.getpid(),), env=threads
+                self._workers, initializer=serve, initargs=(lifeline,), env=threads
             )
         speaks, self._has_spoken = not self._has_spoken, True
-        return self._executor.submit(
-            _unpack_and_play, self._pack(jobs), tapes, speaks or not self.is_local
-        )
+        work = self._pack(jobs), tapes, speaks or not self.is_local
+        with self._connected():
+            return self._executor.submit(_unpack_and_play, installation(), *work)
+
+    def failure_of(self, future: Future[Batch]) -> BaseException | None:
+        with self._connected():
+            error = future.exception()
+            if self._client and isinstance(error, CancelledError | OSError):
+                raise error
+        if isinstance(error, BrokenProcessPool) and isinstance(self._executor, Standard):
+            # One crash breaks such a pool for good, so workers of our own take over.
+            self._executor, self.is_local = None, True
+        if isinstance(error, TypeError | AttributeError | ImportError) and not self.is_local:
+            return InputError(f"a worker lacks Oddsmith, or has another version of it: {error}")
+        return error
+
+    def is_death(self, error: BaseException) -> bool:
+        """Whether a worker died, so that the batch can be tried again."""
+        if self.is_local:
+            return (
+                isinstance(error, BrokenExecutor) or type(error).__name__ == "ShutdownExecutorError"
+            )
+        return type(error).__name__ == "KilledWorker"
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if not self._client:
+                raise
+            raise InputError(
+                f"the Dask scheduler was lost ({type(error).__name__}); once it is back, the same "
+                "command resumes from the runs that are done"
+            ) from error
 
     def stop_workers(self) -> None:
         """End our own workers at once. The next batch starts new ones."""
@@ -83,7 +125,18 @@ class Pool:
                 ) from None
 
 
-def _unpack_and_play(jobs: bytes, tapes: bool, speaks: bool) -> Batch:
+def _forks(executor: Any) -> bool:
+    context = getattr(executor, "_mp_context", None)
+    return isinstance(executor, Standard) and bool(context) and context.get_start_method() == "fork"
+
+
+def _unpack_and_play(wanted: dict[str, str], jobs: bytes, tapes: bool, speaks: bool) -> Batch:
+    for name, version in installation().items():
+        if version != wanted.get(name):
+            raise InputError(
+                f"a worker has {name} {version}, but this machine has {wanted.get(name)}, so their "
+                "runs could differ; install the same on every worker"
+            )
     if not speaks:  # One worker is enough to say that parts are being compiled.
         logging.getLogger("oddsmith").disabled = True
     return play(pickle.loads(jobs), tapes)

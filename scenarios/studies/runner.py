@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import ExitStack
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self, TypedDict
@@ -13,13 +14,15 @@ import numpy as np
 import polars as pl
 
 from ...analysis import Study
+from ...analysis.folders import owning
 from ...analysis.summary import KEYS
 from ...analysis.words import label
 from ...market.parts import InputError, plain
+from ..files import inputs_of
 from ..progress import progress_bar
 from ..scenario import Scenario
 from ..settings import change
-from .identity import Identity
+from .identity import Identity, file_digest
 from .journal import Journal
 from .plans import Plan, Settings
 from .pools import Pool
@@ -44,6 +47,13 @@ class Options(TypedDict, total=False):
     overwrite: bool
     command: str
     """The command line, for the report."""
+    inputs: Sequence[Path]
+    """Files that it was made from, which saving must not replace."""
+
+
+def reading(source: Scenario | str | Path, options: Options) -> Options:
+    """`options`, with the scenario's file among the inputs."""
+    return options | {"inputs": [*options.get("inputs", ()), *inputs_of(source)]}
 
 
 class _TooSlow(BaseException):
@@ -61,7 +71,7 @@ class Runner:
         self._out = Path(out) if (out := options.get("out")) else None
         self.cells: list[Settings] = []
         self._scenario_of = lru_cache(256)(lambda cell: change(scenario, self.cells[cell]))
-        self._count, self._seconds_per_run = 0, None
+        self._count, self._reused, self._seconds_per_run = 0, 0, None
 
     def add_cells(self, cells: Sequence[Settings]) -> range:
         """Check each at once, so that a bad value is not found an hour in."""
@@ -81,34 +91,31 @@ class Runner:
         named = [self._scenario_of(k) for k, cell in enumerate(self.cells) if not _is_numeric(cell)]
         identity = Identity(self.scenario, self.plan, named)
         self._stamp = identity.stamp
-        self._journal = Journal(self._out, identity.stamp, options.get("overwrite", False))
-        self._pool = Pool(options.get("workers"), options.get("executor"), options.get("scheduler"))
+        self._files = {str(path): file_digest(path) for path in inputs_of([self.scenario, *named])}
+        self._inputs = [*options.get("inputs", ()), *map(Path, self._files)]
+        with ExitStack() as exits:
+            if self._out:
+                exits.enter_context(owning(self._out))
+            overwrite = options.get("overwrite", False)
+            self._journal = Journal(self._out, identity.stamp, overwrite, self._inputs)
+            self._pool = Pool(
+                options.get("workers"), options.get("executor"), options.get("scheduler")
+            )
+            exits.callback(self._pool.close)
+            exits.callback(self._journal.flush)
+            if self._out and self._journal.has_failed_before and not self._tapes:
+                self._journal.rows += _successes(Study.load(self._out))
+            self._exits = exits.pop_all()
         self._pool.by_value = identity.modules
         self._alone = self._pool.is_local and self._pool.size == 1
         # A user's code can crash a process, so it is not tried out in this one.
         self._trying = self._pool.is_local and not (
             options.get("workers") or identity.has_user_code
         )
-        self._earlier = (
-            Study.load(self._out) if self._out and self._journal.finished_before else None
-        )
-        if self._earlier and not (self._tapes and len(self._earlier.failures)):
-            tables = [
-                self._earlier.table(name)
-                for name in ("runs", "confirmation")
-                if name in self._earlier.tables
-            ]
-            ours = ("cell", "replicate", "variant", *self._earlier.keys)
-            self._journal.rows += [
-                t.drop(ours, strict=False).filter(pl.col("error").is_null()) for t in tables
-            ]
         return self
 
     def __exit__(self, *_: Any) -> None:
-        try:
-            self._journal.flush()
-        finally:
-            self._pool.close()
+        self._exits.close()
 
     def evaluate(
         self, cells: Sequence[int], repeats: range, activity: str = "Running"
@@ -131,6 +138,7 @@ class Runner:
         missing = wanted.join(self._rows(), on="run", how="anti", maintain_order="left")[
             "run"
         ].to_numpy()
+        self._reused += len(wanted) - len(missing)
         with progress_bar(activity, len(missing)) as progress:
             waiting = _Waiting(missing, job)
             for batch in self._batches(waiting, lambda: progress and progress(waiting.done)):
@@ -186,10 +194,10 @@ class Runner:
                     jobs = waiting.take(self._batch_size(len(waiting), workers))
                     running[self._submit(jobs)] = jobs, False
                 for future in wait(running, 0.25, FIRST_COMPLETED).done:
-                    (jobs, alone), error = running.pop(future), future.exception()
+                    (jobs, alone), error = running.pop(future), pool.failure_of(future)
                     if error is None:
                         yield future.result()
-                    elif not _is_death(error, pool):
+                    elif not pool.is_death(error):
                         raise error
                     elif alone and len(jobs) == 1:
                         yield Batch(
@@ -218,8 +226,6 @@ class Runner:
         self, tables: dict[str, pl.DataFrame], names: Sequence[str] = (), **info: Any
     ) -> Study:
         """The study, saved if that was asked for. `tables` are results of `evaluate`."""
-        if self._earlier and self._earlier.failures.is_empty():
-            return self._earlier
         cells = _cells_table(self.cells, names)
         keys = cells.drop("label", "settings")
         laid_out: dict[str, Any] = {"cells": cells}
@@ -238,8 +244,11 @@ class Runner:
             "scenario": self.scenario.to_dict(),
             "study": {"scenario": "scenario.toml"} | self.plan.to_dict(),
             "stamp": self._stamp,
+            "data_files": self._files,
+            "reused": self._reused,
         }
         study = Study(info | {k: v for k, v in self._options.items() if k == "command"}, laid_out)
+        study.inputs = self._inputs
         self._journal.flush()
         if self._out:
             study.save(self._out, overwrite=True)  # The journal has seen that this is in order.
@@ -265,10 +274,11 @@ class _Waiting:
         self.taken -= len(jobs)
 
 
-def _is_death(error: BaseException, pool: Pool) -> bool:
-    if pool.is_local:
-        return isinstance(error, BrokenExecutor) or type(error).__name__ == "ShutdownExecutorError"
-    return type(error).__name__ == "KilledWorker"
+def _successes(study: Study) -> list[pl.DataFrame]:
+    """The runs that did not fail, as workers gave them."""
+    tables = [study.table(name) for name in ("runs", "confirmation") if name in study.tables]
+    labels = ("cell", "replicate", "variant", *study.keys)
+    return [table.drop(labels, strict=False).filter(pl.col("error").is_null()) for table in tables]
 
 
 def _is_numeric(cell: Settings) -> bool:

@@ -1,19 +1,16 @@
 """Sweeps and comparisons."""
 
-import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
-from ...analysis import Result, Study
-from ...market import InputError, Maker
+from ...analysis import Study
+from ...market import Maker
 from ...market.makers import Choice, as_maker, by_name
 from ..files import as_scenario
-from ..running import run
 from ..scenario import Scenario
-from ..settings import change
 from .plans import Compare, Settings, Sweep
-from .runner import Options, Runner
+from .runner import Options, Runner, reading
 
 
 def sweep(
@@ -31,7 +28,9 @@ def sweep(
     """Run `scenario` at each setting of the dotted keys in `vary`, `replicates` times."""
     sampling = {"design": design, "points": points, "sensitivity": sensitivity}
     plan = {"vary": vary or {}, "replicates": replicates, "metric": metric, "tapes": tapes}
-    return carry_out(as_scenario(scenario), Sweep.from_dict(plan | sampling), options)
+    return carry_out(
+        as_scenario(scenario), Sweep.from_dict(plan | sampling), reading(scenario, options)
+    )
 
 
 def compare(
@@ -46,7 +45,7 @@ def compare(
 
     The first is the baseline. A maker that sets no liquidity or fee takes the scenario's.
     """
-    scenario = as_scenario(scenario)
+    scenario, options = as_scenario(scenario), reading(scenario, options)
     if isinstance(variants, Mapping):
         named = {
             name: {"maker": as_maker(v, scenario.maker)} if isinstance(v, Maker) else v
@@ -66,23 +65,3 @@ def carry_out(scenario: Scenario, plan: Sweep | Compare, options: Options) -> St
     with runner:
         runs = runner.evaluate(cells, range(plan.replicates))
         return runner.finish({"runs": runs}, list(getattr(plan, "variants", ())))
-
-
-def scenario_of(study: Study | str | Path, row: int, scenario: Scenario | None = None) -> Scenario:
-    """The scenario of one row of `study.runs`."""
-    study = study if isinstance(study, Study) else Study.load(study)
-    if "scenario" not in study.info or not 0 <= row < len(study.runs):
-        raise InputError(
-            f"this study has no run {row}; its rows go from 0 to {len(study.runs) - 1}"
-        )
-    settings = json.loads(study.cells["settings"][study.runs["cell"][row]])
-    base = scenario or Scenario.from_dict(study.info["scenario"])
-    return change(base, settings | {"replicate": study.runs["replicate"][row]})
-
-
-def rerun(study: Study | str | Path, row: int, scenario: Scenario | None = None) -> Result:
-    """One row of a study again, with its full tape.
-
-    A study only stores the name of a `process`, so pass its `scenario` if it has one of yours.
-    """
-    return run(scenario_of(study, row, scenario))

@@ -18,7 +18,7 @@ from ...market.parts import InputError, plain
 from ..files import as_scenario
 from ..scenario import Scenario
 from .plans import Range, Tune
-from .runner import Options, Runner, describe
+from .runner import Options, Runner, describe, reading
 
 NARROWINGS = 3
 CONFIRMATIONS = 3
@@ -46,7 +46,7 @@ def tune(
         "limits": [limits] if isinstance(limits, str) else limits,
         "replicates": replicates,
     }
-    return carry_out(as_scenario(scenario), Tune.from_dict(plan | goal), options)
+    return carry_out(as_scenario(scenario), Tune.from_dict(plan | goal), reading(scenario, options))
 
 
 def carry_out(scenario: Scenario, plan: Tune, options: Options) -> Study:

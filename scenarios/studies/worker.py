@@ -1,5 +1,6 @@
 """What a worker does: play a batch of runs, and summarise them together."""
 
+import contextlib
 import os
 import signal
 import threading
@@ -88,12 +89,15 @@ def _tape(played: _Played) -> pl.DataFrame:
     return tape.select(pl.lit(played.run, pl.Int64).alias("run"), pl.all()).collect()
 
 
-def serve(parent: int) -> None:
-    """Start a local worker. Ctrl-C is for the parent to handle, and nothing outlives it."""
+def serve(lifeline: Any) -> None:
+    """Start a local worker. Ctrl-C is for the parent to handle, and nothing outlives it.
+
+    The parent holds the other end of the pipe `lifeline`, which any system closes when it dies.
+    """
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.3)
+        with contextlib.suppress(EOFError, OSError):
+            lifeline.recv_bytes()
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)

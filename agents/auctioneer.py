@@ -22,7 +22,7 @@ def clear(population: Population, book: Book, time: float) -> dict[str, np.ndarr
     bundles = holdings - left[:, None]
     traded = bundles.max(axis=1) > 0
     for group in population.groups:
-        rows, own = group.rows, slice(group.first, group.first + len(group.rows))
+        rows, own = group.rows, group.span
         rows["cash"], rows["trades"] = left[own], rows["trades"] + traded[own]
         rows["shares"][:] = bundles[own]
     count = int(traded.sum())

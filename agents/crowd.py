@@ -118,6 +118,8 @@ class Crowd(Struct):
             trader.strategy.act(trader, book, time)
             if book.pending:
                 book.menu.confine(book)
+            if not book.pending:
+                self.exchange.passes[trader.group] += 1
             if trader.latency > 0:
                 self.transit.recall(trader, book)
                 self.send(trader, time)
@@ -172,15 +174,19 @@ class Crowd(Struct):
                 self.queue.push(wake, self.acting << SLOT_BITS | WAKE)
 
     @compiled
-    def poll(self, first: int, stop: int, time: float, total: Floats) -> None:
-        """Add these traders' beliefs at `time` to `total`."""
+    def poll(
+        self, first: int, stop: int, time: float, cash: Floats, plain: Floats, weighted: Floats
+    ) -> None:
+        """Bring these traders' beliefs up to `time`. Add them to the sums, if those have entries."""
         for number in range(first, stop):
             self.acting = number
             trader = view(Trader, self.traders[number])
             trader.mind.observe(self.world, time)
             trader.mind.check()
-            for i in range(len(total)):
-                total[i] += trader.belief[i] * trader.is_polled
+            if trader.is_polled:
+                for i in range(len(plain)):
+                    plain[i] += trader.belief[i]
+                    weighted[i] += trader.belief[i] * cash[number]
 
     @compiled
     def settle(self, first: int, stop: int, learn: bool) -> None:

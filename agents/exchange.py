@@ -27,6 +27,7 @@ class Exchange(Struct):
 
     book: Book
     refusals: Matrix  # Groups × reasons.
+    passes: Ints  # For each group, the wake-ups that led to no order.
     rows: int
     times: Floats
     traders: Ints

@@ -119,7 +119,7 @@ class Group:
         belief = spec.belief if spec.count else Dirichlet()
         if not isinstance(lag := belief.news_lag(cast.under("belief")), float) or lag:
             cast = cast._replace(news_lag=lag)
-        self.spec, self.first, self.cast, self.belief = spec, first, cast, belief
+        self.spec, self.first, self.cast = spec, first, cast
         self.schedule, strategy, most_cost = spec.schedule, spec.strategy, 0.0
         # A poll leaves out those whose belief is only a default that nothing acts on.
         acts_on_it = strategy.uses_belief and not (spec.process or spec.flow)
@@ -145,12 +145,13 @@ class Group:
         if spec.pays_for_its_flow:
             rows["cash"] = most_cost * rounds
         self.opening_cash = rows["cash"].copy()
-        self.form_beliefs("belief")
+        beliefs = belief.rows(cast.under("belief"))
+        rows["mind"], rows["belief"] = beliefs, beliefs["opinion"]
 
-    def form_beliefs(self, purpose: str) -> None:
-        """Give every trader a new mind, with the random stream of this name."""
-        beliefs = self.belief.rows(self.cast.under(purpose))
-        self.rows["mind"], self.rows["belief"] = beliefs, beliefs["opinion"]
+    @property
+    def span(self) -> slice:
+        """Its traders' numbers."""
+        return slice(self.first, self.first + len(self.rows))
 
     def wakeups(self, world: WorldState) -> float:
         """Roughly how many times the group will wake in one market."""
@@ -185,10 +186,6 @@ class Population:
     def column(self, field: str) -> Any:
         """A copy of one field of every trader."""
         return self.join(lambda group: group.rows[field])
-
-    @property
-    def believers(self) -> int:
-        return sum(group.spec.count for group in self.groups if group.is_polled)
 
     def name_of(self, number: int) -> str:
         group = next(g for g in reversed(self.groups) if g.first <= number and g.spec.count)

@@ -35,7 +35,10 @@ class Me:
     @cached_property
     def random(self) -> np.random.Generator:
         """This trader's own random stream."""
-        return np.random.default_rng(seed_for(*self._cast.stream, "process", self.index))
+        later_round = [self._session.number] if self._session.number else []
+        return np.random.default_rng(
+            seed_for(*self._cast.stream, "process", self.index, *later_round)
+        )
 
     @property
     def prices(self) -> Floats:

@@ -40,7 +40,9 @@ class Session:
         record: Callable[[Page], None],
         page_bytes: int,
         progress: Callable[[float], None] | None = None,
+        number: int = 0,
     ) -> None:
+        self.number = number
         self.book, self.world, self.population = book, world, population
         self.record, self.progress = record, progress
         population.scene.set([group.rows for group in population.groups], book, world)
@@ -48,7 +50,9 @@ class Session:
         self.closed = False
         self.survey: Survey | None = None
         self.exchange = Exchange(
-            book=book, refusals=np.zeros((len(population.groups), len(REASONS)))
+            book=book,
+            refusals=np.zeros((len(population.groups), len(REASONS))),
+            passes=np.zeros(len(population.groups)),
         )
         self._page_limit = max(page_bytes // row_bytes(book.outcomes), 16)
         self._rows_expected = int(wakeups + 5 * wakeups**0.5) + 64
@@ -110,18 +114,27 @@ class Session:
         horizon = self.world.horizon
         if auction:
             yield self.env.at(horizon)
-            self.for_all(self.crowd.poll, horizon, np.zeros(self.book.outcomes))
+            self._catch_up()
             self.record(clear(self.population, self.book, horizon))
         yield self.env.at(horizon, CLOSE)
         if not self.survey:  # Bring the beliefs up to date, as its last poll would have.
-            self.for_all(self.crowd.poll, horizon, self.book.scratch)
+            self._catch_up()
         self.record(self.exchange.page())
         self.closed = True
+
+    def _catch_up(self) -> None:
+        self.for_all(self.crowd.poll, self.env.now, *np.empty((3, 0)))
 
     def _pollster(self, survey: Survey) -> Process:
         for row in np.argsort(survey.times, kind="stable").tolist():
             yield self.env.at(float(survey.times[row]), POLL)
-            self.for_all(self.crowd.poll, self.env.now, survey.beliefs[row])
+            self.for_all(
+                self.crowd.poll,
+                self.env.now,
+                survey.cash,
+                survey.beliefs[row],
+                survey.weighted[row],
+            )
             survey.note(row, self.book.prices, self.world)
 
     def _advance(self, until: float) -> None:

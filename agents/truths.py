@@ -1,12 +1,14 @@
 """Hidden truths: the outcomes' real probabilities, and how they move."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
+from statistics import NormalDist
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from ..market.native import Floats, Matrix
+from ..market.native import Floats, Ints, Matrix
 from ..market.parts import PER_OUTCOME, InputError, NonNegative, Part, Positive, Probabilities
 
 MAX_PATH_NUMBERS = 20_000_000
@@ -19,6 +21,18 @@ class Path(NamedTuple):
     truths: Matrix
     features: Floats | None = None
     effects: Matrix | None = None
+    ahead: Callable[[Floats, Ints], Matrix] | None = None
+    """The truth to expect at the close, at each time, given the row of `truths` that then holds."""
+
+    def chances(self, times: Floats, horizon: float) -> Matrix:
+        """Each outcome's probability at these times, given the path so far. NaN if that is unknown."""
+        rows = np.searchsorted(self.times, times, "right") - 1
+        chances, early = self.truths[rows], times < horizon
+        if self.ahead and early.any():
+            chances[early] = self.ahead(times[early], rows[early])
+        elif len(self.times) > 1:
+            chances[early] = np.nan
+        return chances
 
 
 class Truth(Part, family="truth"):
@@ -36,6 +50,10 @@ class Truth(Part, family="truth"):
         """How many sampled outcomes the prior is worth to a Bayesian."""
         return outcomes
 
+    def suits_a_bayesian(self, prior: Floats, has_polls: bool) -> bool:
+        """Whether it comes about as a `bayesian` belief assumes, so that theirs is a posterior."""
+        return False
+
 
 class FixedTruth(Truth, kind="fixed"):
     """Probabilities that never change."""
@@ -46,6 +64,9 @@ class FixedTruth(Truth, kind="fixed"):
     def paths(self, prior: Floats, horizon: float, random: np.random.Generator) -> Iterator[Path]:
         while True:
             yield _still(_or_prior(self.probabilities, prior))
+
+    def suits_a_bayesian(self, prior: Floats, has_polls: bool) -> bool:
+        return not has_polls and np.allclose(_or_prior(self.probabilities, prior), prior)
 
 
 class Drawn(Truth):
@@ -63,6 +84,9 @@ class Drawn(Truth):
 
     def strength(self, outcomes: int) -> float:
         return self.concentration * outcomes
+
+    def suits_a_bayesian(self, prior: Floats, has_polls: bool) -> bool:
+        return True
 
 
 class Drifting(Truth):
@@ -82,7 +106,15 @@ class Drifting(Truth):
         while True:
             moves = random.normal(0, spread, (self.steps, len(prior)))
             logs = np.vstack([logs[-1:], moves]).cumsum(axis=0)
-            yield Path(np.linspace(0, horizon, self.steps + 1), _softmax(logs))
+            times = np.linspace(0, horizon, self.steps + 1)
+            yield Path(times, _softmax(logs), ahead=partial(self._ahead, logs, spread))
+
+    def _ahead(self, logs: Matrix, spread: float, times: Floats, rows: Ints) -> Matrix:
+        """The mean of softmax(logs + σZ), where σ is that of the steps that are left."""
+        noise, spreads = _normal_points(logs.shape[1]), spread * np.sqrt(self.steps - rows)
+        blocks = np.array_split(np.arange(len(rows)), 1 + len(rows) * noise.size // 2**21)
+        ends = (logs[rows[at], :, None] + spreads[at, None, None] * noise for at in blocks)
+        return np.concatenate([_softmax(end).mean(axis=2) for end in ends])
 
 
 class Regimes(Truth):
@@ -100,8 +132,23 @@ class Regimes(Truth):
         states, now = np.array([_or_prior(state, prior) for state in self.states]), 0
         while True:
             times = moments(self.times, self.rate, horizon, random)
-            yield Path(np.append(0, times), states[(now + np.arange(len(times) + 1)) % len(states)])
+            order = (now + np.arange(len(times) + 1)) % len(states)
+            ahead = partial(self._ahead, states, order, horizon)
+            yield Path(np.append(0, times), states[order], ahead=ahead)
             now += len(times)
+
+    def _ahead(
+        self, states: Matrix, order: Ints, horizon: float, times: Floats, rows: Ints
+    ) -> Matrix:
+        """The given switches still to come are sure. The random ones are Poisson, modulo the states."""
+        count, given = len(states), np.sort([time for time in self.times if time <= horizon])
+        sure = len(given) - np.searchsorted(given, times, "right")
+        roots = np.exp(2j * np.pi * np.arange(count) / count)
+        further = (
+            np.fft.fft(np.exp(np.outer(self.rate * (horizon - times), roots - 1))).real / count
+        )
+        steps = (np.arange(count) - (order[rows] + sure)[:, None]) % count
+        return np.take_along_axis(further.clip(0), steps, axis=1) @ states
 
 
 class Features(Truth):
@@ -136,6 +183,26 @@ def check_size(key: str, rows: float, outcomes: int) -> None:
         raise InputError(
             f"{key}: {rows:.3g} × {outcomes:,} outcomes is past the limit of {MAX_PATH_NUMBERS:,}"
         )
+
+
+@lru_cache(4)
+def _normal_points(outcomes: int) -> Matrix:
+    """Columns that stand for standard normal draws, up to a constant that is added to each.
+
+    Each of Helmert's contrasts takes evenly spaced quantiles in an order of its own. With two
+    outcomes that is the midpoint rule; with more, a mean over them is within about 0.005.
+    """
+    half = 64 if outcomes == 2 else min(max(2**20 // outcomes, 16), 1024)
+    quantiles = np.array([NormalDist().inv_cdf(0.5 + (k + 0.5) / half / 2) for k in range(half)])
+    random, sizes = np.random.default_rng(0), np.arange(1.0, outcomes)[:, None]
+    draws = random.permuted(np.tile(quantiles, (outcomes - 1, 1)), axis=1)
+    draws *= random.choice([-1, 1], draws.shape) / np.sqrt(
+        sizes * (sizes + 1) * (quantiles**2).mean()
+    )
+    points = np.zeros((outcomes, half))
+    points[:-1] = draws[::-1].cumsum(axis=0)[::-1]
+    points[1:] -= sizes * draws
+    return np.hstack([points, -points])
 
 
 def _or_prior(probabilities: tuple[float, ...], prior: Floats) -> Floats:

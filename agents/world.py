@@ -12,7 +12,7 @@ from ..market.native import Floats, Matrix, Struct, compiled, exp, log
 from ..market.parts import Model, NonNegative, Positive, Share
 from ..market.simplex import copy, count_until, fill, normalise, softmax
 from .randomness import Stream, seed_for
-from .truths import FixedTruth, Truth, check_size, moments
+from .truths import FixedTruth, Path, Truth, check_size, moments
 
 
 class News(Model):
@@ -73,6 +73,12 @@ class WorldState(Struct):
     pooled: Floats  # All traders' private evidence.
     scratch: Floats
 
+    def __init__(self, path: Path, **fields: Any) -> None:
+        super().__init__(change_times=path.times, truths=path.truths, **fields)
+        self.path = path
+        if path.features is not None and path.effects is not None:
+            self.features, self.effects = path.features, path.effects
+
     @compiled
     def moment(self, time: float) -> int:
         """The row of `truths` that holds at `time`."""
@@ -80,7 +86,7 @@ class WorldState(Struct):
 
     @compiled
     def truth(self, time: float, outcome: int) -> float:
-        """The real probability of an outcome at `time`."""
+        """An outcome's probability, were it drawn at `time`."""
         if not 0 <= outcome < len(self.prior):
             raise ValueError("there is no such outcome")
         return self.truths[max(self.moment(time), 0), outcome]
@@ -153,32 +159,35 @@ def unfold(
     stream: tuple[Any, ...],
     outcomes: Sequence[int],
     remember: bool,
+    go_on: bool,
 ) -> Iterator[WorldState]:
-    """The world for each round. `outcomes`, if any are given, happen in turn."""
+    """The world for each round. `outcomes`, if any are given, happen in turn.
+
+    Evidence passes to the next round if traders `remember`, and the truth if it is to `go_on`.
+    """
     truth, size = world.truth, 2 * len(prior) + 1
     random: Any = None if type(truth) is FixedTruth else _generator(*stream, "truth")
     fate, state = Stream.named(*stream, "outcome"), None
-    for round_, path in zip(itertools.count(), truth.paths(prior, horizon, random)):
+    paths = truth.paths(prior, horizon, random)
+    for round_ in itertools.count():
+        path = next(paths if go_on else truth.paths(prior, horizon, random))
         public, pooled = np.zeros((2, size))
         if state is not None and remember:
             public, pooled = state.public[-1].copy(), state.pooled
             state.carry(public)
             state.carry(pooled)
         state = WorldState(
+            path,
             horizon=horizon,
             prior=prior,
             outcome=outcomes[round_ % len(outcomes)] if outcomes else fate.choice(path.truths[-1]),
-            continues=truth.continues(),
-            change_times=path.times,
-            truths=path.truths,
+            continues=go_on and truth.continues(),
             strength=truth.strength(len(prior)),
             fade=math.log(2) / (world.half_life or math.inf),
             public=public[None],
             pooled=pooled,
             scratch=np.empty(len(prior)),
         )
-        if path.features is not None and path.effects is not None:
-            state.features, state.effects = path.features, path.effects
         if world.news:
             _break_news(world.news, state, (*stream, "news", round_))
         yield state

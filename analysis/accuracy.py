@@ -8,8 +8,13 @@ import polars as pl
 from ..market.native import Floats, Matrix
 
 
-def brier(forecasts: Matrix, paid: Matrix) -> Floats:
-    """Σ_i (p_i − x_i)² for each row, where x_i is what outcome i paid: 1 if it happened."""
+def brier(forecasts: Matrix, paid: Matrix, units: Matrix | None = None) -> Floats:
+    """Σ_i (p_i − x_i)² for each row, where x_i is what outcome i paid: 1 if it happened.
+
+    If only securities with payoffs `units` can be traded, it is the mean of their own yes/no scores.
+    """
+    if units is not None:
+        return 2 * (((forecasts - paid) @ units.T) ** 2).mean(axis=-1)
     return ((forecasts - paid) ** 2).sum(axis=-1)
 
 
@@ -23,8 +28,13 @@ def certain(outcomes: Any, width: int) -> Matrix:
     return (np.asarray(outcomes)[..., None] == np.arange(width)).astype(float)
 
 
-def distance(first: Matrix, second: Matrix) -> Floats:
-    """Total variation, row by row: the largest gap in the probability of any event."""
+def distance(first: Matrix, second: Matrix, units: Matrix | None = None) -> Floats:
+    """Row by row, the largest gap in the price of anything that pays from 0 to 1 and can be traded.
+
+    That is one of `units`, or else any event, which makes it the total variation.
+    """
+    if units is not None:
+        return np.abs((first - second) @ units.T).max(axis=-1)
     return np.abs(first - second).sum(axis=-1) / 2
 
 

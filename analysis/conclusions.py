@@ -4,58 +4,69 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from .diagnosis import BROKEN_BOUND, diagnose
+from .choosing import choose, terms_of
+from .diagnosis import BROKEN_BOUND, diagnose, has_learner
+from .metrics import amount_of, cell_of, heading_of, name_of
+from .recommending import recommend
 from .replays import depth_notes, reading_notes
 from .story import Story, Table
-from .words import estimate, listing, number, plural
+from .words import listing, made_or_lost, number, plural
 
 if TYPE_CHECKING:
     from .study import Study
 
 MOST_ROWS = 30
-_NAMES = {
-    "profit": "maker's profit",
-    "worst_case_loss": "worst-case loss",
-    "loss_bound": "loss bound",
-    "truth_distance": "distance from the truth",
-    "mean_truth_distance": "distance from the truth over time",
-    "brier": "Brier score",
-}
 _INTERVALS = "± is a 95% confidence interval."
-
-
-def name_of(metric: str) -> str:
-    """What a reader would call a summary key."""
-    family, _, member = metric.partition(".")
-    if member:
-        return f"final price of {member}" if family == "price" else f"profit of {member}"
-    return _NAMES.get(metric, metric.replace("_", " "))
 
 
 def conclude(study: "Study") -> Story:
     kind, warnings = study.info["kind"], _failures(study)
     if len(study.failures) == len(study.runs):
-        return Story("Study", ["Every run failed, so there is no result."], warnings)
-    story = {"sweep": _sweep, "tune": _tune, "replay": _replay}.get(kind, _compare)(study)
+        return Story(
+            "Study",
+            "Why did the runs fail?",
+            ["Every run failed, so there is no result."],
+            warnings,
+        )
+    story = {"sweep": _sweep, "tune": recommend, "replay": _replay}.get(kind, _compare)(study)
     unbounded = study.runs.filter(pl.col("error").is_null(), pl.col("loss_bound").is_null())
     if len(unbounded):
         names = study.cells["label"].gather(unbounded["cell"].unique(maintain_order=True))
         which = listing(names.to_list()) if len(names) <= 4 else plural(len(names), "cell")
         warnings.append(
-            f"The loss has no proven bound for {which}: another flow could cost far more."
+            f"The loss has no proven bound for {which}: other trades could cost far more."
         )
-    if (study.runs["worst_case_loss"] > study.runs["loss_bound"]).any():
+    if (
+        study.runs["worst_case_loss"] > study.runs["loss_bound"] + 1e-9 * study.runs["volume"]
+    ).any():
         warnings.append(BROKEN_BOUND)
     if diverged := study.runs["diverged"].sum():
         warnings.append(
             f"Prices diverged in {plural(int(diverged), _unit(study))}, which may swamp the means."
         )
+    warnings += _idle(study)
     if reused := study.info.get("reused"):
         warnings.append(
             f"It was resumed, and reused {plural(reused, 'run')} from before. If a file that your "
             "own code reads has changed since, run it afresh."
         )
     return story._replace(warnings=[*warnings, *story.warnings])
+
+
+def _idle(study: "Study") -> list[str]:
+    """The groups that traded in no run of a cell."""
+    if "idle_groups" not in study.runs:
+        return []
+    cells = study.runs.filter(pl.col("error").is_null()).group_by("cell", maintain_order=True)
+    always = cells.agg(pl.first("idle_groups"), all=~pl.col("idle_groups").has_nulls()).filter(
+        "all"
+    )
+    notes = []
+    for (text,), rows in always.group_by("idle_groups", maintain_order=True):
+        labels = study.cells["label"].gather(rows["cell"]).to_list()
+        some = listing(labels) if len(labels) <= 3 else plural(len(labels), "setting")
+        notes.append(str(text) if len(labels) == len(study.cells) else f"With {some}: {text}")
+    return notes[:3]
 
 
 def _unit(study: "Study") -> str:
@@ -87,12 +98,19 @@ def _by_cell(table: pl.DataFrame, title: str, note: str, differences: bool = Fal
         named=True
     ):
         name = row["label"] + f" ({row['failed']:,} failed)" * bool(row["failed"])
-        figure = estimate(row["mean"], row["high"], differences or "profit" in row["metric"])
+        figure = cell_of(
+            row["metric"], row["mean"], row["high"], differences or "profit" in row["metric"]
+        )
         rows.setdefault(row["cell"], [name]).append(
             figure + " ~" * (differences and not row["clear"])
         )
     more = f" The first {MOST_ROWS} of {len(cells):,} cells are shown." * (len(cells) > MOST_ROWS)
-    return Table(title, ["", *map(name_of, metrics)], list(rows.values()), note + more)
+    return Table(
+        title,
+        ["", *(heading_of(metric, differences) for metric in metrics)],
+        list(rows.values()),
+        note + more,
+    )
 
 
 def _means(study: "Study") -> Table:
@@ -125,7 +143,24 @@ def _sweep(study: "Study") -> Story:
         indices = {metric: study.sensitivity(metric) for metric in sensitive}
         answer = [_driver(metric, table) for metric, table in indices.items()]
         tables = [_sobol_table(indices)]
-    return Story("Sweep", answer, tables=tables)
+    heading = (
+        f"How do the results depend on {listing(study.keys)}?"
+        if study.keys
+        else "What happens on average?"
+    )
+    return Story("Sweep", heading, answer, _unlike_depths(study), tables=tables)
+
+
+def _unlike_depths(study: "Study") -> list[str]:
+    if (
+        not {"maker", "maker.kind"} & {*study.keys}
+        or study.means("loss_bound")["mean"].n_unique() < 2
+    ):
+        return []
+    return [
+        "One liquidity gives different makers different loss bounds, and the shallowest risks least. "
+        "To see them at equal loss bound, use compare."
+    ]
 
 
 def _extremes(study: "Study", metric: str) -> str:
@@ -134,11 +169,11 @@ def _extremes(study: "Study", metric: str) -> str:
     if ranked.is_empty():
         return f"No run has a {name}."
     low, high = ranked.row(0, named=True), ranked.row(-1, named=True)
-    first, last = (estimate(row["mean"], row["high"], "profit" in metric) for row in (low, high))
+    first, last = (amount_of(metric, row["mean"], row["high"]) for row in (low, high))
     if low["mean"] == high["mean"]:
         return f"The {name} averages {first}" + " in every cell" * (len(ranked) > 1) + "."
-    # The two ends were picked from all pairs, so the interval must allow for that many tries.
-    level = 1 - 0.05 / (len(ranked) * (len(ranked) - 1) / 2)
+    # The two ends were picked from all pairs, of which `differences` allows for one cell's.
+    level = 1 - 0.05 / (len(ranked) / 2)
     gap = study.differences(metric, baseline=low["cell"], level=level).filter(cell=high["cell"])
     doubt = ", which is within the noise" if low["runs"] > 1 else ", on one run each"
     return (
@@ -172,49 +207,65 @@ def _sobol_table(indices: dict[str, pl.DataFrame]) -> Table:
 
 
 def _compare(study: "Study") -> Story:
-    differences, baseline = study.differences(), study.cells["label"][0]
-    answer = [
-        _verdict(rows, baseline) for _, rows in differences.group_by("cell", maintain_order=True)
+    differences, labels = study.differences(*study.headline_metrics), study.cells["label"].to_list()
+    verdicts = [
+        _verdict(rows, labels[0]) for _, rows in differences.group_by("cell", maintain_order=True)
     ]
-    note = _INTERVALS + " ~ marks a difference that is within the noise."
-    paired = _by_cell(differences, f"Paired differences from {baseline}", note, differences=True)
-    return Story("Comparison", answer[:6], tables=[paired, _means(study), _tails(study)])
+    choice = choose(study)
+    answer = [*terms_of(study), *verdicts[:6], *(choice.sentences if choice else ())]
+    note = (
+        f"{_INTERVALS} ~ marks a difference that is within the noise, allowing for "
+        f"{plural(len(differences), 'comparison')}."
+    )
+    paired = _by_cell(differences, f"Paired differences from {labels[0]}", note, differences=True)
+    some = labels if len(labels) <= 4 else [*labels[:3], f"{len(labels) - 3} others"]
+    heading = f"How do {listing(some)} compare?"
+    return Story("Comparison", heading, answer, tables=[paired, _means(study), _tails(study)])
 
 
 def _replay(study: "Study") -> Story:
-    totals, first = study.totals(), study.runs.filter(cell=0)
+    totals, first, log = study.totals(), study.runs.filter(cell=0), study.info["log"]
     keys = [key for key in ("profit", "worst_case_loss", "loss_bound", "brier") if study.has(key)]
     rows = [
         [row["variant"], *(number(row[key], key == "profit") for key in keys)]
         for row in totals.iter_rows(named=True)
     ]
-    header = ["", *map(name_of, keys)]
     resolved = first["profit"].count()
     note = f"Profits and scores count only the {plural(resolved, 'market')} with an outcome."
     title = f"Totals over {plural(len(first), 'market')}"
-    tables = [Table(title, header, rows, note * (0 < resolved < len(first)))]
-    answer = [_best_in_total(totals, keys[0])]
-    if len(first) > 1 and len(totals) > 1:
+    tables = [
+        Table(title, ["", *map(name_of, keys)], rows, note if 0 < resolved < len(first) else "")
+    ]
+    answer = [*terms_of(study), _best_in_total(totals, keys[0])]
+    if len(first) == 1:
+        answer.append("One market is one case, and too little to choose a maker by.")
+    elif len(totals) > 1:
         paired = _compare(study)
-        answer += [sentence.replace("Against", "Per market, against") for sentence in paired.answer]
+        answer += [
+            line.replace("Against", "Per market, against")
+            for line in paired.answer
+            if line not in answer
+        ]
         tables += paired.tables[:2]
-    spoiler, doubts = depth_notes(study.info["log"], first)
-    method = reading_notes(study.info["log"], first)
+    spoiler, doubts = depth_notes(log, first)
     if spoiler:
         answer = [*spoiler, "At this liquidity, the totals below do not say which maker is better."]
-    return Story(
-        "Replay", answer, doubts, tables=tables, reasons=diagnose(first)[:2], method=method
+    heading = f"Which maker would have done best on {log['files'][0]}?"
+    story = Story(
+        "Replay", heading, answer, doubts, tables=tables, method=reading_notes(log, first)
     )
+    if any(map(has_learner, study.info.get("makers", ()))):
+        return story._replace(reasons=diagnose(first)[:2])
+    return story._replace(detailed_reasons=diagnose(first)[:2])
 
 
 def _best_in_total(totals: pl.DataFrame, goal: str) -> str:
     gains = totals[goal] * (1 if goal == "profit" else -1)
     top = float(gains.to_numpy().max())
     best = totals["variant"].filter(top - gains <= 1e-9 * (1 + abs(top))).to_list()
-    verb = "does best" if len(best) == 1 else "tie for best"
     where = "" if goal == "profit" else " in the worst outcomes"
-    result = f"{'making' if top >= 0 else 'losing'} {number(abs(top))}{where}"
-    return f"In total {listing(best)} {verb}, {result}."
+    ranking = "the best result" if len(best) == 1 else "a tie for best"
+    return f"In total {listing(best)} would have {made_or_lost(top)}{where}, which is {ranking}."
 
 
 def _verdict(rows: pl.DataFrame, baseline: str) -> str:
@@ -224,86 +275,20 @@ def _verdict(rows: pl.DataFrame, baseline: str) -> str:
     single = (rows["runs"] < 2).all()
     changes = [
         f"{'raises' if row['mean'] > 0 else 'lowers'} the {name_of(row['metric'])} by "
-        + estimate(abs(row["mean"]), row["high"] and abs(row["mean"]) + row["high"] - row["mean"])
+        + amount_of(
+            row["metric"],
+            abs(row["mean"]),
+            row["high"] and abs(row["mean"]) + row["high"] - row["mean"],
+            True,
+        )
         for row in rows.filter(pl.col("clear") | single, pl.col("mean") != 0).iter_rows(named=True)
     ]
     if not changes:
         return f"The differences between {name} and {baseline} are all within the noise."
-    unclear = [name_of(metric) for metric in rows.filter(~pl.col("clear"))["metric"]]
-    rest = f"; the change in the {listing(unclear)} is within the noise" if unclear else ""
+    unclear = [
+        name_of(metric) for metric in rows.filter(~pl.col("clear"), pl.col("sd") > 0)["metric"]
+    ]
+    rest = f"; any change in the {listing(unclear)} is within the noise" if unclear else ""
     return (
         f"Against {baseline}, {name} {listing(changes)}{', in one case only' if single else rest}."
-    )
-
-
-def _tune(study: "Study") -> Story:
-    found, labels = study.info["findings"], study.cells["label"]
-    goal, limits = name_of(found["objective"]["metric"]), found["limits"]
-    figure = estimate(found["objective"]["mean"], found["objective"]["high"])
-    standing = [
-        f"{limit['figure']} is {number(limit['measured'])}"
-        if limit["measured"] is not None
-        else f"{limit['figure']} is not known"
-        for limit in limits
-    ]
-    warnings = []
-    if found["best"] is None:
-        answer = [
-            f"Nothing that was tried meets {listing([limit['limit'] for limit in limits])}"
-            + " on fresh seeds" * bool(found["fresh_runs"])
-            + ".",
-            f"The nearest is {labels[found['cell']]}, where {listing(standing)}.",
-        ]
-    else:
-        answer = [
-            f"Use {labels[found['cell']]}.",
-            f"On {found['fresh_runs']:,} fresh runs its {goal} averages {figure}"
-            + (
-                f", and {listing(standing)}, within {'the limits' if limits[1:] else 'the limit'}."
-                if limits
-                else "."
-            ),
-        ]
-        warnings = [
-            f"Single runs are past {number(limit['value'])} in {limit['share_past']:.0%} of cases; "
-            f"the limit is on {limit['figure']}."
-            + " To cap every run, limit loss_bound."
-            * (limit["key"] in ("worst_case_loss", "profit"))
-            for limit in limits
-            if limit["share_past"]
-        ]
-        warnings += [
-            f"{key} is at the end of its range, so a wider one may do better."
-            for key in found["at_edge"]
-        ]
-        if ties := [labels[cell] for cell in found["ties"]]:
-            shown = (
-                ties[0] if len(ties) == 1 else f"{len(ties)} others, from {ties[0]} to {ties[-1]}"
-            )
-            answer.append(f"Within the noise and the limits, it is no better than {shown}.")
-    return Story("Tuning", answer, warnings, tables=[_frontier(study)])
-
-
-def _frontier(study: "Study") -> Table:
-    if not study.accuracy_metric:
-        return _means(study)
-    (cost, error), found = study.frontier_metrics(), study.info["findings"]
-    chosen = pl.col("cell") == (found["cell"] if found["best"] else -1)
-    # The search crowds its last points around the winner; one row for each step in cost will do.
-    step = (pl.col("cost").abs() + 1e-9).log(1.25).round()
-    frontier = study.frontier().with_columns(chosen=chosen).filter(pl.col("efficient") | chosen)
-    frontier = frontier.filter(step.is_first_distinct() | chosen | (pl.len() <= 10))
-    return Table(
-        "The frontier of cost against accuracy",
-        ["", name_of(cost), name_of(error), "within limits"],
-        [
-            [
-                row["label"] + " (chosen)" * row["chosen"],
-                number(row["cost"]),
-                estimate(row["error"], row["high"]),
-                number(row["cell"] in found["feasible"]),
-            ]
-            for row in frontier.head(MOST_ROWS).iter_rows(named=True)
-        ],
-        f"Of {len(study.cells):,} settings tried, those that no other beats on both. {_INTERVALS}",
     )

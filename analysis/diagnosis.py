@@ -4,11 +4,17 @@ from typing import Any
 
 import polars as pl
 
+from ..market import Maker
 from .summary import summarise
-from .words import made_or_lost, number, plural, rounded
+from .words import made_or_lost, number, rounded
 
 _c = pl.col
 BROKEN_BOUND = "The worst-case loss is past the maker's stated bound, so that bound is wrong."
+
+
+def has_learner(maker: dict[str, Any]) -> bool:
+    """Whether the maker with these settings is one that the papers' measures explain."""
+    return maker["kind"] in Maker.kinds and Maker.kinds[maker["kind"]].learns
 
 
 def conditions(markets: pl.DataFrame) -> pl.DataFrame:
@@ -23,7 +29,7 @@ def conditions(markets: pl.DataFrame) -> pl.DataFrame:
     estimates = markets.with_columns(
         leaders_estimate=_c("leader_margin") * _c("leader_changes") - _c("path").sqrt(),
         experts_estimate=_c("shares") - _c("worst_case_loss") - _c("volume") - catching_up,
-        low_deviation=(_c("autocorrelation") >= 0.5).fill_null(False),
+        low_deviation=(_c("autocorrelation") >= 0.5).fill_null(False) | (_c("deviation_l2") == 0),
     )
     single = (_c("single_outcome_share") >= 0.9).fill_null(False)
     return estimates.select(
@@ -46,6 +52,8 @@ def diagnose(markets: pl.DataFrame) -> list[str]:
 
 def _habit(s: dict[str, Any]) -> str:
     echo = s["autocorrelation"]
+    if abs(echo) < 2 / s["trades"] ** 0.5 and s["trades"] < 100:
+        return "There are too few orders to tell whether they follow one another or reverse."
     if abs(echo) < max(0.05, 2 / s["trades"] ** 0.5):
         return f"Orders show no clear link to the last one (autocorrelation {echo:+.2f})."
     if echo > 0:
@@ -71,17 +79,17 @@ def _verdict(met: pl.DataFrame, s: dict[str, Any]) -> str:
     ]
     if found:
         return (
-            f"The flow meets a condition under which a learning maker can profit: "
+            f"The trades meet a condition under which a learning maker can profit: "
             f"{' and '.join(found)}. That is the paper's estimate, not a guarantee."
         )
-    changes, periods = s["leader_changes"], s["dominant_periods"]
-    cause = (
-        f"its {plural(changes, 'leader change')} and {plural(periods, 'dominant period')} are too "
-        "few or too narrow to pay for catching up"
-        if met["low_deviation"].any()
-        else "each order differs too much from the last"
+    cause = "orders do not repeat the last one closely enough"
+    if met["low_deviation"].any():
+        where = "" if met["low_deviation"].all() else "where orders repeat the last one, "
+        cause = f"{where}the most sold outcome changes too seldom or too narrowly to pay for catching up"
+    return (
+        f"The trades meet neither of the paper's two conditions for optimism to pay, as {cause}; "
+        "a maker can still profit without them."
     )
-    return f"The flow meets neither of the two conditions under which optimism is known to pay: {cause}."
 
 
 def _accounts(s: dict[str, Any]) -> str:

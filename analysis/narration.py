@@ -1,88 +1,152 @@
-"""A run or a replay in plain words."""
+"""A run, a replay or a stress test in plain words."""
 
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from .diagnosis import BROKEN_BOUND, diagnose
-from .replays import by_market, calibration_table, depth_notes, ending, reading_notes
-from .story import Line, Story, Table
+from .diagnosis import BROKEN_BOUND, diagnose, has_learner
+from .lines import main_lines, papers_lines, settled_count
+from .replays import by_market, calibration_table, depth_notes, market_name, reading_notes
+from .story import Story, Table
 from .summary import summarise
-from .words import listing, made_or_lost, number, outcome_name, plural, price_list, rounded
+from .words import made_or_lost, number, outcome_name, plural, rounded
 
 if TYPE_CHECKING:
     from .result import Result
 
+Summary = dict[str, Any]
+
 
 def tell(result: "Result") -> Story:
-    kind, markets = result.info["kind"], result.markets
-    s = summarise(markets).row(0, named=True) if kind == "replay" else result.summary()
-    figures, reasons = lines(result, s), diagnose(markets)
+    kind = result.info["kind"]
+    s = summarise(result.markets).row(0, named=True) if kind == "replay" else result.summary()
+    story = {"run": _run, "replay": _replay, "stress": _stress}[kind](result, s)
+    lines, reasons = main_lines(result, s), diagnose(result.markets)
     if kind == "stress":
         # An attack is in phases, so its habits over the whole flow would mislead.
-        return Story("Stress test", _stress_answer(s), lines=figures, reasons=reasons[2:])
-    answer, reasons = [_money(result, s), *_accuracy(result, s)], _price_move(result) + reasons
-    if kind == "run":
-        groups = result.groups()
-        notes = [*result.info.get("warnings", ()), *warnings(s), *_idle(groups)]
-        return Story("Run", answer, notes, figures, _groups(groups), _winners(groups) + reasons)
-    tables = [by_market(markets, result.outcomes, s)] if len(markets) > 1 else []
-    tables += calibration_table(markets)
-    log = result.info["log"]
+        return story._replace(lines=lines, details=papers_lines(s), detailed_reasons=reasons[2:])
+    if has_learner(_maker(result)):
+        return story._replace(lines=lines + papers_lines(s), reasons=[*story.reasons, *reasons])
+    return story._replace(lines=lines, details=papers_lines(s), detailed_reasons=reasons)
+
+
+def _maker(result: "Result") -> dict[str, Any]:
+    return result.info.get("scenario", result.info)["maker"]
+
+
+def _run(result: "Result", s: Summary) -> Story:
+    groups = result.groups()
+    usual = f"What does the {_maker(result)['kind']} maker earn, and how good are its prices?"
+    if result.info["scenario"].get("auction"):
+        usual = "How good is the price of one auction?"
+        money = [
+            f"The auction filled {plural(s['trades'], 'order')}, with no maker to gain or lose."
+        ]
+    else:
+        money = _money(result, s)
+    notes = [*result.info.get("warnings", ()), *warnings(s), *filter(None, [s.get("idle_groups")])]
+    reasons = [*_price_move(result), *_winners(groups)]
+    if len(result.markets) == 1 and s.get("truth_distance") is not None:
+        reasons.append(
+            "This is one draw of the crowd and the world; a sweep gives means over many."
+        )
+    heading, answer = result.info.get("question") or usual, [*money, *_accuracy(result, s)]
+    return Story("Run", heading, answer, notes, tables=_groups(groups), reasons=reasons)
+
+
+def _replay(result: "Result", s: Summary) -> Story:
+    markets, log = result.markets, result.info["log"]
+    answer, reasons = [*_money(result, s), *_accuracy(result, s)], _price_move(result)
     spoiler, doubts = depth_notes(log, markets)
     if spoiler:
-        answer, reasons = (
-            [
-                *spoiler,
-                "At this liquidity, the figures below are no finding about the real market.",
-            ],
-            [],
-        )
-    method = reading_notes(log, markets)
-    return Story("Replay", answer, warnings(s) + doubts, figures, tables, reasons, method)
-
-
-def _money(result: "Result", s: dict[str, Any]) -> str:
-    maker = result.info.get("scenario", result.info)["maker"]["kind"]
-    count, resolved = len(result.markets), result.markets["profit"].count()
-    void = result.markets["void"].sum() if "void" in result.markets else 0
-    trades = plural(s["trades"], "trade") + f" in {count:,} markets" * (count > 1)
-    at_worst = made_or_lost(-s["worst_case_loss"])
-    worst = f"in the worst outcome{'s' * (count > 1)} it would have {at_worst}"
-    bound = f", and no flow could cost it more than {rounded(s['loss_bound'])}" * (
-        s["loss_bound"] is not None
-    )
-    if s["profit"] is None:
-        return f"The {maker} maker filled {trades}; {worst}{bound}."
-    if void == count:
-        return (
-            f"{'Every' if count > 1 else 'The'} market was void, so the {maker} maker refunded its "
-            f"{trades} and made nothing; {worst}{bound}."
-        )
-    some = f" ({_settled(result.markets)})" if void or resolved < count else ""
-    return f"The {maker} maker {made_or_lost(s['profit'])} on {trades}{some}; {worst}{bound}."
-
-
-def _settled(markets: pl.DataFrame) -> str:
-    void = int(markets["void"].sum()) if "void" in markets else 0
-    resolved = f"{markets['profit'].count() - void:,} resolved"
-    return f"{resolved}, {void:,} void" if void else resolved
-
-
-def _accuracy(result: "Result", s: dict[str, Any]) -> list[str]:
-    if s.get("truth_distance") is not None:
-        price, poll = (f"{100 * s[key]:.1f}" for key in ("truth_distance", "poll_truth_distance"))
-        return [
-            f"The final prices were {price} points from the truth; a poll of the traders was {poll} off."
+        answer = [
+            *spoiler,
+            "At this liquidity, the figures below are no finding about the real market.",
         ]
+        reasons = []
+    tables = [by_market(markets, result.outcomes, s)] if len(markets) > 1 else []
+    heading = f"What would a maker have earned on {log['files'][0]}?"
+    if len(markets) == 1 and "title" in markets:
+        heading = market_name(markets.row(0, named=True))
+    return Story(
+        "Replay",
+        heading,
+        answer,
+        warnings(s) + doubts,
+        tables=tables + calibration_table(markets),
+        reasons=reasons,
+        method=reading_notes(log, markets),
+    )
+
+
+def _money(result: "Result", s: Summary) -> list[str]:
+    markets, maker = result.markets, f"The {_maker(result)['kind']} maker"
+    count, noun = len(markets), "market" if "log" in result.info else "round"
+    trades = plural(s["trades"], "trade") + (f" in {plural(count, noun)}" if count > 1 else "")
+    outcomes = "outcomes" if count > 1 else "outcome"
+    worst = f"in the worst {outcomes} it would have {made_or_lost(-s['worst_case_loss'])}"
+    if s["loss_bound"] is not None:
+        worst += f", and no trades could cost it more than {rounded(s['loss_bound'])}"
+    if s["profit"] is None:
+        return [f"{maker} filled {trades}; {worst}."]
+    if "void" in markets and markets["void"].all():
+        void = f"{'Every' if count > 1 else 'The'} market was void, so all trades were refunded."
+        return [void, f"{maker} filled {trades} and made nothing; {worst}."]
+    if (expected := s.get("expected_profit")) is None:
+        partly = "void" in markets or markets["profit"].has_nulls()
+        some = f" ({settled_count(markets)})" if partly else ""
+        return [f"{maker} {made_or_lost(s['profit'], 'past')} on {trades}{some}; {worst}."]
+    hope = made_or_lost(expected, "present")
+    luck = "As the outcomes fell" if count > 1 else f"As {_winner(result)} happened"
+    real = made_or_lost(s["profit"], "past")
+    return [
+        f"{maker} could expect to {hope} on {trades}, given the true chances.",
+        f"{luck}, it {real}; {worst}.",
+    ]
+
+
+def _winner(result: "Result") -> str:
+    name = result.names()[result.markets["outcome"][0]]
+    return outcome_name(name) if name.isdecimal() else f"“{name}”"
+
+
+def _accuracy(result: "Result", s: Summary) -> list[str]:
+    if s.get("truth_distance") is not None:
+        return _errors(result, s)
     if s["brier"] is None:
         return []
-    even, logged = _brier_of_even_odds(result), s.get("logged_brier")
-    own = f" and {rounded(logged)} for the log's own" * (logged is not None)
-    return [
-        f"The final prices have a Brier score of {rounded(s['brier'])} (0 is perfect), "
-        f"against {rounded(even)} for even odds{own}."
-    ]
+    score = f"The final prices have a Brier score of {rounded(s['brier'])} (0 is perfect)"
+    if result.only_traded:
+        return [f"{score}."]
+    logged = s.get("logged_brier")
+    own = "" if logged is None else f" and {rounded(logged)} for the log's own"
+    return [f"{score}, against {rounded(_brier_of_even_odds(result))} for even odds{own}."]
+
+
+def _errors(result: "Result", s: Summary) -> list[str]:
+    def points(key: str) -> str:
+        return f"{100 * s[key]:.1f}"
+
+    mean = " on average" if len(result.markets) > 1 else ""
+    price = f"The final prices were {points('truth_distance')} points from the true chances{mean}."
+    if securities := result.only_traded:
+        which = (
+            f"of {securities.names[0]} was"
+            if len(securities.names) == 1
+            else "of the worst priced security was"
+        )
+        price = (
+            f"The final price {which} {points('truth_distance')} points from its true value{mean}, "
+            "where 100 points is the range of its payoffs."
+        )
+    if s.get("poll_truth_distance") is None:
+        return [price]
+    poll = f"A poll of the traders was {points('poll_truth_distance')} points off"
+    if s.get("cash_poll_truth_distance") is None:
+        return [price, f"{poll}."]
+    if points("cash_poll_truth_distance") == points("poll_truth_distance"):
+        return [price, f"{poll}, and so was one weighted by their cash."]
+    return [price, f"{poll}, and one weighted by their cash {points('cash_poll_truth_distance')}."]
 
 
 def _brier_of_even_odds(result: "Result") -> float:
@@ -98,124 +162,99 @@ def _price_move(result: "Result") -> list[str]:
     markets = result.markets
     if len(markets) > 1 or (outcome := markets["outcome"][0]) is None or not markets["trades"][0]:
         return []
+    if result.only_traded or result.info.get("scenario", {}).get("auction"):
+        return []
     opening, closing = (markets[key][0][outcome] for key in ("prior", "prices"))
     return [
-        f"The price of {outcome_name(result.names()[outcome])}, which happened, went from {opening:.1%} to "
+        f"The price of {_winner(result)}, which happened, went from {opening:.1%} to "
         f"{closing:.1%}; a maker pays for a rise in that price and gains from a fall."
     ]
 
 
 def _winners(groups: pl.DataFrame) -> list[str]:
-    ranked = groups.drop_nulls("profit").sort("profit")["group", "profit"].rows()
+    key = "expected_profit" if groups["expected_profit"].count() else "profit"
+    ranked = groups.drop_nulls(key).sort(key)["group", key].rows()
     if len(ranked) < 2 or not ranked[0][1] < 0 < ranked[-1][1]:
         return []
     (loser, loss), (winner, gain) = ranked[0], ranked[-1]
+    made, lost = ("made", "lost") if key == "profit" else ("could expect to make", "to lose")
     return [
-        f"Of the traders, “{winner}” made most ({rounded(gain)}) and "
-        f"“{loser}” lost most ({rounded(-loss)})."
+        f"Of the traders, “{winner}” {made} most ({rounded(gain)}) and "
+        f"“{loser}” {lost} most ({rounded(-loss)})."
     ]
-
-
-def _idle(groups: pl.DataFrame) -> list[str]:
-    idle = [f"“{name}”" for name in groups.filter(trades=0)["group"]]
-    if not 0 < len(idle) < len(groups):
-        return []
-    who = listing(idle) if len(idle) <= 4 else f"{len(idle):,} groups"
-    return [f"Nobody in {who} traded. If they should have, check their schedule and cash."]
 
 
 def _groups(groups: pl.DataFrame) -> list[Table]:
     if len(groups) < 2:
         return []
+    money = {"profit": "profit"}
+    if groups["expected_profit"].count():
+        money = {"expected_profit": "expected profit", "profit": "as it fell"}
     rows = [
         [
             row["group"],
             *(number(row[key]) for key in ("traders", "trades")),
-            number(row["profit"], True),
+            *(number(row[key], signed=True) for key in money),
         ]
         for row in groups.head(20).iter_rows(named=True)
     ]
-    note = f"The first 20 of {len(groups):,} groups are shown." * (len(groups) > 20)
-    return [Table("By group", ["", "traders", "trades", "profit"], rows, note)]
+    note = f"The first 20 of {len(groups):,} groups are shown." if len(groups) > 20 else ""
+    return [Table("By group", ["", "traders", "trades", *money.values()], rows, note)]
 
 
-def lines(result: "Result", s: dict[str, Any]) -> list[Line]:
-    """The summary as a newcomer reads it."""
-    markets = result.markets
-    several, outcome = len(markets) > 1, markets["outcome"][-1]
-    refused = f"; {s['refused']:,} more were refused" if s.get("refused") else ""
-    rows = [Line("Trades", number(s["trades"]), f"orders filled{refused}")]
-    if several:
-        rows.append(Line("Markets", number(len(markets)), _settled(markets)))
-    else:
-        rows.append(Line("Final prices", price_list(result.outcomes, s["prices"]), "the forecast"))
-    if named := s.get("security_prices"):
-        shown = ", ".join(f"{name}: {number(price)}" for name, price in list(named.items())[:6])
-        rows.append(Line("Securities", shown + ", ..." * (len(named) > 6), "their final prices"))
-    if s["profit"] is None:
-        rows.append(Line("Maker's profit", "–", "unknown, as no outcome is given"))
-    else:
-        where = (
-            "over the resolved markets"
-            if several
-            else ending(markets.row(0, named=True), result.names())
-        )
-        if outcome is not None and not several:
-            where = f"{outcome_name(where)} happened"
-        rows.append(Line("Maker's profit", number(s["profit"], signed=True), where))
-    worst = "had the worst outcome happened" + "; negative is a sure profit" * (
-        s["worst_case_loss"] < 0
-    )
-    rows.append(Line("Worst-case loss", number(s["worst_case_loss"]), worst))
-    if s["loss_bound"] is None:
-        rows.append(Line("Loss bound", "none", "this maker can lose without limit"))
-    else:
-        rows.append(Line("Loss bound", number(s["loss_bound"]), "no flow can cost the maker more"))
-    if s.get("truth_distance") is not None:
-        points = f"{100 * s['truth_distance']:.1f} points"
-        rows.append(Line("Off the truth", points, "the final prices' error"))
-    if s["brier"] is not None:
-        rows.append(Line("Brier score", number(s["brier"]), "of the final prices; 0 is perfect"))
-    if s["fees"]:
-        rows.append(Line("Fees", number(s["fees"]), "included in the profit"))
-    return [
-        *rows,
-        Line("Volume", number(s["volume"]), "cash spent on shares"),
-        Line("Regret", number(s["regret"]), "worst-case loss, had orders filled at the quote"),
-        Line("Deviation", number(s["deviation_l2"]), "how much orders differ in turn (L2)"),
-        Line("Leader changes", number(s["leader_changes"]), "of the most sold outcome"),
-    ]
-
-
-def warnings(s: dict[str, Any]) -> list[str]:
+def warnings(s: Summary) -> list[str]:
     """What a reader must not miss."""
     notes = []
     if s["diverged"]:
         notes.append(
             "Prices diverged: they swung from one extreme to the other while the maker's loss ran "
-            "away. This is what the maker would really do against this flow."
+            "away. This is what the maker would really do against these traders."
         )
     elif s["loss_bound"] is None:
-        notes.append("This maker's loss has no proven bound: another flow could cost it far more.")
-    elif s["worst_case_loss"] > s["loss_bound"]:
+        notes.append("This maker's loss has no proven bound: other trades could cost it far more.")
+    elif s["worst_case_loss"] > s["loss_bound"] + 1e-9 * s["volume"]:
         notes.append(BROKEN_BOUND)
     if not s["trades"]:
-        notes.append("Nobody traded, so the prices are still the prior.")
+        notes.append("Nobody traded, so the prices are still the opening ones.")
     return notes
 
 
-def _stress_answer(s: dict[str, Any]) -> list[str]:
-    loss, bound = s["worst_case_loss"], s["loss_bound"]
+def _stress(result: "Result", s: Summary) -> Story:
+    loss, bound, limits = s["worst_case_loss"], s["loss_bound"], result.info["limits"]
+    answer = _gamed(result, s) if "sure_loss" in s else []
     found = f"The worst flow found costs the maker {number(loss)} in {plural(s['trades'], 'trade')}"
+    how = f"the trader {s['attack']}" if "sure_loss" in s else s["attack"]
+    answer.append(f"{found}, if the outcome goes the trader's way: {how}.")
     longer = " and ".join(map(number, s["longer_losses"])) + " with two and four times the trades"
     if bound is not None and loss > bound:
-        outlook = f"That BREAKS its stated bound of {number(bound)}, so the bound is wrong."
+        answer.append(f"That BREAKS its stated bound of {number(bound)}, so the bound is wrong.")
     elif bound is not None:
-        outlook = f"No flow of any length or size can cost it more than {number(bound)}."
+        answer.append(f"No trades of any number or size can cost it more than {number(bound)}.")
     elif s["keeps_growing"]:
-        outlook = f"It has no proven bound, and the loss keeps growing: {longer}."
+        answer.append(f"It has no proven bound, and the loss keeps growing: {longer}.")
     else:
-        outlook = f"It has no proven bound. The loss levelled off, at {longer}."
-    return [f"{found}: {s['attack']}.", outlook] + ["The numerical search ran out of time."] * s[
-        "cut_short"
+        answer.append(f"It has no proven bound. The loss levelled off, at {longer}.")
+    method = [
+        f"The search tried up to {plural(limits['trades'], 'order')} of up to "
+        f"{rounded(limits['max_size'])} shares each. What it finds is real, but it can miss an attack."
+    ]
+    if s["cut_short"]:
+        method.append("It ran out of time; --seconds gives it more.")
+    heading = f"Can the {_maker(result)['kind']} maker be gamed?"
+    return Story("Stress test", heading, answer, method=method)
+
+
+def _gamed(result: "Result", s: Summary) -> list[str]:
+    kind = _maker(result)["kind"]
+    if not s["sure_loss"]:
+        return [
+            f"No: the search found no way to game the {kind} maker. Every flow that it tried risks "
+            "the trader's money, or gains nothing, in some outcome."
+        ]
+    trades = plural(len(result.table("exploit")), "trade")
+    more = " More trades gain more." if s["sure_keeps_growing"] else ""
+    return [
+        f"Yes: the {kind} maker can be gamed.",
+        f"A trader gains {number(s['sure_loss'])} in {trades}, whatever happens.",
+        f"That trader {s['sure_attack']}.{more}",
     ]

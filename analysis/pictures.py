@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from .diagnosis import has_learner
 from .replays import market_name
 from .story import Picture
 
@@ -27,13 +28,17 @@ def of_result(result: "Result") -> list[Picture]:
     whole = []
     if len(markets) > 1:
         whole.append(Picture("markets", "A few markets often decide the total."))
-    if markets["outcome"].count() >= 5:
+    if markets["outcome"].count() >= 5 and not result.only_traded:
         whole.append(_CALIBRATION)
     if "polls" in tables:
-        whole.append(Picture("accuracy", "Lower is better. The poll is the traders' mean belief."))
+        whole.append(Picture("accuracy", "Lower is better. A poll is the traders' mean belief."))
     if "wealth" in tables and len(result.traders):
         lorenz = "The further the curve sags, the more cash is in few hands."
-        whole.append(Picture("groups", "What one side gains, the others lose."))
+        whole.append(
+            Picture("groups", "What one side can expect to gain, the others lose.")
+            if result.groups()["expected_profit"].count()
+            else Picture("groups", "What one side gains, the others lose.")
+        )
         whole.append(
             Picture("wealth", lorenz if len(markets) == 1 else "After each round is settled.")
         )
@@ -58,7 +63,9 @@ def _of_one_market(result: "Result") -> tuple[list[Picture], list[Picture]]:
     }
     kinds = 2 if not markets["trades"][market] else 5 if "weights" in result.tables else 4
     pictures = [Picture(plot, text + which, {"market": market}) for plot, text in captions.items()]
-    return pictures[:2], pictures[2:kinds]
+    maker = result.info.get("scenario", result.info)["maker"]
+    is_detail = result.info["kind"] == "stress" or not has_learner(maker)
+    return pictures[:2], [picture._replace(is_detail=is_detail) for picture in pictures[2:kinds]]
 
 
 def of_study(study: "Study") -> list[Picture]:

@@ -19,12 +19,8 @@ if TYPE_CHECKING:
 
 MOST_SOURCE = 20_000  # Characters of a scenario to show; a network's edges can run to megabytes.
 _TILES = (
-    "Maker's profit",
-    "Worst-case loss",
-    "Loss bound",
-    "Off the truth",
-    "Brier score",
-    "Trades",
+    *("Sure loss", "Expected profit", "Maker's profit", "Worst-case loss", "Loss bound"),
+    *("Error", "Brier score", "Trades"),
 )
 
 
@@ -43,7 +39,7 @@ def fragment(subject: "Stored") -> str:
 
 def _figure(
     subject: "Stored", picture: Picture, folder: Path | None = None, plot_format: str = ""
-) -> dict[str, str]:
+) -> dict[str, Any]:
     svg = io.BytesIO()
     with drawn(getattr(plots, picture.plot), subject, **picture.options or {}) as figure:
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
@@ -54,31 +50,27 @@ def _figure(
     return {
         "title": title,
         "caption": picture.caption,
+        "is_detail": picture.is_detail,
         "svg": base64.b64encode(svg.getvalue()).decode(),
     }
 
 
-def _render(subject: "Stored", figures: list[dict[str, str]], whole: bool) -> str:
+def _render(subject: "Stored", figures: list[dict[str, Any]], whole: bool) -> str:
     story, info = subject.story(), subject.info
     named = {line.label: line for line in story.lines if line.value != "–"}
     tiles = [named[label] for label in _TILES if label in named][:4]
     return _template().render(
         whole=whole,
         story=story,
-        heading=info.get("scenario", {}).get("description") or _heading(info) or story.title,
+        heading=story.heading,
         tiles=tiles,
         lines=[line for line in story.lines if line not in tiles],
-        figures=figures,
+        figures=[figure for figure in figures if not figure["is_detail"]],
+        detailed_figures=[figure for figure in figures if figure["is_detail"]],
         commands=_commands(info),
         sources=_sources(info),
         versions=subject.versions,
     )
-
-
-def _heading(info: dict[str, Any]) -> str:
-    if "log" in info:
-        return f"What would a maker have earned on {info['log']['files'][0]}?"
-    return f"Can the {info['maker']['kind']} maker be gamed?" if "maker" in info else ""
 
 
 def _commands(info: dict[str, Any]) -> dict[str, str]:
@@ -97,7 +89,12 @@ def _sources(info: dict[str, Any]) -> dict[str, str]:
     }
 
 
+def _shown(value: Any) -> Any:
+    """A macro's own markup has been escaped already."""
+    return value if hasattr(value, "__html__") else printable(value)
+
+
 @cache
 def _template() -> jinja2.Template:
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, finalize=printable)
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, finalize=_shown)
     return environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))

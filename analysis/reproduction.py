@@ -36,7 +36,9 @@ class Reproduction(Stored):
             f"Figure 2's claims hold for {coins['claim_holds'].sum()} of {len(coins)} coins.",
         ]
         tables = [self._table1(), self._table2(), self._figure2()]
-        return Story("The papers' experiments", answer, tables=tables)
+        return Story(
+            "The papers' experiments", "Do the papers' claims hold?", answer, tables=tables
+        )
 
     def pictures(self) -> list[Picture]:
         return OF_THE_PAPERS

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..market.parts import InputError
+from ..market import InputError, Securities
 from .accuracy import brier, calibration, certain, distance, log_score
 from .diagnosis import diagnose
 from .export import write_csv
@@ -69,6 +69,7 @@ class Result(Stored):
     def summary(self) -> dict[str, Any]:
         """The figures that matter, added up over the markets."""
         summary = summarise(self.markets).row(0, named=True)
+        summary.setdefault("expected_profit", None)
         if "securities" in self.tables:
             securities = self.table("securities")
             prices = securities["payoffs"].to_numpy() @ np.array(summary["prices"])
@@ -85,16 +86,27 @@ class Result(Stored):
     def groups(self) -> pl.DataFrame:
         """A row for each group of traders: its size, activity and profit."""
         c, opening = pl.col, pl.sum("opening_cash")
+        expected = c("expected_profit") if "expected_profit" in self.traders else c("profit") * None
         return self.traders.group_by("group", maintain_order=True).agg(
             traders=pl.len(),
             trades=pl.sum("trades"),
             opening_cash=opening,
+            expected_profit=pl.when(expected.count() > 0).then(expected.sum()),
             profit=pl.when(c("profit").count() > 0).then(pl.sum("profit")),
             profit_rate=pl.when(c("profit").count() > 0, opening > 0).then(
                 pl.sum("profit") / opening
             ),
             winners=(c("profit") > 0).mean(),
         )
+
+    @cached_property
+    def only_traded(self) -> Securities | None:
+        """The securities, if they cannot make every bundle, so that only their prices mean much."""
+        if "securities" not in self.tables:
+            return None
+        table = self.table("securities")
+        securities = Securities(table["payoffs"].to_numpy().T, table["security"].to_list())
+        return None if securities.is_complete else securities
 
     def profit_by_centrality(self, bands: int = 5) -> pl.DataFrame:
         """Mean profit in bands of traders, from the least listened to up to the most."""
@@ -108,20 +120,20 @@ class Result(Stored):
         return linked.group_by(band=band).agg(**figures).sort("band")
 
     def accuracy(self) -> pl.DataFrame:
-        """At each poll, how good the price and the traders' mean belief were. Needs a world."""
-        polls = self.table("polls")
-        outcomes = certain(self.markets["outcome"].gather(polls["market"]), len(self.outcomes))
+        """At each poll, how good the price and the traders' mean beliefs were. Needs a world."""
+        polls, units = self.table("polls"), self.only_traded and self.only_traded.units
+        paid = certain(self.markets["outcome"].gather(polls["market"]), len(self.outcomes))
         truth, pooled = polls["truth"].to_numpy(), polls["pooled"].to_numpy()
         columns = {}
-        for prefix, forecasts in (
-            ("", polls["prices"].to_numpy()),
-            ("poll_", polls["poll"].to_numpy()),
-        ):
-            columns[f"{prefix}brier"] = brier(forecasts, outcomes)
-            columns[f"{prefix}log_score"] = log_score(forecasts, outcomes)
-            columns[f"{prefix}truth_distance"] = distance(forecasts, truth)
-            columns[f"{prefix}pooled_distance"] = distance(forecasts, pooled)
-        return polls.select("market", "time", **{key: pl.Series(v) for key, v in columns.items()})
+        for key, prefix in (("prices", ""), ("poll", "poll_"), ("cash_poll", "cash_poll_")):
+            if key in polls:
+                forecasts = polls[key].to_numpy()
+                columns[f"{prefix}brier"] = brier(forecasts, paid, units)
+                if units is None:
+                    columns[f"{prefix}log_score"] = log_score(forecasts, paid)
+                columns[f"{prefix}truth_distance"] = distance(forecasts, truth, units)
+                columns[f"{prefix}pooled_distance"] = distance(forecasts, pooled, units)
+        return polls.select("market", "time").hstack(pl.DataFrame(columns, nan_to_null=True))
 
     def calibration(self, bins: int = 10) -> pl.DataFrame:
         """How often outcomes happened, by their final price, over the resolved markets."""
@@ -222,10 +234,10 @@ class Result(Stored):
         super().write_extras(folder, plot_format)
         if self.info["kind"] == "stress":
             names = [outcome_name(name) for name in self.outcomes]
-            write_csv(
-                pl.DataFrame(self.trades["bundle"].to_numpy(), names, orient="row"),
-                folder / "flow.csv",
-            )
+            for table, file in (("trades", "flow.csv"), ("exploit", "sure_flow.csv")):
+                if table in self.tables:
+                    bundles = self.table(table)["bundle"].to_numpy()
+                    write_csv(pl.DataFrame(bundles, names, orient="row"), folder / file)
 
     def save(self, folder: str | Path, *, overwrite: bool = False) -> Path:
         self.markets  # noqa: B018 - works the figures out, so that they are saved too.

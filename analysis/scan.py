@@ -21,7 +21,7 @@ class Totals(Struct):
     fees: float
     at_quote: float  # What the bundles would have cost at the quote, with no slippage.
     clairvoyant: float  # The same at the prices of a leader who sees each bundle coming.
-    volume: float  # Cash paid for p_t.
+    volume: float  # Cash paid for p_t, before fees.
     shares: float  # The largest entry of p_t.
     deviation_l2: float  # ‖p_t − p_(t−1)‖₂².
     deviation_linf: float
@@ -128,7 +128,7 @@ class Scan(Struct):
             totals.at_quote += at_quote + sets
             totals.clairvoyant += self.foreseen[place]
             place += 1
-            totals.volume += costs[t] - sets
+            totals.volume += costs[t] - fees[t] - sets
             totals.shares += size
             totals.deviation_l2 += 0.0 if first else change
             totals.deviation_linf += 0.0 if first else widest * widest

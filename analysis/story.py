@@ -24,6 +24,7 @@ class Picture(NamedTuple):
     plot: str
     caption: str
     options: dict[str, Any] | None = None
+    is_detail: bool = False
 
     @property
     def name(self) -> str:
@@ -34,6 +35,8 @@ class Picture(NamedTuple):
 
 class Story(NamedTuple):
     title: str
+    heading: str
+    """The question that it answers."""
     answer: Sequence[str]
     """The sentences to read first."""
     warnings: Sequence[str] = ()
@@ -43,3 +46,6 @@ class Story(NamedTuple):
     """Why it came out that way."""
     method: Sequence[str] = ()
     """How the input was read and used."""
+    details: Sequence[Line] = ()
+    """The papers' measures, where they do not explain the result. They are shown on request."""
+    detailed_reasons: Sequence[str] = ()

@@ -12,8 +12,10 @@ from ..market import Maker
 from ..market.parts import InputError, position, suggest
 from . import uncertainty
 from .accuracy import calibration
+from .choosing import choose
 from .conclusions import conclude
 from .pictures import of_study
+from .recommending import costs_of
 from .replays import log_facts
 from .storage import Stored
 from .story import Picture, Story
@@ -43,6 +45,7 @@ class Study(Stored):
             error=pl.lit(None, pl.String),
         )
         cells = pl.DataFrame({"cell": range(len(names))} | cells)
+        info = info | {"makers": [table["maker"] for table in tables]}
         return cls(info, {"cells": cells, "runs": runs.with_row_index("run")})
 
     @property
@@ -84,10 +87,21 @@ class Study(Stored):
         return next(filter(self.has, ("truth_distance", "brier")), None)
 
     @property
+    def money_metric(self) -> str:
+        """The best measure of the maker's result that these runs have."""
+        return next(filter(self.has, ("expected_profit", "profit")), "worst_case_loss")
+
+    @property
     def headline_metrics(self) -> list[str]:
+        """Those that were asked for, then the maker's result, its risk and the prices' error."""
         asked = [self.plan[key] for key in ("minimise", "maximise") if key in self.plan]
-        usual = ["profit", "worst_case_loss", self.accuracy_metric or ""]
+        usual = [self.money_metric, "worst_case_loss", self.accuracy_metric or ""]
         return list(dict.fromkeys([*self.plan.get("metric", ()), *asked, *filter(self.has, usual)]))
+
+    def _or_usual(self, metrics: Sequence[str]) -> tuple[str, ...]:
+        return tuple(
+            dict.fromkeys(metrics or [*self.headline_metrics, *filter(self.has, ["profit"])])
+        )
 
     def figures(self, *metrics: str) -> pl.DataFrame:
         """`cell`, `replicate` and these summary keys. `price.OUTCOME` is one final price."""
@@ -99,8 +113,8 @@ class Study(Stored):
 
     def means(self, *metrics: str, level: float = 0.95) -> pl.DataFrame:
         """For each metric and cell: the mean, its interval, and how many runs count or failed."""
-        metrics = tuple(dict.fromkeys(metrics or self.headline_metrics))
-        return self._labelled(uncertainty.means(self.figures(*metrics), metrics, level))
+        metrics, luck = self._or_usual(metrics), filter(self.has, ("expected_profit", "profit_sd"))
+        return self._labelled(uncertainty.means(self.figures(*metrics, *luck), metrics, level))
 
     def margins(self, metric: str, *keys: str) -> pl.DataFrame:
         """A metric's mean and interval at each setting of some keys, averaged over the other keys."""
@@ -126,11 +140,15 @@ class Study(Stored):
     def differences(
         self, *metrics: str, baseline: int | str = 0, level: float = 0.95
     ) -> pl.DataFrame:
-        """Each cell less the baseline, paired by replicate. `clear` is false within the noise."""
-        metrics = tuple(dict.fromkeys(metrics or self.headline_metrics))
+        """Each cell less the baseline, paired by replicate.
+
+        `clear` is false within the noise, allowing for every cell and every headline figure.
+        """
+        metrics = self._or_usual(metrics)
+        tries = max(len(self.cells) - 1, 1) * max(len(self.headline_metrics), 2)
         cell = position(baseline, self.cells["label"].to_list(), "cell")
         return self._labelled(
-            uncertainty.paired_differences(self.figures(*metrics), metrics, cell, level)
+            uncertainty.paired_differences(self.figures(*metrics), metrics, cell, level, tries)
         )
 
     def sensitivity(self, metric: str | None = None, level: float = 0.95) -> pl.DataFrame:
@@ -179,6 +197,9 @@ class Study(Stored):
         summary |= {"means": self.means().to_dicts(), "tails": self.tails().to_dicts()}
         if kind in ("compare", "replay"):
             summary["differences"] = self.differences().to_dicts()
+            summary["choice"] = choice.label if (choice := choose(self)) else None
+        if kind == "tune":
+            summary |= costs_of(self)
         if kind == "replay":
             summary |= {"totals": self.totals().to_dicts()} | log_facts(self.info["log"], self.runs)
         if kind == "tune" and self.accuracy_metric:

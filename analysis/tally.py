@@ -133,7 +133,7 @@ def with_figures(markets: pl.DataFrame, tallies: Sequence[Tally]) -> pl.DataFram
         pl.Series("prices", prices),
         pl.Series("profits", table["revenue"].to_numpy()[:, None] - sold),
         **FIGURES,
-        **scores(prices, paid),
+        **({} if "brier" in markets else scores(prices, paid)),
     )
     return markets.with_columns(figures.get_columns())
 

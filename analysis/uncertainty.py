@@ -11,25 +11,42 @@ _c = pl.col
 
 
 def means(runs: pl.DataFrame, metrics: Sequence[str], level: float = 0.95) -> pl.DataFrame:
-    """For each `cell` and metric, the mean with its Student t interval. Nulls are not counted."""
-    from scipy.special import stdtrit
+    """For each `cell` and metric, the mean with its Student t interval. Nulls are not counted.
+
+    A few runs may all miss a longshot, and so hide the spread of `profit`. Where runs tell how much
+    luck was in theirs, its deviation is at least √(var expected_profit + mean profit_sd²).
+    A longshot skews the expected profit too, so its interval is widened by the Edgeworth term
+    skew² (z⁴ + 2z² − 3)/18n.
+    """
+    from scipy.special import ndtri, stdtrit
 
     value = _c("value")
     table = (
         runs.select("cell", *(_c(metric).cast(pl.Float64) for metric in metrics))
         .unpivot(index="cell", variable_name="metric")
         .group_by("metric", "cell", maintain_order=True)
-        .agg(runs=value.count(), mean=value.mean(), sd=value.std())
+        .agg(runs=value.count(), mean=value.mean(), sd=value.std(), skew=value.skew(bias=False))
     )
+    if "profit" in metrics and {"profit_sd", "expected_profit"} <= {*runs.columns}:
+        spread = (_c("expected_profit").var() + (_c("profit_sd") ** 2).mean()).sqrt()
+        least = runs.group_by("cell").agg(metric=pl.lit("profit"), least=spread)
+        table = table.join(least, on=["metric", "cell"], how="left", maintain_order="left")
+        table = table.with_columns(sd=pl.max_horizontal("sd", "least")).drop("least")
     count = table["runs"].to_numpy().astype(float)
     half = _c("sd") * pl.Series(stdtrit(count - 1, (1 + level) / 2) / np.sqrt(count.clip(1)))
-    return table.with_columns(low=_c("mean") - half, high=_c("mean") + half)
+    z, is_skewed = ndtri((1 + level) / 2), _c("metric").str.contains("expected_profit")
+    widening = _c("skew").fill_nan(0).fill_null(0) ** 2 * (z**4 + 2 * z**2 - 3) / 18 / _c("runs")
+    half = pl.when(is_skewed).then(half * (1 + widening)).otherwise(half)
+    return table.with_columns(low=_c("mean") - half, high=_c("mean") + half).drop("skew")
 
 
 def paired_differences(
-    runs: pl.DataFrame, metrics: Sequence[str], baseline: int, level: float = 0.95
+    runs: pl.DataFrame, metrics: Sequence[str], baseline: int, level: float = 0.95, tries: int = 1
 ) -> pl.DataFrame:
-    """Each cell less the baseline, replicate by replicate. `clear` is whether 0 is ruled out."""
+    """Each cell less the baseline, replicate by replicate.
+
+    `clear` is whether 0 is ruled out, allowing for as many `tries` (Bonferroni).
+    """
     figures = runs.select("cell", "replicate", *(_c(m).cast(pl.Float64) for m in metrics))
     pairs = figures.filter(_c("cell") != baseline).join(
         figures.filter(cell=baseline), on="replicate", suffix="\0", maintain_order="left"
@@ -41,8 +58,9 @@ def paired_differences(
         same = (ours - theirs).abs() <= 1e-9 * (ours.abs() + theirs.abs())
         return pl.when(same).then(0.0).otherwise(ours - theirs).alias(metric)
 
-    table = means(pairs.with_columns(map(gap, metrics)), metrics, level)
-    return table.with_columns(clear=((_c("low") > 0) | (_c("high") < 0)).fill_null(False))
+    gaps = pairs.select("cell", *map(gap, metrics))
+    table, wide = (means(gaps, metrics, each) for each in (level, 1 - (1 - level) / tries))
+    return table.with_columns(clear=((wide["low"] > 0) | (wide["high"] < 0)).fill_null(False))
 
 
 def tails(runs: pl.DataFrame, losses: dict[str, pl.Expr], level: float = 0.95) -> pl.DataFrame:

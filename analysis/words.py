@@ -18,7 +18,7 @@ def number(value: Any, signed: bool = False) -> str:
     sign, size = "+" * (signed and value != 0), abs(value)
     if isinstance(value, int) or (1e5 <= size < 1e12):
         return f"{value:{sign},.0f}"
-    if size == 0:
+    if size < ROUNDING_NOISE:
         return "0"
     if not 1e-4 <= size < 1e12:
         return f"{value:{sign}.3g}"
@@ -33,8 +33,18 @@ def rounded(value: float | None) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
-def made_or_lost(profit: float) -> str:
-    return f"{'made' if profit >= 0 else 'lost'} {rounded(abs(profit))}"
+_VERBS = {
+    "present": ("make", "lose", "break"),
+    "past": ("made", "lost", "broke"),
+    "perfect": ("made", "lost", "broken"),
+}
+
+
+def made_or_lost(profit: float, tense: str = "perfect") -> str:
+    made, lost, broken = _VERBS[tense]
+    if abs(profit) < ROUNDING_NOISE:
+        return f"{broken} even"
+    return f"{made if profit > 0 else lost} {rounded(abs(profit))}"
 
 
 def plural(count: int, noun: str) -> str:

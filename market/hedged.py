@@ -2,7 +2,7 @@
 
 import math
 from functools import cache
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -43,6 +43,8 @@ class Hedged(Maker):
     charged. Its revenue is then b ln Σ v_k⁰ e^(revenue_k/b) on any flow, which is within
     b ln(1/v_k⁰) of every member's.
     """
+
+    learns: ClassVar[bool] = True
 
     members: Annotated[tuple[Maker, ...], Field(max_length=MAX_MEMBERS)] = ()
     """Makers on the logarithmic curve, which all take this liquidity. Left out, the default mix."""

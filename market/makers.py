@@ -1,8 +1,8 @@
 """The makers that are a learner on the logarithmic or the quadratic curve."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, ClassVar
+from collections.abc import Sequence
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -24,6 +24,8 @@ class Maker(Part, family="maker"):
     default_kind: ClassVar[str] = "lmsr"
     convex: ClassVar[bool] = True
     """Whether the cost is convex in the bundle."""
+    learns: ClassVar[bool] = False
+    """Whether its quote comes from a learner, so that the papers' measures explain its profit."""
 
     liquidity: Positive = 100.0
     """The depth b. More of it means steadier prices and a larger possible loss."""
@@ -104,6 +106,8 @@ class Optimistic(DescentSettings, Maker):
     It quotes w · e^(γM/b), where w is LMSR's price and M the predicted bundle.
     """
 
+    learns: ClassVar[bool] = True
+
     def curve(self, prior: Floats) -> Book:
         return curve_for(self.descent(prior, self.liquidity, 0.0))
 
@@ -113,6 +117,8 @@ class Tracking(DescentSettings, Maker):
 
     After each trade w ← (1 − β) w + β · prior, so it catches a change of leader quickly.
     """
+
+    learns: ClassVar[bool] = True
 
     share: PriorShare = "1/t"
     """The share β that returns to the prior after trade t: a number, "1/t" or "1/(t+1)"."""
@@ -127,6 +133,8 @@ class CoinBetting(Maker):
     `liquidity` only sets how fast a fill moves the price; the quote ignores the scale of trades.
     """
 
+    learns: ClassVar[bool] = True
+
     floor: Annotated[float, Field(ge=1e-9, le=1)] = 0.02
     """The share of the prior in each quote. It keeps shares from being given away."""
 
@@ -140,6 +148,8 @@ class CoinBetting(Maker):
 class Learning(Maker):
     """Quotes the play of any learner, such as your own. No loss bound is claimed."""
 
+    learns: ClassVar[bool] = True
+
     learner: Learner
     """Its loss after each trade is minus the pure purchase over `liquidity`."""
 
@@ -148,28 +158,3 @@ class Learning(Maker):
 
     def is_entropic(self) -> bool:
         return self.learner.is_entropic()
-
-
-Choice = Maker | str | Mapping[str, Any]
-
-
-def as_maker(choice: Choice, usual: Maker) -> Maker:
-    """A kind, a table or a maker, with the usual maker's settings where it gives none."""
-    if choice == usual.kind:
-        return usual
-    maker = Maker.from_dict(choice)
-    shared = {key: getattr(usual, key) for key in {"liquidity", "fee"} - maker.model_fields_set}
-    given = usual.model_fields_set  # A default that is passed on must not look like a choice.
-    return maker.model_copy(
-        update={k: v for k, v in shared.items() if k in given or v != getattr(maker, k)}
-    )
-
-
-def by_name(choices: Sequence[Choice], usual: Maker) -> dict[str, Maker]:
-    makers = [as_maker(choice, usual) for choice in choices]
-    depths = len({maker.liquidity for maker in makers}) > 1
-    named = {}
-    for maker in makers:
-        name = maker.label() + f" liquidity={maker.liquidity:.10g}" * depths
-        named[f"{name} ({len(named) + 1})" if name in named else name] = maker
-    return named

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -75,20 +76,35 @@ class Securities:
         """The securities' prices, from one quote over the outcomes or from a row for each."""
         return np.asarray(quote, float) @ self.payoffs
 
-    def menu(self) -> Menu:
+    @cached_property
+    def units(self) -> Matrix:
+        """A row for each security that can be bet on: its payoffs, scaled to run from 0 to 1."""
+        spans = np.ptp(self.payoffs, axis=0)
+        return ((self.payoffs - self.payoffs.min(axis=0))[:, spans > 0] / spans[spans > 0]).T
+
+    @cached_property
+    def directions(self) -> Matrix:
+        """Orthonormal rows that span the bets which the securities can make."""
         centred = self.payoffs - self.payoffs.mean(axis=0)
         directions, sizes, _ = np.linalg.svd(centred, full_matrices=False)
-        basis = directions.T[sizes > 1e-9 * sizes[0]]
-        if not len(basis):
+        return directions.T[sizes > 1e-9 * sizes[0]]
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether they can make any bundle."""
+        return len(self.directions) == len(self.outcomes) - 1
+
+    def menu(self) -> Menu:
+        if not len(self.directions):
             raise InputError(
                 "every security pays the same in all outcomes, so nothing can be bet on"
             )
-        spans = np.ptp(self.payoffs, axis=0)
-        units = ((self.payoffs - self.payoffs.min(axis=0))[:, spans > 0] / spans[spans > 0]).T
-        if len(basis) == len(self.outcomes) - 1:
-            return Menu(units=units)
-        basis = np.vstack([np.ones(len(self.outcomes)), basis])
-        return _IncompleteMenu(units=units, restricted=True, basis=basis, work=np.empty_like(basis))
+        if self.is_complete:
+            return Menu(units=self.units)
+        basis = np.vstack([np.ones(len(self.outcomes)), self.directions])
+        return _IncompleteMenu(
+            units=self.units, restricted=True, basis=basis, work=np.empty_like(basis)
+        )
 
 
 class _IncompleteMenu(Menu):

@@ -8,6 +8,7 @@ import tomllib
 import traceback
 import types
 from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,8 @@ from .settings import change
 
 BUNDLED = Path(__file__).parent / "bundled"
 MAX_FILE_BYTES = 20_000_000
+SAME_QUESTION = ("seed", "replicate", "engine")
+"""The keys that can change without changing what a scenario asks."""
 
 
 def bundled() -> dict[str, Path]:
@@ -39,6 +42,20 @@ def load(source: str | Path, settings: Mapping[str, Any] | None = None) -> Scena
 
 def as_scenario(source: Scenario | str | Path) -> Scenario:
     return source if isinstance(source, Scenario) else load(source)
+
+
+def question_of(scenario: Scenario) -> str:
+    """Its description, unless that belongs to a bundled scenario from which it has been changed."""
+    original = scenario.description and _bundled_questions().get(scenario.description)
+    if not original:
+        return scenario.description
+    same = change(load(original), {key: getattr(scenario, key) for key in SAME_QUESTION})
+    return scenario.description if same.to_dict() == scenario.to_dict() else ""
+
+
+@cache
+def _bundled_questions() -> dict[str, Path]:
+    return {read_toml(path).get("description", ""): path for path in bundled().values()}
 
 
 def inputs_of(source: Any) -> list[Path]:

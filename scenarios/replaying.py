@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -13,7 +13,7 @@ from ..analysis.tally import Tally, Terms, markets_table, scores, with_figures
 from ..analysis.tapes import tape_table, weights_table
 from ..market import InputError, Lmsr, Maker
 from ..market.desk import Fills, Till
-from ..market.makers import Choice, by_name
+from ..market.matching import Choice, Matching, as_deep, as_maker, names_of, sets_liquidity
 from ..market.native import Floats, Matrix
 from ..market.simplex import opening_prices
 from .logs import Log, read_log
@@ -33,6 +33,7 @@ def replay(
     mode: Mode | None = ...,
     budget: float | None = ...,
     prior: Prior = ...,
+    usual: Maker | None = ...,
 ) -> Result: ...
 @overload
 def replay(
@@ -42,6 +43,7 @@ def replay(
     mode: Mode | None = ...,
     budget: float | None = ...,
     prior: Prior = ...,
+    usual: Maker | None = ...,
 ) -> Study: ...
 def replay(
     log: Any,
@@ -50,40 +52,50 @@ def replay(
     mode: Mode | None = None,
     budget: float | None = None,
     prior: Prior = None,
+    usual: Maker | None = None,
 ) -> Result | Study:
     """Put each market of a log, or of a file, through a fresh `maker`. A list of makers is compared.
 
     In `bundles` mode the maker sells what was logged. In `prices` mode each trader pushes toward
     the logged price, spending at most `budget`. Markets open where the log shows that they stood,
     unless `prior` is prices, `"even"` or `"first"`. If no maker is given a liquidity, each market
-    has its own, where the log shows that.
+    has its own, where the log shows that. Makers take from `usual` the liquidity and fee that they do
+    not set; those on another curve take its loss bound.
     """
     log = log if isinstance(log, Log) else read_log(log)
     mode = mode or ("bundles" if log.bundles is not None and budget is None else "prices")
     _check(log, mode, budget)
     budget, (openings, opened) = budget and min(budget, 1e15), _openings(log, prior)
-    several = isinstance(maker, list | tuple)
-    if not (makers := by_name(maker if several else [maker], Lmsr())):
+    several, usual = isinstance(maker, list | tuple), usual or Lmsr()
+    if not (choices := list(maker) if several else [maker]):
         raise InputError("name at least one maker")
-    chosen = any("liquidity" in each.model_fields_set for each in makers.values())
+    chosen = any(map(sets_liquidity, [*choices, usual]))
     depths = None if chosen else log.depths
     source = "chosen" if chosen else "default" if depths is None else "log"
     info = {"kind": "replay", "outcomes": log.outcomes, "time_unit": log.time_unit}
     info["log"] = {"mode": mode, "budget": budget, "opened": opened, "depth": source} | log.account
-    if depths is not None:
-        depths = np.nan_to_num(depths, nan=Lmsr().liquidity)
-        makers = {name: _as_deep(each, np.median(depths)) for name, each in makers.items()}
-    replays = (_replay(log, each, mode, budget, openings, depths) for each in makers.values())
+    makers = [as_maker(choice, usual) for choice in choices]
+    free = [several and not sets_liquidity(choice) for choice in choices]
+    matching = Matching(makers, free, usual, openings[0])
+
+    def in_market(market: int) -> list[Maker]:
+        base, *own = usual, *makers
+        if depths is not None and not np.isnan(depths[market]):
+            base, *own = (as_deep(each, depths[market]) for each in (base, *own))
+        return matching.apply(own, base, openings[market])
+
+    replays = (
+        _replay(log, lambda market, k=k: in_market(market)[k], mode, budget, openings)
+        for k in range(len(makers))
+    )
     if several:
-        result = Study.of_makers(info, makers, [tables["markets"] for tables in replays])
+        named = dict(zip(names_of(choices, makers), in_market(0), strict=True))
+        info["matched"] = matching.moves_any
+        result = Study.of_makers(info, named, [tables["markets"] for tables in replays])
     else:
-        result = Result(info | {"maker": next(iter(makers.values())).to_dict()}, next(replays))
+        result = Result(info | {"maker": in_market(0)[0].to_dict()}, next(replays))
     result.inputs = log.inputs
     return result
-
-
-def _as_deep(maker: Maker, liquidity: Any) -> Maker:
-    return maker.model_copy(update={"liquidity": float(liquidity)})
 
 
 def _check(log: Log, mode: str, budget: float | None) -> None:
@@ -110,32 +122,25 @@ def _openings(log: Log, prior: Prior) -> tuple[Matrix, dict[str, int]]:
     return np.nan_to_num(log.first_prices(), nan=1 / width), {"first": count}
 
 
-def _allowances(log: Log, openings: Matrix, liquidity: Floats | float) -> Floats:
-    """An LMSR charges b max_i ln(p_i / p'_i) to move from p to p'."""
-    return -ALLOWANCE * liquidity * functools.reduce(np.minimum, log.moves(openings).T)
+def _allowances(log: Log, openings: Matrix) -> Floats:
+    """An LMSR charges b max_i ln(p_i / p'_i) to move from p to p'. This is for b = 1."""
+    return -ALLOWANCE * functools.reduce(np.minimum, log.moves(openings).T)
 
 
 def _replay(
-    log: Log,
-    maker: Maker,
-    mode: Mode,
-    budget: float | None,
-    openings: Matrix,
-    depths: Floats | None,
+    log: Log, maker_in: Callable[[int], Maker], mode: Mode, budget: float | None, openings: Matrix
 ) -> dict[str, pl.DataFrame]:
     rows, width = len(log.times), len(log.outcomes)
     fills = Fills(np.empty(rows), np.empty(rows), np.empty((rows, width)))
     pushing = mode == "prices"
     bundles: Any = np.empty((rows, width)) if pushing else log.bundles
-    if pushing:
-        liquidity = maker.liquidity if depths is None else depths.repeat(np.diff(log.bounds))
-        budgets = np.full(rows, budget) if budget else _allowances(log, openings, liquidity)
-        targets = log.targets(openings)
+    allowances = _allowances(log, openings) if pushing else np.empty(0)
+    targets = log.targets(openings) if pushing else np.empty(0)
     tallies, books, batch = [], [], 1 + 2**16 // width
     endings = log.markets.select(k for k in ("outcome", "payout", "void") if k in log.markets)
     with progress_bar("Replaying", rows) as progress:
         for market, ending in enumerate(endings.iter_rows(named=True)):
-            own = maker if depths is None else _as_deep(maker, depths[market])
+            own = maker_in(market)
             prior = opening_prices(width, openings[market])
             book, (first, stop) = own.book(prior), log.bounds[market : market + 2].tolist()
             desk, bound = Till(book), own.loss_bound(prior)
@@ -146,7 +151,12 @@ def _replay(
                 span = slice(start, min(start + batch, stop))
                 page = [bundles[span], *(column[span] for column in fills)]
                 if pushing:
-                    desk.push(targets[span], budgets[span], *page)  # pyright: ignore
+                    budgets = (
+                        np.full(len(page[0]), budget)
+                        if budget
+                        else own.liquidity * allowances[span]
+                    )
+                    desk.push(targets[span], budgets, *page)
                     traded = ~np.isnan(page[1])
                     page = [column.compress(traded, axis=0) for column in page]
                 else:
@@ -155,7 +165,7 @@ def _replay(
                 if progress:
                     progress(span.stop)
             tallies.append(tally)
-            if getattr(maker, "record_weights", False):
+            if getattr(own, "record_weights", False):
                 books.append(book)
     page = {"time": log.times, "cost": fills.costs, "fee": fills.fees, "bundle": bundles}
     page |= {"prices": fills.prices} | ({} if log.prices is None else {"logged": log.prices})

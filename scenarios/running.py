@@ -11,7 +11,7 @@ from ..agents.population import Group
 from ..analysis.folders import staged
 from ..analysis.result import Result
 from ..analysis.tapes import Recorder, weights_table
-from .files import as_scenario, inputs_of
+from .files import as_scenario, inputs_of, question_of
 from .progress import progress_bar
 from .scenario import Scenario
 from .simulation import Simulation
@@ -62,6 +62,8 @@ def _run(scenario: Scenario, tape: bool | Path, review: Callable[[Result], None]
             {"security": securities.names, "payoffs": securities.payoffs.T}
         )
     info = {"kind": "run", "outcomes": list(scenario.market.names), "scenario": scenario.to_dict()}
+    if question := question_of(scenario):
+        info["question"] = question
     result = Result(info, tables | weights_table(simulation.books))
     if review:
         review(result)
@@ -81,6 +83,10 @@ def _trader_tables(simulation: Simulation) -> dict[str, pl.DataFrame]:
         "cash": population.column("cash"),
         "profit": pl.Series(
             simulation.profits + (0 if simulation.resolves else np.nan), nan_to_null=True
+        ),
+        "expected_profit": pl.Series(
+            simulation.expected_profits + (0 if simulation.scenario.world else np.nan),
+            nan_to_null=True,
         ),
         "shares": pl.Series(shares.reshape(-1, outcomes), dtype=vector),
         "belief": pl.Series(population.column("belief").reshape(-1, outcomes), dtype=vector),
@@ -120,42 +126,29 @@ def _round_tables(simulation: Simulation) -> dict[str, pl.DataFrame]:
     rounds, names = simulation.rounds, [group.spec.name for group in simulation.population.groups]
     if not rounds:
         return {}
-
-    def markets(counts: list[int]) -> np.ndarray:
-        return np.repeat(np.arange(len(rounds), dtype=np.int32), counts)
-
     tables = {
         "wealth": pl.DataFrame(
             {
-                "market": markets([len(names)] * len(rounds)),
+                "market": np.arange(len(rounds), dtype=np.int32).repeat(len(names)),
                 "group": pl.Series(names * len(rounds), dtype=pl.String),
                 "wealth": np.concatenate([round_.wealth for round_ in rounds]),
             }
         )
     }
     if simulation.scenario.world:
-        surveys = [round_.survey for round_ in rounds]
-        columns = {
-            "time": "times",
-            "prices": "prices",
-            "truth": "truth",
-            "pooled": "pooled",
-            "poll": "beliefs",
-        }
-        tables["polls"] = pl.DataFrame(
-            {"market": markets([survey.regular for survey in surveys])}
-            | {
-                column: np.concatenate(
-                    [getattr(survey, field)[: survey.regular] for survey in surveys]
-                )
-                for column, field in columns.items()
-            }
-        )
-        news = {
-            "market": markets([len(round_.absorption.delays) for round_ in rounds]),
-            "time": np.concatenate([survey.times[survey.regular :] for survey in surveys]),
-            "shift": np.concatenate([round_.absorption.shifts() for round_ in rounds]),
-            "absorption_time": np.concatenate([round_.absorption.delays for round_ in rounds]),
-        }
-        tables["news"] = pl.DataFrame(news, nan_to_null=True)
+        tables["polls"] = _stacked([score.polls for score in rounds])
+        tables["news"] = _stacked([score.news for score in rounds])
     return tables
+
+
+def _stacked(rounds: list[dict[str, np.ndarray]]) -> pl.DataFrame:
+    """The rounds' columns as one table, with null for what is not known."""
+    counts = [len(columns["time"]) for columns in rounds]
+    table = {"market": pl.Series(np.repeat(np.arange(len(rounds), dtype=np.int32), counts))}
+    for key in rounds[0]:
+        values = np.concatenate([columns[key] for columns in rounds])
+        unknown = np.isnan(values if values.ndim == 1 else values[:, 0])
+        table[key] = pl.Series(values)
+        if unknown.any():
+            table[key] = pl.select(pl.when(pl.Series(~unknown)).then(table[key])).to_series()
+    return pl.DataFrame(table)

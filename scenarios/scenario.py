@@ -98,7 +98,9 @@ class Carry(Model):
     wealth: bool = True
     """Traders keep their cash. Otherwise each round starts them afresh."""
     beliefs: bool = True
-    """Traders keep what they have drawn and learned. Otherwise they get new minds."""
+    """Traders keep all that they have drawn and learned. Otherwise new ones take their places."""
+    truth: bool | None = None
+    """A moving or hidden truth goes on from where it was. Left out, it does if beliefs are kept."""
     learner: bool = False
     """The maker keeps its state, and opens at its last quote. It then claims no loss bound."""
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,26 +13,19 @@ from ..agents.population import Population
 from ..agents.session import Page, Session
 from ..agents.survey import Survey
 from ..agents.world import unfold
-from ..analysis.accuracy import Absorption, brier, certain, distance, gini, log_score
+from ..analysis.accuracy import Absorption, certain
 from ..analysis.tally import Terms
 from ..analysis.tapes import Recorder
 from ..market import InputError
 from ..market.book import Book
-from ..market.native import Floats
+from ..market.native import Matrix
+from . import scoring
 from .scenario import Scenario
 
 MAX_WAKEUPS = 1e10
 MAX_STEPS = 1e11  # Wake-ups × outcomes.
 MAX_TAPE_BYTES = 8e9
 _NO_WORLD = World.model_construct()
-
-
-class Round(NamedTuple):
-    """What is kept of a round that was resolved."""
-
-    survey: Survey
-    absorption: Absorption
-    wealth: list[float]  # By group.
 
 
 class Simulation:
@@ -42,9 +35,10 @@ class Simulation:
         market, stream = scenario.market, (scenario.seed, scenario.replicate + repeat)
         self.scenario, self.prior, self.securities = scenario, market.opening, market.traded
         self.resolves = scenario.resolves
-        world = scenario.world or _NO_WORLD
+        world, carry = scenario.world or _NO_WORLD, scenario.carry
+        goes_on = carry.beliefs if carry.truth is None else carry.truth
         self._worlds = unfold(
-            world, self.prior, scenario.horizon, stream, market.happening, scenario.carry.beliefs
+            world, self.prior, scenario.horizon, stream, market.happening, carry.beliefs, goes_on
         )
         self.world, self.books = next(self._worlds), [self._new_book()]
         book, features = self.books[0], getattr(world.truth, "count", 0)
@@ -52,6 +46,7 @@ class Simulation:
         cast = Cast(
             stream, 0, market.names, scenario.horizon, self.securities, solvable, features, Scene()
         )
+        self._cast = cast
         self.population = Population(scenario.traders, cast, scenario.rounds)
         self._expected = sum(group.wakeups(self.world) for group in self.population.groups)
         self.wakeups = self._expected * scenario.rounds
@@ -61,10 +56,11 @@ class Simulation:
                 f"(or {MAX_STEPS:.0e} wake-ups × outcomes); shorten the horizon or slow them down"
             )
         self.facts: dict[str, list[Any]] = defaultdict(list)
-        self.rounds: list[Round] = []
+        self.rounds: list[scoring.Score] = []
+        self._passes = np.zeros(len(scenario.traders), int)
         self.refusals = np.zeros((len(scenario.traders), len(REASONS)))
-        self.profits = np.zeros(self.population.count)
-        self.shares: Floats | None = None  # As the last market closed, if it was then settled.
+        self.profits, self.expected_profits = np.zeros((2, self.population.count))
+        self.shares: Matrix | None = None  # As the last market closed, if it was then settled.
 
     def check_tape_fits(self) -> None:
         size = self.wakeups * row_bytes(len(self.prior))
@@ -82,6 +78,24 @@ class Simulation:
             self._play_round(number, sink, progress and (lambda now, t=elapsed: progress(t + now)))
             if progress:
                 progress(elapsed + self.scenario.horizon)
+        self.facts["idle_groups"] = [self._idle_groups()] * self.scenario.rounds
+
+    def _idle_groups(self) -> str | None:
+        sentences = []
+        for group, passes, counts in zip(
+            self.population.groups, self._passes, self.refusals, strict=True
+        ):
+            if group.spec.count and not group.rows["trades"].any():
+                refusals = {why: count for why, count in zip(REASONS, counts, strict=True) if count}
+                passes += self.scenario.auction
+                why = scoring.why_idle(
+                    group.opening_cash, passes, refusals, bool(group.spec.process)
+                )
+                sentences.append(f"Nobody in “{group.spec.name}” traded: {why}.")
+        more = (
+            [f"Nor did anyone in {len(sentences) - 4:,} more groups."] if len(sentences) > 4 else []
+        )
+        return " ".join(sentences[:4] + more) or None
 
     def _new_book(self) -> Book:
         book = self.scenario.maker.book(self.prior)
@@ -92,13 +106,19 @@ class Simulation:
     def _carry_over(self, number: int) -> None:
         carry, self.world = self.scenario.carry, next(self._worlds)
         if not carry.learner:
-            keep = getattr(self.scenario.maker, "record_weights", False)
-            self.books = self.books * keep + [self._new_book()]
-        for group in self.population.groups:
-            if not carry.wealth:
+            kept = self.books if getattr(self.scenario.maker, "record_weights", False) else []
+            self.books = [*kept, self._new_book()]
+        earlier = self.population.groups
+        if not carry.beliefs:
+            cast = self._cast.under(f"round {number}")
+            self.population = Population(self.scenario.traders, cast, self.scenario.rounds)
+        for was, group in zip(earlier, self.population.groups, strict=True):
+            group.rows["trades"] = was.rows["trades"]
+            if carry.wealth:
+                group.rows["cash"], group.rows["dust"] = was.rows["cash"], was.rows["dust"]
+                group.opening_cash = was.opening_cash
+            else:
                 group.rows["cash"], group.rows["dust"] = group.opening_cash, 0.0
-            if not carry.beliefs:
-                group.form_beliefs(f"belief in round {number}")
 
     def _terms(self, number: int) -> Terms:
         scenario, book = self.scenario, self.books[-1]
@@ -122,6 +142,7 @@ class Simulation:
             sink.add,
             sink.page_bytes,
             progress,
+            number,
         )
         engine = "auction" if scenario.auction else scenario.engine
         fresh = not (number and scenario.carry.beliefs)
@@ -130,13 +151,15 @@ class Simulation:
         else:
             session.run(engine, fresh)
         self.refusals += session.exchange.refusals
+        self._passes += session.exchange.passes
         self.facts["refused"].append(int(session.exchange.refusals.sum()))
 
     def _play_to_settlement(
         self, session: Session, sink: Recorder, trade: Callable[[], None]
     ) -> None:
         population, world = self.population, self.scenario.world
-        survey = session.survey = Survey(self.world, world.polls if world else 1)
+        cash, dust = population.column("cash"), population.column("dust")
+        survey = session.survey = Survey(self.world, world.polls if world else 1, cash)
         news = slice(survey.regular, None)
         absorption = Absorption(
             survey.times[news], survey.unaware[news], survey.pooled[news], sink.terms[-1].prior
@@ -148,41 +171,24 @@ class Simulation:
 
         if len(absorption.delays):
             session.record = record
-        cash, dust = population.column("cash"), population.column("dust")
         trade()
-        self.shares = population.column("shares")
+        shares = self.shares = population.column("shares").reshape(-1, len(self.prior))
+        gains = (population.column("cash") - cash) + (population.column("dust") - dust)
+        groups = {group.spec.name: group.span for group in population.groups}
+        standing = scoring.Standing(gains, shares, groups)
         session.for_all(session.crowd.settle, len(sink.terms) < self.scenario.rounds)
-        wealth = population.column("cash")
-        gains = (wealth - cash) + (population.column("dust") - dust)
-        self.profits += gains
-        spans = [slice(g.first, g.first + len(g.rows)) for g in population.groups]
-        self.rounds.append(Round(survey, absorption, [float(wealth[span].sum()) for span in spans]))
-        facts = self._accuracy(survey, absorption) | {"wealth_gini": gini(wealth)}
-        for group, span in zip(population.groups, spans, strict=True):
-            facts[f"group_profit.{group.spec.name}"] = float(gains[span].sum())
+
+        securities, wealth = self.securities, population.column("cash")
+        units = securities.units if securities and not securities.is_complete else None
+        polls = scoring.polls_of(survey, self.world, world or _NO_WORLD)
+        facts = scoring.luck_facts(polls, self.world.outcome, units, standing, wealth)
+        self.profits += standing.profits(certain(self.world.outcome, len(self.prior)))
+        if world:
+            facts |= scoring.truth_facts(polls, units, standing, absorption.delays)
+            self.expected_profits += standing.profits(polls["truth"][-1])
         for key, value in facts.items():
             self.facts[key].append(value)
-
-    def _accuracy(self, survey: Survey, absorption: Absorption) -> dict[str, Any]:
-        regular, close = slice(survey.regular), slice(survey.regular - 1, survey.regular)
-        believers, paid = self.population.believers, certain([self.world.outcome], len(self.prior))
-        survey.beliefs[:] = survey.beliefs / believers if believers else self.prior
-        poll = survey.beliefs[close]
-        facts: dict[str, Any] = {
-            "poll_brier": brier(poll, paid)[0],
-            "poll_log_score": log_score(poll, paid)[0],
-        }
-        if self.scenario.world:
-            errors = distance(survey.prices[regular], survey.truth[regular])
-            delays = absorption.delays[~np.isnan(absorption.delays)]
-            informed = self.world.pooled[:-1].any() or self.world.public[-1, :-1].any()
-            facts |= {
-                "truth_distance": errors[-1],
-                "mean_truth_distance": errors.mean(),
-                "poll_truth_distance": distance(poll, survey.truth[close])[0],
-                "pooled_distance": distance(survey.prices[close], survey.pooled[close])[0]
-                if informed
-                else None,
-                "absorption_time": np.median(delays) if len(delays) else None,
-            }
-        return facts
+        by_group = [float(wealth[span].sum()) for span in groups.values()]
+        self.rounds.append(
+            scoring.Score(polls, scoring.news_of(survey.times[news], absorption), by_group)
+        )

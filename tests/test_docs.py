@@ -12,7 +12,18 @@ import pytest
 from helpers import scenario
 
 from oddsmith.analysis.summary import KEYS
-from oddsmith.scenarios import Market, compare, load, read_log, replay, reproduce, run, sweep
+from oddsmith.market import Optimistic
+from oddsmith.scenarios import (
+    Market,
+    compare,
+    load,
+    read_log,
+    replay,
+    reproduce,
+    run,
+    stress,
+    sweep,
+)
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -71,6 +82,7 @@ def test_the_reference_has_every_column_and_no_other():
         sweep(scenario(), replicates=2, tapes=True),
         compare(load("company"), ["lmsr", "hedged"], replicates=2),
         reproduce(),
+        stress(Optimistic(), trades=4, seconds=0),
     ]
     found = {
         (name, column)

@@ -64,13 +64,16 @@ def test_a_report_leads_with_the_answer_and_needs_no_other_file(tmp_path):
 @pytest.mark.parametrize(
     ("make", "titles"),
     [
-        (lambda: run(load("election")), ["Price", "The maker's profit", "Profit by group"]),
+        (
+            lambda: run(load("election")),
+            ["Price", "The maker's profit", "Expected profit by group"],
+        ),
         (lambda: run(load("echo-chambers")), ["The network", "How wealth is spread"]),
         (lambda: run(load("regimes")), ["The hedged maker's weights"]),
         (lambda: run(scenario(rounds=6)), ["Calibration", "Wealth by group", "by market"]),
         (lambda: run(scenario(market=Market(outcomes=200))), ["Prices of 6 of 200 outcomes"]),
         (lambda: run(scenario(crowd(count=0), world=World())), ["Price", "loss bound"]),
-        (lambda: run(scenario(world=World()), tape=False), ["Distance from the truth"]),
+        (lambda: run(scenario(world=World()), tape=False), ["Error against the true chances"]),
         (lambda: stress(Lmsr(), trades=20, seconds=0.1), ["worst outcome"]),
         (
             lambda: compare(scenario(), ["lmsr", "hedged"], replicates=3, workers=1),

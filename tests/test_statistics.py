@@ -39,7 +39,7 @@ def test_every_figure_matches_its_definition():
         "regret": sold[-1].max() - (quotes * flow).sum(),
         "clairvoyant_regret": sold[-1].max() - (softmax(sold / 20, axis=1) * flow).sum(),
         "estimation_gap": ((softmax(sold / 20, axis=1) - quotes) * flow).sum(),
-        "volume": (costs - flow.min(axis=1)).sum(),
+        "volume": (costs - result.trades["fee"].to_numpy() - flow.min(axis=1)).sum(),
         "fees": (costs - flow.min(axis=1)).sum() * 0.01 / 1.01,
         "deviation_l2": (change[1:] ** 2).sum(),
         "deviation_linf": (np.abs(change[1:]).max(axis=1) ** 2).sum(),

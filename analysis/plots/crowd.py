@@ -31,13 +31,15 @@ MOST_BARS, MOST_NODES = 14, 400
 
 @plot
 def groups(result: Result, ax: Axes | None = None) -> Axes:
-    """What each group of traders made, and the maker."""
+    """What each group of traders could expect to make, and the maker; without a world, what they made."""
     ax, table = given(ax), result.groups().drop_nulls("profit")
-    ax.set_title("Profit by group" + ", the largest" * (len(table) > MOST_BARS))
+    key = "expected_profit" if table["expected_profit"].count() else "profit"
+    title = "Profit by group" if key == "profit" else "Expected profit by group"
+    ax.set_title(f"{title}, the largest" if len(table) > MOST_BARS else title)
     if table.is_empty():
         return say(ax, "Profits need an outcome.")
-    table = table.top_k(MOST_BARS, by=pl.col("profit").abs()).sort("profit", descending=True)
-    profits = [*table["profit"], result.markets["profit"].sum()]
+    table = table.top_k(MOST_BARS, by=pl.col(key).abs()).sort(key, descending=True)
+    profits = [*table[key], result.markets[key].sum()]
     colours = [BLUE if profit >= 0 else RED for profit in profits[:-1]]
     return bars(ax, [*table["group"], "the maker"], profits, [*colours, GREY])
 
@@ -46,12 +48,15 @@ def groups(result: Result, ax: Axes | None = None) -> Axes:
 def markets(result: Result, ax: Axes | None = None) -> Axes:
     """The maker's profit in each market; in the worst outcome, if none is resolved."""
     ax, resolved = given(ax), result.markets.drop_nulls("profit")
+    if expects := "expected_profit" in resolved:
+        resolved = resolved.with_columns(profit="expected_profit")
     table = (
         resolved
         if len(resolved)
         else result.markets.with_columns(profit=-pl.col("worst_case_loss"))
     )
-    ax.set_title("The maker's profit by market" + ", at worst" * resolved.is_empty())
+    title = f"The maker's {'expected profit' if expects else 'profit'} by market"
+    ax.set_title(f"{title}, at worst" if resolved.is_empty() else title)
     table = table.sort("profit", descending=True)
     if len(table) <= MOST_BARS:
         names = [market_name(market) for market in table.iter_rows(named=True)]
@@ -116,17 +121,22 @@ def _lorenz(result: Result, ax: Axes) -> Axes:
 def accuracy(result: Result, ax: Axes | None = None) -> Axes:
     """How far the price, and a poll of the traders, stood from the truth. Rounds are averaged."""
     ax = given(ax)
-    ax.set_title("Distance from the truth")
+    ax.set_title("Error against the true chances")
     if "polls" not in result.tables:
         return say(ax, "The truth needs a world.")
-    table = result.accuracy().group_by("time").mean().sort("time")
-    marker = "o" if len(table) < 8 else ""
-    price = ax.plot(table["time"], 100 * table["truth_distance"], color=BLUE, marker=marker)[0]
-    poll = ax.plot(
-        table["time"], 100 * table["poll_truth_distance"], "--", color=RED, marker=marker
-    )[0]
-    ax.set(xlabel="time", ylabel="percentage points", ylim=(0, None), xmargin=0.01)
-    legend(ax, [(price, "the price"), (poll, "a poll of the traders")])
+    table, entries = result.accuracy().group_by("time").mean().sort("time"), []
+    marker = "o" if table["truth_distance"].count() < 8 else ""
+    for prefix, name, style, colour in (
+        ("", "the price", "-", BLUE),
+        ("poll_", "a poll", "--", RED),
+        ("cash_poll_", "a poll weighted by cash", ":", INK),
+    ):
+        errors = table.get_column(f"{prefix}truth_distance", default=pl.Series())
+        if errors.count():
+            line = ax.plot(table["time"], 100 * errors, style, color=colour, marker=marker)[0]
+            entries.append((line, name))
+    ax.set(xlabel="time", ylabel="points", ylim=(0, None), xmargin=0.01)
+    legend(ax, entries, 24)
     return ax
 
 

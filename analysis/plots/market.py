@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from ..accuracy import certain
 from ..result import Result
 from ..words import outcome_name
 from .style import BLUE, COLOURS, FAINT, GREY, INK, PALE, RED, given, legend, plot, say, short
@@ -39,31 +40,63 @@ def _line(ax: Axes, clock: list[float], values: Any, opening: float, **style: An
 
 @plot
 def prices(result: Result, ax: Axes | None = None, *, market: int = 0) -> Axes:
-    """The quote over time, against the truth or the logged price, with news marked."""
-    ax, names, terms = given(ax), _names(result, market), result.terms(market)
-    clock, timeline = _clock(ax, result, market), result.timeline(market)
-    shown = [0] if len(names) == 2 else result.main_outcomes(market)
+    """The quote over time, against the true chances or the logged price, with news marked."""
+    ax, terms, timeline = given(ax), result.terms(market), result.timeline(market)
+    clock, (title, shown) = _clock(ax, result, market), _priced(result, market)
     polls = result.table("polls").filter(market=market) if "polls" in result.tables else None
     entries = []
-    for outcome, colour in zip(shown, COLOURS, strict=False):
-        path, tone = timeline["prices"].arr.get(outcome), INK if len(names) == 2 else colour
-        drawn = _line(ax, clock, path, terms.prior[outcome], color=colour)
-        entries.append((drawn, short(names[outcome], 16) + " (won)" * (outcome == terms.outcome)))
+    for (name, pays), colour in zip(shown, COLOURS, strict=False):
+        opening, tone = float(terms.prior @ pays), INK if len(shown) == 1 else colour
+        entries.append(
+            (_line(ax, clock, timeline["prices"].to_numpy() @ pays, opening, color=colour), name)
+        )
         if polls is not None:
-            ax.plot(polls["time"], polls["truth"].arr.get(outcome), color=tone, ls="--", lw=1)
+            ax.plot(polls["time"], polls["truth"].to_numpy() @ pays, color=tone, ls="--", lw=1)
         elif "logged" in timeline:
-            logged = timeline["logged"].arr.get(outcome)
-            _line(ax, clock, logged, terms.prior[outcome], color=tone, ls="--", linewidth=0.8)
+            logged = timeline["logged"].to_numpy() @ pays
+            _line(ax, clock, logged, opening, color=tone, ls="--", linewidth=0.8)
     if polls is not None or "logged" in timeline:
         dashes = ax.plot([], [], color=INK, ls="--", lw=1)[0]
-        entries.append((dashes, "logged price" if polls is None else "truth"))
+        entries.append(
+            (
+                dashes,
+                "logged price"
+                if polls is None
+                else "true value"
+                if result.only_traded
+                else "true chance",
+            )
+        )
+    if polls is not None and "underlying" in polls and _moves(polls) and len(shown) == 1:
+        moment = polls["underlying"].to_numpy() @ shown[0][1]
+        entries.append(
+            (ax.plot(polls["time"], moment, color=GREY, ls=":", lw=1)[0], "if it closed now")
+        )
     entries += _news(ax, result, market)
-    some = f" of {len(shown)} of {len(names):,} outcomes" * (len(shown) < len(names))
-    ax.set_title("Price" if len(names) == 2 else f"Prices{some}")
-    ax.set_ylim(*((-0.02, 1.02) if len(names) == 2 else (0, None)))
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.set_title(title)
+    if not result.only_traded:
+        ax.set_ylim(*((-0.02, 1.02) if len(shown) == 1 else (0, None)))
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
     legend(ax, entries)
     return ax
+
+
+def _priced(result: Result, market: int) -> tuple[str, list[tuple[str, np.ndarray]]]:
+    """A title, and for each line its label and what its security or outcome pays."""
+    if securities := result.only_traded:
+        lines = list(zip(securities.names[: len(COLOURS)], securities.payoffs.T, strict=False))
+        return "Price" if len(lines) == 1 else "The securities' prices", lines
+    names, won = _names(result, market), result.terms(market).outcome
+    shown = [0] if len(names) == 2 else result.main_outcomes(market)
+    labels = [f"{short(names[k], 16)} (won)" if k == won else short(names[k], 16) for k in shown]
+    lines = list(zip(labels, certain(shown, len(names)), strict=True))
+    some = f" of {len(shown)} of {len(names):,} outcomes" if len(shown) < len(names) else ""
+    return "Price" if len(names) == 2 else f"Prices{some}", lines
+
+
+def _moves(polls: Any) -> bool:
+    """Whether the truth of the moment changes, and so differs from the chances at the close."""
+    return bool(np.ptp(polls["underlying"].to_numpy(), axis=0).any())
 
 
 def _news(ax: Axes, result: Result, market: int) -> list[tuple[Any, str]]:

@@ -7,7 +7,7 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from ..conclusions import name_of
+from ..metrics import heading_of, name_of, scale_of
 from ..reproduction import PRINTED_TABLE_1_MEAN, Reproduction
 from ..study import Study
 from ..words import estimate, label
@@ -33,12 +33,18 @@ _MARKERS = "os^Dv<"
 
 
 def _titled(
-    ax: Axes | None, study: Study, metric: str | None, form: str = "{}"
+    ax: Axes | None, study: Study, metric: str | None, form: str = "{}", with_unit: bool = True
 ) -> tuple[Axes, str]:
     metric = metric or study.headline_metrics[0]
-    title = form.format(short(name_of(metric), 34))
+    name = heading_of(metric, "Change" in form) if with_unit else name_of(metric)
+    title = form.format(short(name, 40))
     given(ax).set_title(title[0].upper() + title[1:])
     return given(ax), metric
+
+
+def _scaled(table: pl.DataFrame, metric: str, *columns: str) -> pl.DataFrame:
+    """With the metric's figures in the unit of its heading."""
+    return table.with_columns(pl.col(*(columns or ("mean", "low", "high"))) * scale_of(metric))
 
 
 def _short_key(key: str) -> str:
@@ -49,7 +55,7 @@ def _short_key(key: str) -> str:
 def differences(study: Study, ax: Axes | None = None, *, metric: str | None = None) -> Axes:
     """Each variant less the first, paired. A hollow point is within the noise."""
     ax, metric = _titled(ax, study, metric, "Change in {}")
-    table = study.differences(metric).drop_nulls("mean").head(MOST_ROWS)
+    table = _scaled(study.differences(metric), metric).drop_nulls("mean").head(MOST_ROWS)
     if table.is_empty():
         return say(ax, "There is nothing to compare.")
     rows = rows_of(ax, table["label"].to_list())
@@ -91,7 +97,8 @@ def sweep(
     key = key or max(levels, key=lambda name: (study.cells[name].dtype.is_numeric(), levels[name]))
     by = [name for name in levels if name != key and levels[name] <= len(COLOURS)][:1]
     grid = study.is_grid or len(levels) == 1
-    table = (study.margins(metric, key, *by) if grid else study.means(metric)).drop_nulls("mean")
+    table = study.margins(metric, key, *by) if grid else study.means(metric)
+    table = _scaled(table, metric).drop_nulls("mean")
     table = table.gather_every(len(table) // MOST_POINTS + 1)
     table = table.with_columns(x=_positions(ax, table[key])).sort("x", maintain_order=True)
     entries, lines = [], study.cells[by[0]].unique(maintain_order=True) if by else [None]
@@ -148,14 +155,14 @@ def heat_map(
     ax.grid(False)
     ax.set(xlabel=_short_key(across), ylabel=short(_short_key(up), 32))
     if not study.is_grid:
-        table = study.means(metric).head(MOST_POINTS)
+        table = _scaled(study.means(metric), metric).head(MOST_POINTS)
         if not table[up].dtype.is_numeric():
             (across, up), _ = (up, across), ax.set(xlabel=ax.get_ylabel(), ylabel=ax.get_xlabel())
         log_if_wide(ax, "y", table[up])
         dots = ax.scatter(_positions(ax, table[across]), table[up], 18, table["mean"].to_numpy())
         colour_bar(ax, dots)
         return ax
-    table = study.margins(metric, across, up)
+    table = _scaled(study.margins(metric, across, up), metric)
     xs, ys = (study.cells[k].unique(maintain_order=True) for k in (across, up))
     xs, ys = (
         {v: n for n, v in enumerate(s.sort() if s.dtype.is_numeric() else s)} for s in (xs, ys)
@@ -182,6 +189,7 @@ def frontier(
     """Cost against error. No setting beats those on the line at both."""
     ax, table = given(ax), study.frontier(cost, error)
     cost, error = study.frontier_metrics(cost, error)
+    table = _scaled(_scaled(table, cost, "cost"), error, "error", "low", "high")
     ax.set_title("Cost against accuracy")
     best, rest = table.filter("efficient"), table.filter(~pl.col("efficient")).head(MOST_POINTS)
     ax.vlines(best["cost"], best["low"], best["high"], color=BLUE, lw=0.8, alpha=0.5)
@@ -200,7 +208,7 @@ def frontier(
         if limit["key"] == cost:
             entries.append((ax.axvline(limit["value"], color=INK, ls="--", lw=1), "your limit"))
     log_if_wide(ax, "x", table["cost"])
-    ax.set(xlabel=name_of(cost), ylabel=name_of(error))
+    ax.set(xlabel=heading_of(cost), ylabel=heading_of(error))
     legend(ax, entries)
     return ax
 
@@ -208,7 +216,7 @@ def frontier(
 @plot
 def sensitivity(study: Study, ax: Axes | None = None, *, metric: str | None = None) -> Axes:
     """The share of a figure's variance that each key explains."""
-    ax, metric = _titled(ax, study, metric, "What moves the {}")
+    ax, metric = _titled(ax, study, metric, "What moves the {}", with_unit=False)
     table = study.sensitivity(metric).sort("total", descending=True).head(MOST_ROWS)
     rows, entries = rows_of(ax, [key.removeprefix("traders.") for key in table["key"]]), []
     for index, name, colour, shift in (

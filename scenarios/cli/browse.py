@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from .options import Json, Plugins, load_plugins, present
+from .options import Details, Json, Plugins, load_plugins, present
 
 
 def list_parts(
@@ -74,10 +74,11 @@ def report(
         str, Option(metavar="FORMAT", help="Save the plots as png, svg or pdf.")
     ] = "png",
     csv: Annotated[bool, Option("--csv", help="Export each table as CSV too.")] = False,
+    details: Details = False,
     as_json: Json = False,
 ) -> None:
     """Rebuild a saved result's report from its tables."""
     from ...analysis import load_result, rebuild
 
     rebuild(folder, plots, csv)
-    present(load_result(folder), as_json, folder)
+    present(load_result(folder), as_json, folder, details)

@@ -32,6 +32,9 @@ Makers = Annotated[
 ]
 Seed = Annotated[int | None, Option(help="Use this seed.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
+Details = Annotated[
+    bool, Option("--details", help="Show regret, deviation and leaders for any maker.")
+]
 Out = Annotated[Path | None, Option(metavar="DIR", help="Save the tables and a report here.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result in --out.")]
 
@@ -70,6 +73,7 @@ def deliver(
     overwrite: bool,
     saves_itself: bool = False,
     inputs: Sequence[Path] = (),
+    details: bool = False,
 ) -> Any:
     """Do a command's work, then save and print its result."""
     from ...analysis.folders import check_destination, owning
@@ -86,17 +90,17 @@ def deliver(
         if out and not saves_itself:
             result.info["command"] = command_line()
             result.save(out, overwrite=overwrite)
-    present(result, as_json, out)
+    present(result, as_json, out, details)
     return result
 
 
-def present(result: Any, as_json: bool, out: Path | None) -> None:
+def present(result: Any, as_json: bool, out: Path | None, details: bool) -> None:
     if as_json:
         print(json.dumps(result.summary(), allow_nan=False))
     else:
         from .terminal import show
 
-        show(result.story(), out)
+        show(result.story(), out, details)
 
 
 def setting_from(

@@ -6,7 +6,18 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from .options import Json, Makers, Out, Overwrite, Plugins, Seed, Settings, deliver, makers_from
+from .options import (
+    Details,
+    Json,
+    Makers,
+    Out,
+    Overwrite,
+    Plugins,
+    Seed,
+    Settings,
+    deliver,
+    makers_from,
+)
 
 
 def _column(meaning: str, *names: str) -> Any:
@@ -70,6 +81,7 @@ def replay(
     settings: Settings = None,
     seed: Seed = None,
     plugins: Plugins = None,
+    details: Details = False,
     as_json: Json = False,
     out: Out = None,
     overwrite: Overwrite = False,
@@ -83,7 +95,7 @@ def replay(
 
     def work() -> Any:
         from ...market import InputError
-        from .. import read_log, replaying
+        from .. import Scenario, change, read_log, replaying
         from ..settings import parse_settings, split_setting
 
         changes, wanted = parse_settings(settings or ()), {}
@@ -108,22 +120,18 @@ def replay(
             **{"ignore": ignore or (), "where": wanted, "rows": rows},
             **{"decimal": decimal, "dates": dates, "log_liquidity": log_liquidity},
         )
-        chosen = _makers(makers, changes)
         how: Any = {"mode": mode, "budget": budget, "prior": "first" if from_first_price else prior}
-        return replaying.replay(log, chosen if len(chosen) > 1 else chosen[0], **how)
+        chosen = makers_from(makers)
+        # `--set` changes a lone maker. Of several, it sets the liquidity and fee that they share.
+        usual = change(Scenario(), ({"maker": chosen[0]} if len(chosen) == 1 else {}))
+        usual = change(usual, changes).maker
+        if len(chosen) > 1:
+            return replaying.replay(log, chosen, usual=usual, **how)
+        return replaying.replay(log, usual, **how)
 
-    deliver(work, plugins, as_json, out, overwrite, inputs=[*files, *(outcomes or ())])
-
-
-def _makers(choices: list[str] | None, changes: dict[str, Any]) -> list[Any]:
-    """`--set` changes a lone maker. Of several, it sets the liquidity and fee that they share."""
-    from ...market.makers import as_maker
-    from .. import Scenario, change
-
-    chosen = makers_from(choices)
-    base = change(Scenario(), {"maker": chosen[0]}) if len(chosen) == 1 else Scenario()
-    usual = change(base, changes).maker
-    return [as_maker(choice, usual) for choice in chosen] if len(chosen) > 1 else [usual]
+    deliver(
+        work, plugins, as_json, out, overwrite, inputs=[*files, *(outcomes or ())], details=details
+    )
 
 
 def _names(outcomes: Any) -> tuple[str, ...]:

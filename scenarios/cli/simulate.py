@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from .options import (
+    Details,
     Json,
     Out,
     Overwrite,
@@ -28,6 +29,7 @@ def run(
     settings: Settings = None,
     seed: Seed = None,
     plugins: Plugins = None,
+    details: Details = False,
     as_json: Json = False,
     out: Out = None,
     overwrite: Overwrite = False,
@@ -36,11 +38,13 @@ def run(
 
     def work() -> Any:
         from .. import change, load, running
-        from ..files import find
+        from ..files import SAME_QUESTION, find
 
         changes = changes_from(settings, seed)
         how: Any = {"tape": tape and out is not None, "out": out, "overwrite": overwrite}
         how |= {"command": command_line(), "inputs": [find(source)]}
+        if changes.keys() - {*SAME_QUESTION, "description"}:
+            how["review"] = lambda result: result.info.pop("question", None)
         if row is None:
             return running.run(load(source, changes), **how)
         from ..studies.repeating import rerun, scenario_of
@@ -49,7 +53,7 @@ def run(
             return running.run(change(scenario_of(source, row), changes), **how)
         return rerun(source, row, **how)
 
-    deliver(work, plugins, as_json, out, overwrite, saves_itself=True)
+    deliver(work, plugins, as_json, out, overwrite, saves_itself=True, details=details)
 
 
 def reproduce(
@@ -71,16 +75,19 @@ def stress(
     ] = None,
     maker: Annotated[str | None, Option(metavar="KIND", help="The maker to attack.")] = None,
     trades: Annotated[int, Option(help="The most trades that the flow may have.")] = 1000,
-    max_size: Annotated[float, Option(help="The most shares of an outcome per trade.")] = 1.0,
+    max_size: Annotated[
+        float | None, Option(help="The most shares per trade. Left out, 5 times the liquidity.")
+    ] = None,
     seconds: Annotated[float, Option(help="Cut the numerical search short after this.")] = 5.0,
     settings: Settings = None,
     seed: Seed = None,
     plugins: Plugins = None,
+    details: Details = False,
     as_json: Json = False,
     out: Out = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Search for the flow that hurts a maker most."""
+    """Search for a way to game a maker, and for the trades that hurt it most."""
 
     def work() -> Any:
         from .. import change, stressing
@@ -92,4 +99,12 @@ def stress(
 
     from ..files import inputs_of
 
-    deliver(work, plugins, as_json, out, overwrite, inputs=inputs_of(source) if source else ())
+    deliver(
+        work,
+        plugins,
+        as_json,
+        out,
+        overwrite,
+        inputs=inputs_of(source) if source else (),
+        details=details,
+    )

@@ -91,14 +91,12 @@ def compare(
     """Set makers or variants before the same crowd, news and outcome."""
 
     def work(scenario: Any, plan: dict[str, Any], options: Any) -> Any:
-        from ...market.makers import by_name
+        from ...market.matching import as_maker
         from ..settings import parse_settings
         from ..studies import plans, runner, sweeping
 
-        chosen = by_name([*plan.pop("makers", ()), *makers_from(makers)], scenario.maker)
-        named = {name: {"maker": maker} for name, maker in chosen.items()} | plan.get(
-            "variants", {}
-        )
+        chosen = sweeping.by_name([*plan.pop("makers", ()), *makers_from(makers)], scenario)
+        named = chosen | plan.get("variants", {})
         if vary:
             cells = plans.Sweep.from_dict(_axes({}, vary)).cells(scenario)
             named |= {runner.describe(cell): cell for cell in cells}
@@ -108,9 +106,12 @@ def compare(
             name, _, setting = (
                 text.partition(":") if ":" in text.partition("=")[0] else (text, "", text)
             )
-            named[name] = named.get(name, {}) | parse_settings([setting])
+            earlier = named.get(name, {})
+            if not isinstance(earlier, dict):
+                earlier = {"maker": as_maker(earlier, scenario.maker)}
+            named[name] = earlier | parse_settings([setting])
         plan |= _given(replicates=replicates, metric=metric, variants=named)
-        return sweeping.carry_out(scenario, plans.Compare.from_dict(plan), options)
+        return sweeping.compare_as_planned(scenario, plan, options)
 
     _study(work, source, settings, seed, plugins, as_json, out, overwrite, workers, scheduler)
 

@@ -49,7 +49,10 @@ def tabulate(table: StoryTable) -> Table:
     return drawn
 
 
-def show(story: Story, out: Path | None) -> None:
+def show(story: Story, out: Path | None, details: bool = False) -> None:
+    if details:
+        lines, reasons = [*story.lines, *story.details], [*story.reasons, *story.detailed_reasons]
+        story = story._replace(lines=lines, reasons=reasons)
     sections: list[list[RenderableType]] = [
         [text(sentence, "bold") for sentence in story.answer],
         [text(warning, "yellow") for warning in story.warnings],

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from ...analysis.limits import Limit
-from ...analysis.summary import NEED_A_WORLD, NEED_AN_OUTCOME, check_metric
+from ...analysis.summary import BY_GROUP, NEED_A_WORLD, NEED_AN_OUTCOME, check_metric
 from ...market.native import Matrix
 from ...market.parts import InputError, Model, Names, Part, plain, position
 from ..scenario import Scenario
@@ -76,7 +76,7 @@ class Plan(Model):
             family, _, member = metric.partition(".")
             if family == "price":
                 position(member, scenario.market.names)
-            elif family == "group_profit":
+            elif family in BY_GROUP:
                 position(member, [group.name for group in scenario.traders], "group")
             if family in NEED_A_WORLD and not scenario.world:
                 raise InputError(f"{metric} needs the scenario to have a world")

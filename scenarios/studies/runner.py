@@ -227,6 +227,8 @@ class Runner:
     ) -> Study:
         """The study, saved if that was asked for. `tables` are results of `evaluate`."""
         cells = _cells_table(self.cells, names)
+        if names:
+            info["makers"] = [self._scenario_of(k).maker.to_dict() for k in range(len(names))]
         keys = cells.drop("label", "settings")
         laid_out: dict[str, Any] = {"cells": cells}
         for name, rows in tables.items():

@@ -6,9 +6,10 @@ from typing import Any, Literal, Unpack
 
 from ...analysis import Study
 from ...market import Maker
-from ...market.makers import Choice, as_maker, by_name
+from ...market.matching import Choice, Matching, as_maker, names_of, sets_liquidity
 from ..files import as_scenario
 from ..scenario import Scenario
+from ..settings import change
 from .plans import Compare, Settings, Sweep
 from .runner import Options, Runner, reading
 
@@ -43,25 +44,53 @@ def compare(
 ) -> Study:
     """Put a list of makers, or named changes by dotted key, before the same crowd and news.
 
-    The first is the baseline. A maker that sets no liquidity or fee takes the scenario's.
+    The first is the baseline. A maker that sets no liquidity or fee takes the scenario's; on
+    another curve, it takes the liquidity that gives the same loss bound.
     """
     scenario, options = as_scenario(scenario), reading(scenario, options)
-    if isinstance(variants, Mapping):
-        named = {
-            name: {"maker": as_maker(v, scenario.maker)} if isinstance(v, Maker) else v
-            for name, v in variants.items()
-        }
-    else:
-        named = {
-            name: {"maker": maker} for name, maker in by_name(variants, scenario.maker).items()
-        }
-    plan = {"variants": named, "replicates": replicates, "metric": metric}
-    return carry_out(scenario, Compare.from_dict(plan), options)
+    named = variants if isinstance(variants, Mapping) else by_name(variants, scenario)
+    return compare_as_planned(
+        scenario, {"variants": named, "replicates": replicates, "metric": metric}, options
+    )
 
 
-def carry_out(scenario: Scenario, plan: Sweep | Compare, options: Options) -> Study:
+def compare_as_planned(scenario: Scenario, plan: dict[str, Any], options: Options) -> Study:
+    """`plan` has the keys of `Compare`, and a variant may be a maker."""
+    variants, matched = _at_equal_bound(plan["variants"], scenario)
+    return carry_out(
+        scenario, Compare.from_dict(plan | {"variants": variants}), options, matched=matched
+    )
+
+
+def by_name(choices: Sequence[Choice], scenario: Scenario) -> dict[str, Any]:
+    """The makers as they were chosen, by name. The scenario's own kind is its own maker."""
+    makers = [as_maker(choice, scenario.maker) for choice in choices]
+    return {
+        name: maker if maker is scenario.maker else Maker.from_dict(choice)
+        for name, choice, maker in zip(names_of(choices, makers), choices, makers, strict=True)
+    }
+
+
+def _at_equal_bound(
+    variants: Mapping[str, Maker | Settings], scenario: Scenario
+) -> tuple[dict[str, Settings], bool]:
+    """Each variant's settings, with a matching liquidity where it changes the curve and gives none."""
+    usual, prior, named, free = scenario.maker, scenario.market.opening, {}, []
+    for name, variant in variants.items():
+        own = variant if isinstance(variant, Maker) else variant.get("maker", "")
+        named[name] = {"maker": as_maker(variant, usual)} if isinstance(variant, Maker) else variant
+        free.append(not (sets_liquidity(own) or "maker.liquidity" in named[name]))
+    makers = [change(scenario, settings).maker for settings in named.values()]
+    matching = Matching(makers, free, usual, prior)
+    for name, maker, fair in zip(named, makers, matching.apply(makers, usual, prior), strict=True):
+        if fair is not maker:
+            named[name] = {**named[name], "maker.liquidity": fair.liquidity}
+    return named, matching.moves_any
+
+
+def carry_out(scenario: Scenario, plan: Sweep | Compare, options: Options, **info: Any) -> Study:
     runner = Runner(scenario, plan, options)
     cells = runner.add_cells(plan.cells(scenario))
     with runner:
         runs = runner.evaluate(cells, range(plan.replicates))
-        return runner.finish({"runs": runs}, list(getattr(plan, "variants", ())))
+        return runner.finish({"runs": runs}, list(getattr(plan, "variants", ())), **info)

@@ -38,6 +38,7 @@ def tune(
 ) -> Study:
     """Find the setting of `vary` with the best mean of one summary key, within `limits`.
 
+    Of the settings that cannot be told from the best, it takes the cheapest.
     `summary()["best"]` is that setting, or None if nothing met the limits on fresh seeds.
     """
     goal = {"minimise": minimise, "maximise": maximise}
@@ -69,6 +70,9 @@ class _Search:
         self.goal = (
             plan.minimise or plan.maximise or ("truth_distance" if scenario.world else "brier")
         )
+        # The expected profit has the same mean as the profit, without the luck of the outcome.
+        lucky = scenario.world and self.goal.partition(".")[0] in ("profit", "group_profit")
+        self.score = self.goal.replace("profit", "expected_profit", 1) if lucky else self.goal
         self.points: list[Floats] = []
         self.runs = pl.DataFrame()
         self._ranks: dict[int, tuple[int, float]] = {}
@@ -141,7 +145,7 @@ class _Search:
 
     def _rank(self, runs: pl.DataFrame) -> tuple[int, float]:
         """Safely within the limits, then barely, then outside them, then with failed runs."""
-        score = float(self.values(runs, self.goal).mean()) * (-1 if self.plan.maximise else 1)
+        score = float(self.values(runs, self.score).mean()) * (-1 if self.plan.maximise else 1)
         if math.isnan(score):
             return 3, 0.0
         if (excess := self.excess(runs)) > 0:
@@ -155,7 +159,10 @@ class _Search:
     def confirm(self) -> Study:
         """Each candidate meets seeds that no choice has been made on. A failure calls for more room."""
         candidates = [cell for cell in self.ranking() if self._ranks[cell][0] < 2]
-        feasible, cell, each = sorted(candidates), self.ranking()[0], self.plan.replicates
+        feasible, leader, each = sorted(candidates), self.ranking()[0], self.plan.replicates
+        ties = self._ties(leader)
+        candidates = list(dict.fromkeys([*sorted(ties, key=self._cost), *candidates]))
+        cell = leader
         runs, fresh, confirmed = self.runs.filter(cell=cell), [], False
         while candidates and not confirmed and len(fresh) < CONFIRMATIONS:
             cell, first = candidates[0], each * (1 + 4 * len(fresh))
@@ -168,17 +175,19 @@ class _Search:
                 k for k in candidates[1:] if self.excess(self.runs.filter(cell=k)) <= room
             ]
         scores = runs.select(
-            "cell", pl.Series(self.goal, self.values(runs, self.goal), nan_to_null=True)
+            "cell", pl.Series(self.score, self.values(runs, self.score), nan_to_null=True)
         )
         settings = self.runner.cells[cell]
         findings = {
             "best": plain(settings) if confirmed else None,
             "cell": cell,
             "fresh_runs": len(runs) if fresh else 0,
-            "objective": means(scores, [self.goal]).drop("cell").row(0, named=True),
+            "objective": means(scores, [self.score]).drop("cell").row(0, named=True),
             "limits": [self._standing(limit, runs) for limit in self.limits],
             "feasible": feasible,
-            "ties": self._ties(cell, feasible),
+            "narrowly": [k for k in feasible if self._ranks[k][0] == 1],
+            "leader": leader,
+            "ties": [tie for tie in ties if tie != cell] if cell in ties else [],
             "at_edge": [
                 key for key, axis in self.plan.vary.items() if _at_edge(axis, settings[key])
             ],
@@ -205,11 +214,26 @@ class _Search:
             "share_past": limit.share_past(values),
         }
 
-    def _ties(self, cell: int, feasible: list[int]) -> list[int]:
-        score = pl.Series(self.goal, self.values(self.runs, self.goal), nan_to_null=True)
-        gaps = paired_differences(self.runs.select("cell", "replicate", score), [self.goal], cell)
-        ties = gaps.filter(~pl.col("clear"), pl.col("cell").is_in(feasible))["cell"]
-        return sorted(ties, key=lambda tie: self.points[tie].tolist())
+    def _ties(self, leader: int) -> list[int]:
+        """The leader, and the cells safely within the limits that it does not clearly beat."""
+        if self._ranks[leader][0] > 0:
+            return []
+        score = pl.Series(self.score, self.values(self.runs, self.score), nan_to_null=True)
+        gaps = paired_differences(
+            self.runs.select("cell", "replicate", score), [self.score], leader
+        )
+        return [
+            leader,
+            *(k for k in gaps.filter(~pl.col("clear"))["cell"] if self._ranks[k][0] == 0),
+        ]
+
+    def _cost(self, cell: int) -> tuple[float, float]:
+        """What it puts at risk, and then what it can be expected to cost."""
+        runs = self.runs.filter(cell=cell)
+        bound = np.nan_to_num(self.values(runs, "loss_bound").mean(), nan=math.inf)
+        if self.runner.scenario.world:
+            return float(f"{bound:.9g}"), -self.values(runs, "expected_profit").mean()
+        return float(f"{bound:.9g}"), self.values(runs, "worst_case_loss").mean()
 
 
 def _at_edge(axis: Any, value: Any) -> bool:

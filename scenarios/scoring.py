@@ -1,0 +1,128 @@
+"""What a settled round is judged by: the true chances, and who could expect what under them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..agents import World
+from ..agents.survey import Survey
+from ..agents.world import WorldState
+from ..analysis.accuracy import Absorption, brier, certain, distance, gini, log_score
+from ..market.native import Floats, Matrix
+
+
+class Standing(NamedTuple):
+    """The traders at the close, before they are paid."""
+
+    gains: Floats  # In cash, since the open.
+    shares: Matrix
+    groups: dict[str, slice]
+
+    def profits(self, payout: Floats) -> Floats:
+        return self.gains + self.shares @ payout
+
+
+class Score(NamedTuple):
+    """What is kept of a round that was settled."""
+
+    polls: dict[str, np.ndarray]
+    news: dict[str, Floats]
+    wealth: list[float]  # By group.
+
+
+def polls_of(survey: Survey, state: WorldState, world: World) -> dict[str, np.ndarray]:
+    """The columns of the table `polls`. What is not known is NaN.
+
+    A clue depends on the outcome alone, and any other signal on the truth so far. So the chances
+    that the truth leaves, times the clues' likelihood, are as good as all that anyone could know.
+    """
+    rows = slice(survey.regular)
+    times, clues = survey.times[rows], survey.clues[rows]
+    truth = state.path.chances(times, state.horizon)
+    if clues.any():
+        evidence = np.log(truth + 1e-300) + clues
+        weights = np.exp(evidence - evidence.max(axis=1, keepdims=True))
+        truth = weights / weights.sum(axis=1, keepdims=True)
+    counts = (state.pooled + state.public[-1])[: len(state.prior)].any()
+    is_posterior = world.truth.suits_a_bayesian(state.prior, counts) and not (counts and state.fade)
+    return {
+        "time": times,
+        "prices": survey.prices[rows],
+        "truth": truth,
+        "underlying": survey.underlying[rows],
+        "pooled": survey.pooled[rows]
+        if is_posterior and (counts or clues.any())
+        else truth * np.nan,
+        "poll": _shares_of(survey.beliefs[rows]),
+        "cash_poll": _shares_of(survey.weighted[rows]),
+    }
+
+
+def _shares_of(sums: Matrix) -> Matrix:
+    totals = sums.sum(axis=1, keepdims=True)
+    return sums / np.where(totals > 0, totals, np.nan)
+
+
+def luck_facts(
+    polls: dict[str, np.ndarray],
+    outcome: int,
+    units: Matrix | None,
+    standing: Standing,
+    wealth: Floats,
+) -> dict[str, Any]:
+    """The figures that depend on which outcome happened."""
+    paid, poll = certain(outcome, standing.shares.shape[1]), polls["poll"][-1]
+    facts = {
+        "poll_brier": brier(poll, paid, units),
+        "poll_log_score": log_score(poll, paid) if units is None else None,
+        "cash_poll_brier": brier(polls["cash_poll"][-1], paid, units),
+        "wealth_gini": gini(wealth),
+    }
+    if units is not None:
+        facts |= {"brier": brier(polls["prices"][-1], paid, units), "log_score": None}
+    return _known(facts | _by_group("group_profit", standing.profits(paid), standing.groups))
+
+
+def truth_facts(
+    polls: dict[str, np.ndarray], units: Matrix | None, standing: Standing, delays: Floats
+) -> dict[str, Any]:
+    """The figures that need a world. What the traders gain, the maker loses."""
+    truth, errors = polls["truth"][-1], distance(polls["prices"], polls["truth"], units)
+    expected, owed = standing.profits(truth), standing.shares.sum(axis=0)
+    delays = delays[~np.isnan(delays)]
+    facts = {
+        "expected_profit": 0.0 - expected.sum(),
+        "profit_sd": np.sqrt(truth @ (owed - truth @ owed) ** 2),
+        "truth_distance": errors[-1],
+        "mean_truth_distance": errors.mean(),
+        "poll_truth_distance": distance(polls["poll"][-1], truth, units),
+        "cash_poll_truth_distance": distance(polls["cash_poll"][-1], truth, units),
+        "pooled_distance": distance(polls["prices"][-1], polls["pooled"][-1], units),
+        "absorption_time": np.median(delays) if len(delays) else None,
+    }
+    return _known(facts | _by_group("group_expected_profit", expected, standing.groups))
+
+
+def news_of(times: Floats, absorption: Absorption) -> dict[str, Floats]:
+    return {"time": times, "shift": absorption.shifts(), "absorption_time": absorption.delays}
+
+
+def why_idle(cash: Floats, passes: int, refusals: dict[str, int], is_process: bool) -> str:
+    """Why nobody in a group traded."""
+    if refusals:
+        return f"every order was refused ({max(refusals, key=refusals.__getitem__)})"
+    if not cash.any():
+        return "they had no cash"
+    if is_process:
+        return "their process placed no order"
+    if passes:
+        return "their strategy saw nothing worth buying at these prices"
+    return "their schedule never woke them before the close"
+
+
+def _by_group(key: str, amounts: Floats, groups: dict[str, slice]) -> dict[str, float]:
+    return {f"{key}.{name}": amounts[span].sum() for name, span in groups.items()}
+
+
+def _known(facts: dict[str, Any]) -> dict[str, float | None]:
+    return {key: None if x is None or x != x else float(x) for key, x in facts.items()}

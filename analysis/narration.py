@@ -46,12 +46,13 @@ def _run(result: "Result", s: Summary) -> Story:
         money = _money(result, s)
     notes = [*result.info.get("warnings", ()), *warnings(s), *filter(None, [s.get("idle_groups")])]
     reasons = [*_price_move(result), *_winners(groups)]
+    method = []
     if len(result.markets) == 1 and s.get("truth_distance") is not None:
-        reasons.append(
-            "This is one draw of the crowd and the world; a sweep gives means over many."
-        )
+        method.append("This is one draw of the crowd and the world; a sweep gives means over many.")
     heading, answer = result.info.get("question") or usual, [*money, *_accuracy(result, s)]
-    return Story("Run", heading, answer, notes, tables=_groups(groups), reasons=reasons)
+    return Story(
+        "Run", heading, answer, notes, tables=_groups(groups), reasons=reasons, method=method
+    )
 
 
 def _replay(result: "Result", s: Summary) -> Story:

@@ -63,6 +63,8 @@ def _of_one_market(result: "Result") -> tuple[list[Picture], list[Picture]]:
     }
     kinds = 2 if not markets["trades"][market] else 5 if "weights" in result.tables else 4
     pictures = [Picture(plot, text + which, {"market": market}) for plot, text in captions.items()]
+    if result.info["kind"] == "stress" and markets["trades"][0] > 40:
+        pictures[0] = Picture("prices", "The maker's quote in the first 40 trades.", {"until": 40})
     maker = result.info.get("scenario", result.info)["maker"]
     is_detail = result.info["kind"] == "stress" or not has_learner(maker)
     return pictures[:2], [picture._replace(is_detail=is_detail) for picture in pictures[2:kinds]]
@@ -80,7 +82,7 @@ def of_study(study: "Study") -> list[Picture]:
     frontier *= bool(study.accuracy_metric) and cells > 2
     tails = [Picture("losses", "The right-hand end is the risk.")] * (cells <= 6)
     if kind in ("compare", "replay"):
-        caption = f"Paired differences {bars}. A hollow point is within the noise."
+        caption = f"Paired differences {bars}. A hollow point is within the noise, allowing for the number of comparisons."
         first = study.runs.filter(cell=0)["outcome"].count() if study.has("outcome") else 0
         own = _CALIBRATION._replace(
             caption=f"For {study.cells['label'][0]}. {_CALIBRATION.caption}"

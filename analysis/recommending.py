@@ -45,7 +45,7 @@ def recommend(study: "Study") -> Story:
         return Story("Tuning", heading, answer, tables=tables)
     answer = [
         f"Use {labels[found['cell']]}.",
-        f"On {found['fresh_runs']:,} fresh runs its {name_of(goal['metric'])} averages "
+        f"On {found['fresh_runs']:,} fresh runs the {name_of(goal['metric'])} averages "
         f"{amount_of(goal['metric'], goal['mean'], goal['high'])}.",
         _costs(costs_of(study)),
         *(f"It meets the limit {limit['limit']}: {_standing(limit)}." for limit in limits),

@@ -29,7 +29,11 @@ class Picture(NamedTuple):
     @property
     def name(self) -> str:
         """For its file."""
-        details = [str(value) for key, value in (self.options or {}).items() if key != "market"]
+        details = [
+            str(value)
+            for key, value in (self.options or {}).items()
+            if key not in ("market", "until")
+        ]
         return re.sub(r"[^a-z0-9_]+", "-", "-".join([self.plot, *details]).lower())[:80]
 
 

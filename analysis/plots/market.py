@@ -39,7 +39,9 @@ def _line(ax: Axes, clock: list[float], values: Any, opening: float, **style: An
 
 
 @plot
-def prices(result: Result, ax: Axes | None = None, *, market: int = 0) -> Axes:
+def prices(
+    result: Result, ax: Axes | None = None, *, market: int = 0, until: float | None = None
+) -> Axes:
     """The quote over time, against the true chances or the logged price, with news marked."""
     ax, terms, timeline = given(ax), result.terms(market), result.timeline(market)
     clock, (title, shown) = _clock(ax, result, market), _priced(result, market)
@@ -74,6 +76,8 @@ def prices(result: Result, ax: Axes | None = None, *, market: int = 0) -> Axes:
         )
     entries += _news(ax, result, market)
     ax.set_title(title)
+    if until is not None:
+        ax.set_xlim(clock[0], until)
     if not result.only_traded:
         ax.set_ylim(*((-0.02, 1.02) if len(shown) == 1 else (0, None)))
         ax.yaxis.set_major_formatter(PercentFormatter(1))

@@ -1,21 +1,39 @@
 """Beliefs, schedules, strategies and networks; the trader and market-maker agents on SimPy."""
 
 from ..market.native import Floats, compiled
-from .behaviour import TraderError
-from .beliefs import Belief, Dirichlet, Fixed, NoisySignal, Sampled
-from .biases import Anchored, Biased
-from .distributions import Choice, Lognormal, Normal, Number, Pareto, Uniform
-from .flows import Alternating, Flow, StrongLeaders
-from .informed import Bayesian, Learned, PriceReader
-from .investors import Cara, CocobBettor, Kelly, KtBettor, RiskNeutral
-from .networks import Edges, Generated, Network
-from .population import Traders
-from .schedules import Bursts, Cyclic, Once, OnMove, OnNews, Periodic, Poisson, Rush, Schedule
-from .scripted import Me
-from .social import Social, WordOfMouth
-from .strategies import Arbitrageur, Contrarian, Manipulator, Momentum, Noise, Nudge, Strategy
-from .truths import Drawn, Drifting, Features, FixedTruth, Regimes, Truth
-from .world import News, World
+from .traders.behaviour import TraderError
+from .traders.beliefs import Belief, Dirichlet, Fixed, NoisySignal, Sampled
+from .traders.biases import Anchored, Biased
+from .traders.distributions import Choice, Lognormal, Normal, Number, Pareto, Uniform
+from .traders.flows import Alternating, Flow, StrongLeaders
+from .traders.informed import Bayesian, Learned, PriceReader
+from .traders.investors import Cara, CocobBettor, Kelly, KtBettor, RiskNeutral
+from .traders.me import Me
+from .traders.networks import Edges, Generated, Network
+from .traders.population import Traders
+from .traders.schedules import (
+    Bursts,
+    Cyclic,
+    Once,
+    OnMove,
+    OnNews,
+    Periodic,
+    Poisson,
+    Rush,
+    Schedule,
+)
+from .traders.social import Social, WordOfMouth
+from .traders.strategies import (
+    Arbitrageur,
+    Contrarian,
+    Manipulator,
+    Momentum,
+    Noise,
+    Nudge,
+    Strategy,
+)
+from .world.state import News, World
+from .world.truths import Drawn, Drifting, Features, FixedTruth, Regimes, Truth
 
 __all__ = [
     "Alternating",

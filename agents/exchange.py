@@ -5,11 +5,11 @@ import sys
 
 import numpy as np
 
-from ..market.book import Book
-from ..market.learners import LARGEST
+from ..market.learning.learners import LARGEST
+from ..market.makers.curve import Curve
 from ..market.native import Floats, Ints, Matrix, Struct, compiled
 from ..market.simplex import copy
-from .trader import Trader
+from .traders.trader import Trader
 
 REASONS = (
     "not enough cash",
@@ -25,7 +25,7 @@ FILLED = -1
 class Exchange(Struct):
     """A book, the count of refusals, and the page of the tape that is being written."""
 
-    book: Book
+    book: Curve
     refusals: Matrix  # Groups × reasons.
     passes: Ints  # For each group, the wake-ups that led to no order.
     rows: int

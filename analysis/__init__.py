@@ -1,9 +1,9 @@
 """Tables in; statistics, plots and reports out. Import `plots` by name: matplotlib is slow."""
 
-from .export import write_csv
-from .reproduction import Reproduction
-from .result import Result
-from .storage import load_result, rebuild
-from .study import Study
+from .results.export import write_csv
+from .results.reproduction import Reproduction
+from .results.result import Result
+from .results.storage import load_result, rebuild
+from .results.study import Study
 
 __all__ = ["Reproduction", "Result", "Study", "load_result", "rebuild", "write_csv"]

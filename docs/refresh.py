@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from oddsmith.agents import News, Traders, World
 from oddsmith.analysis import plots
-from oddsmith.analysis.summary import KEYS
+from oddsmith.analysis.figures.summary_keys import KEYS
 from oddsmith.scenarios import Market, Scenario, load, run
 from oddsmith.scenarios.catalogue import FAMILIES, headline, keys
 from oddsmith.scenarios.logs import Layout

@@ -1,21 +1,27 @@
 """Online learners, cost curves, the makers built from them, and the ledger."""
 
 from .auction import call_auction
-from .bettors import KT, Bettor, Cocob
-from .book import Book
-from .classic import ConstantProduct, LsLmsr, ProfitCharging
-from .contract import check_maker
-from .custom import CostFunction
-from .descent import MirrorDescent
 from .desk import Desk
-from .experts import BettingExperts
-from .hedged import Hedged
-from .learners import Learner
+from .learning.bettors import KT, Bettor, Cocob
+from .learning.descent import MirrorDescent
+from .learning.experts import BettingExperts
+from .learning.learners import Learner
+from .learning.predictors import Last, Mean, MovingAverage, Predictor, Seasonal
 from .ledger import Account
-from .makers import CoinBetting, Learning, Lmsr, Maker, Optimistic, Quadratic, Tracking
+from .makers.contract import check_maker
+from .makers.curve import Curve
+from .makers.custom import CostFunction
+from .makers.hedged import Hedged
+from .makers.learned import CoinBetting, Learning, Optimistic, Tracking
+from .makers.lmsr import Lmsr, Quadratic
+from .makers.ls_lmsr import LsLmsr
+from .makers.maker import Maker
+from .makers.pools import ConstantProduct, ProfitCharging
 from .parts import InputError
-from .predictors import Last, Mean, MovingAverage, Predictor, Seasonal
 from .securities import Securities
+
+Book = Curve
+"""What a hook is given as `market`, for annotations."""
 
 __all__ = [
     "KT",

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .learners import as_rows
+from .learning.learners import as_rows
 from .native import Floats, Matrix
 from .parts import InputError
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .book import Book
-from .learners import as_rows
+from .learning.learners import as_rows
 from .ledger import Account
+from .makers.curve import Curve
 from .native import Floats, Handle, Matrix, Struct, compiled
 from .simplex import copy
 
@@ -26,7 +26,7 @@ class Desk(Handle):
 
     __slots__ = ("_loss_bound", "_till")
 
-    def __init__(self, book: Book, loss_bound: float | None) -> None:
+    def __init__(self, book: Curve, loss_bound: float | None) -> None:
         self._till, self._loss_bound = Till(book), loss_bound
 
     @property
@@ -99,12 +99,12 @@ class Desk(Handle):
 class Till(Struct):
     """Sells to a flow that has no accounts."""
 
-    book: Book
+    book: Curve
     revenue: float
     shares: Floats
     purse: Account  # Holds one push to its budget.
 
-    def __init__(self, book: Book) -> None:
+    def __init__(self, book: Curve) -> None:
         shares, none = np.zeros((2, book.outcomes))
         super().__init__(book=book, shares=shares, purse=Account(shares=none))
 

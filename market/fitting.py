@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .bettors import Bettor, Cocob, Purse
-from .learners import as_rows
+from .learning.bettors import Bettor, Cocob, Purse
+from .learning.learners import as_rows
 from .native import Floats, Matrix, Struct, compiled
 from .parts import InputError
 from .simplex import dot

@@ -3,7 +3,7 @@
 import math
 from typing import ClassVar
 
-from .book import Book
+from .makers.curve import Curve
 from .native import Floats, Struct, compiled, inline, reduction
 from .simplex import copy
 
@@ -51,10 +51,10 @@ class Account(Struct):
         return True
 
     @compiled
-    def afford(self, market: Book, reserve: float) -> None:
+    def afford(self, market: Curve, reserve: float) -> None:
         """Shrink the pending order, if need be, until it leaves `reserve` in cash."""
         if market.pending:
-            market.menu.confine(market)
+            market.tradables.confine(market)
         if not market.pending or self.cash_after(market.bundle, market.cost) >= reserve:
             return
         copy(market.bundle, market.scratch)
@@ -93,7 +93,7 @@ def complete_sets(shares: Floats, bundle: Floats) -> float:
 
 
 @inline
-def order_scaled(market: Book, bundle: Floats, size: float) -> None:
+def order_scaled(market: Curve, bundle: Floats, size: float) -> None:
     for i in range(market.outcomes):
         market.bundle[i] = size * bundle[i]
     market.order(market.bundle)

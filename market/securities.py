@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .book import Book, Menu
-from .learners import as_rows
+from .learning.learners import as_rows
+from .makers.curve import Curve, Tradables
 from .native import Floats, Matrix, compiled
 from .parts import InputError, position
 from .simplex import copy, fill
@@ -94,25 +94,25 @@ class Securities:
         """Whether they can make any bundle."""
         return len(self.directions) == len(self.outcomes) - 1
 
-    def menu(self) -> Menu:
+    def tradables(self) -> Tradables:
         if not len(self.directions):
             raise InputError(
                 "every security pays the same in all outcomes, so nothing can be bet on"
             )
         if self.is_complete:
-            return Menu(units=self.units)
+            return Tradables(units=self.units)
         basis = np.vstack([np.ones(len(self.outcomes)), self.directions])
-        return _IncompleteMenu(
+        return _IncompleteTradables(
             units=self.units, restricted=True, basis=basis, work=np.empty_like(basis)
         )
 
 
-class _IncompleteMenu(Menu):
+class _IncompleteTradables(Tradables):
     basis: Matrix
     work: Matrix
 
     @compiled
-    def confine(self, book: Book) -> None:
+    def confine(self, book: Curve) -> None:
         """Least squares weighted by the prices, which keeps the order's push on each security."""
         fill(book.scratch, 0.0)
         for k in range(len(self.basis)):
@@ -132,7 +132,7 @@ class _IncompleteMenu(Menu):
         book.pending = book.size > 1e-9 * book.liquidity
 
     @compiled
-    def inner(self, book: Book, left: Floats, right: Floats) -> float:
+    def inner(self, book: Curve, left: Floats, right: Floats) -> float:
         total = 0.0
         for i in range(len(left)):
             total += (book.prices[i] + 1e-6 / len(left)) * left[i] * right[i]

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, special, stats
 
-from .bettors import as_coins
-from .descent import MirrorDescent
+from .learning.bettors import as_coins
+from .learning.descent import MirrorDescent
 from .native import Matrix
 from .parts import InputError
 

@@ -9,7 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ..agents import Belief, Flow, Network, Schedule, Strategy, Truth
-from ..agents.distributions import Distribution
+from ..agents.traders.distributions import Distribution
 from ..market import Learner, Maker, Predictor
 from ..market.parts import Model, Part, plain
 

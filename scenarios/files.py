@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..agents.population import PROCESSES
+from ..agents.traders.population import PROCESSES
 from ..market.parts import InputError, Model, suggest
 from .scenario import Scenario
 from .settings import change

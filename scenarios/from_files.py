@@ -9,9 +9,9 @@ import numpy as np
 from pydantic import Field
 
 from ..agents import Flow, Network
-from ..agents.behaviour import Cast
-from ..agents.beliefs import Listed
-from ..agents.networks import sparse
+from ..agents.traders.behaviour import Setup
+from ..agents.traders.beliefs import Listed
+from ..agents.traders.networks import sparse
 from ..market.native import Floats, Matrix
 from ..market.parts import InputError
 from .logs import Layout, Log, read_log
@@ -31,7 +31,7 @@ class Table(Listed):
     where: Where = Field(default_factory=dict)
     """Use only the rows in which these columns have these values."""
 
-    def prepare(self, cast: Cast) -> dict[str, Any]:
+    def prepare(self, setup: Setup) -> dict[str, Any]:
         table = open_table(self.file, [*self.columns, *self.where])
         columns = [table.need(name) for name in self.columns]
         cells = Cells(table, [*map(table.need, self.where)], columns)
@@ -43,8 +43,8 @@ class Table(Listed):
             )
         rows = np.column_stack([cells.numbers(column) for column in columns])
         rows = np.column_stack([rows, 1 - rows]) if len(columns) == 1 else rows
-        if rows.shape[1] != len(cast.outcomes) or not len(rows):
-            raise InputError(f"{table.name} must give beliefs over {len(cast.outcomes)} outcomes")
+        if rows.shape[1] != len(setup.outcomes) or not len(rows):
+            raise InputError(f"{table.name} must give beliefs over {len(setup.outcomes)} outcomes")
         sums = cells.numbers(columns[0]) * 0 + rows.sum(axis=1)
         cells.check(columns[0], (sums - 1).abs() <= 0.02, "begins a row that does not add up to 1")
         return {"_choices": rows}
@@ -77,9 +77,9 @@ class Logged(Layout, Flow):
     file: Path
     """A log that `oddsmith replay` can read. With several markets in it, choose one by `where`."""
 
-    def script(self, cast: Cast) -> tuple[Floats, Matrix]:
+    def script(self, setup: Setup) -> tuple[Floats, Matrix]:
         changed = self.file.stat().st_mtime_ns if self.file.is_file() else 0
-        log = _read_once(json.dumps(self.to_dict()), changed, cast.outcomes)
+        log = _read_once(json.dumps(self.to_dict()), changed, setup.outcomes)
         if len(log.markets) > 1:
             raise InputError(
                 f"{self.file.name} has {len(log.markets):,} markets; choose one by where"
@@ -88,9 +88,9 @@ class Logged(Layout, Flow):
             raise InputError(
                 f"{self.file.name} has no bundles, as {log.lacking}; set log_liquidity"
             )
-        if len(log.outcomes) != len(cast.outcomes):
+        if len(log.outcomes) != len(setup.outcomes):
             raise InputError(
-                f"{self.file.name} has {len(log.outcomes)} outcomes, not {len(cast.outcomes)}"
+                f"{self.file.name} has {len(log.outcomes)} outcomes, not {len(setup.outcomes)}"
             )
         elapsed = log.times - min(log.times[0], 0)
         return elapsed / (elapsed[-1] or 1), log.bundles

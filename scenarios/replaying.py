@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 
 from ..analysis import Result, Study
-from ..analysis.tally import Tally, Terms, markets_table, scores, with_figures
-from ..analysis.tapes import tape_table, weights_table
+from ..analysis.figures.per_market import Tally, Terms, markets_table, scores, with_figures
+from ..analysis.results.recorder import tape_table, weights_table
 from ..market import InputError, Lmsr, Maker
 from ..market.desk import Fills, Till
-from ..market.matching import Choice, Matching, as_deep, as_maker, names_of, sets_liquidity
+from ..market.makers.matching import Choice, Matching, as_deep, as_maker, names_of, sets_liquidity
 from ..market.native import Floats, Matrix
 from ..market.simplex import opening_prices
 from .logs import Log, read_log

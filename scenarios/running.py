@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from ..agents.exchange import REASONS
-from ..agents.population import Group
-from ..analysis.folders import staged
-from ..analysis.result import Result
-from ..analysis.tapes import Recorder, weights_table
+from ..agents.traders.population import Group
+from ..analysis.results.folders import staged
+from ..analysis.results.recorder import Recorder, weights_table
+from ..analysis.results.result import Result
 from .files import as_scenario, inputs_of, question_of
 from .progress import progress_bar
 from .scenario import Scenario
@@ -103,7 +103,7 @@ def _trader_tables(simulation: Simulation) -> dict[str, pl.DataFrame]:
 
 def _centrality(group: Group) -> np.ndarray:
     """The share of the rest of the group who listen to each trader."""
-    network, count = group.cast.network, group.spec.count
+    network, count = group.setup.network, group.spec.count
     if network is None:
         return np.full(count, np.nan)
     listeners = np.bincount(network.indices, minlength=count) - (network.diagonal() > 0)
@@ -113,8 +113,8 @@ def _centrality(group: Group) -> np.ndarray:
 def _network_tables(simulation: Simulation) -> dict[str, pl.DataFrame]:
     edges = []
     for group in simulation.population.groups:
-        if group.cast.network is not None:
-            pairs = group.cast.network.tocoo()
+        if group.setup.network is not None:
+            pairs = group.setup.network.tocoo()
             listener, speaker = (group.first + ends.astype(int) for ends in pairs.coords)
             edges.append(
                 pl.DataFrame({"listener": listener, "speaker": speaker, "weight": pairs.data})

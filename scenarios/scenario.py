@@ -8,9 +8,9 @@ from typing import Annotated, Any, Self
 from pydantic import Field, StrictInt, field_validator, model_validator
 
 from ..agents import Kelly, Traders, World
-from ..agents.population import MAX_TRADERS
-from ..agents.session import Engine
-from ..analysis.words import label
+from ..agents.engine.round import Engine
+from ..agents.traders.population import MAX_TRADERS
+from ..analysis.formatting import label
 from ..market import Lmsr, Maker, Securities
 from ..market.native import Floats
 from ..market.parts import (

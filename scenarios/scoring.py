@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..agents import World
-from ..agents.survey import Survey
-from ..agents.world import WorldState
-from ..analysis.accuracy import Absorption, brier, certain, distance, gini, log_score
+from ..agents.world.polls import Polls
+from ..agents.world.state import WorldState
+from ..analysis.figures.accuracy import Absorption, brier, certain, distance, gini, log_score
 from ..market.native import Floats, Matrix
 
 
@@ -30,7 +30,7 @@ class Score(NamedTuple):
     wealth: list[float]  # By group.
 
 
-def polls_of(survey: Survey, state: WorldState, world: World) -> dict[str, np.ndarray]:
+def polls_of(survey: Polls, state: WorldState, world: World) -> dict[str, np.ndarray]:
     """The columns of the table `polls`. What is not known is NaN.
 
     A clue depends on the outcome alone, and any other signal on the truth so far. So the chances

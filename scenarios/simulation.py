@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from ..agents import World
-from ..agents.behaviour import Cast, Scene
+from ..agents.engine.round import Page, Round
 from ..agents.exchange import REASONS, row_bytes
-from ..agents.population import Population
-from ..agents.session import Page, Session
-from ..agents.survey import Survey
-from ..agents.world import unfold
-from ..analysis.accuracy import Absorption, certain
-from ..analysis.tally import Terms
-from ..analysis.tapes import Recorder
+from ..agents.traders.behaviour import Scene, Setup
+from ..agents.traders.population import Population
+from ..agents.world.polls import Polls
+from ..agents.world.state import unfold
+from ..analysis.figures.accuracy import Absorption, certain
+from ..analysis.figures.per_market import Terms
+from ..analysis.results.recorder import Recorder
 from ..market import InputError
-from ..market.book import Book
+from ..market.makers.curve import Curve
 from ..market.native import Matrix
 from . import scoring
 from .scenario import Scenario
@@ -42,12 +42,12 @@ class Simulation:
         )
         self.world, self.books = next(self._worlds), [self._new_book()]
         book, features = self.books[0], getattr(world.truth, "count", 0)
-        solvable = book.logarithmic and not book.menu.restricted
-        cast = Cast(
+        solvable = book.logarithmic and not book.tradables.restricted
+        setup = Setup(
             stream, 0, market.names, scenario.horizon, self.securities, solvable, features, Scene()
         )
-        self._cast = cast
-        self.population = Population(scenario.traders, cast, scenario.rounds)
+        self._setup = setup
+        self.population = Population(scenario.traders, setup, scenario.rounds)
         self._expected = sum(group.wakeups(self.world) for group in self.population.groups)
         self.wakeups = self._expected * scenario.rounds
         if self.wakeups > MAX_WAKEUPS or self.wakeups * len(self.prior) > MAX_STEPS:
@@ -97,10 +97,10 @@ class Simulation:
         )
         return " ".join(sentences[:4] + more) or None
 
-    def _new_book(self) -> Book:
+    def _new_book(self) -> Curve:
         book = self.scenario.maker.book(self.prior)
         if self.securities:
-            book.menu = self.securities.menu()
+            book.tradables = self.securities.tradables()
         return book
 
     def _carry_over(self, number: int) -> None:
@@ -110,8 +110,8 @@ class Simulation:
             self.books = [*kept, self._new_book()]
         earlier = self.population.groups
         if not carry.beliefs:
-            cast = self._cast.under(f"round {number}")
-            self.population = Population(self.scenario.traders, cast, self.scenario.rounds)
+            setup = self._setup.under(f"round {number}")
+            self.population = Population(self.scenario.traders, setup, self.scenario.rounds)
         for was, group in zip(earlier, self.population.groups, strict=True):
             group.rows["trades"] = was.rows["trades"]
             if carry.wealth:
@@ -134,7 +134,7 @@ class Simulation:
     def _play_round(self, number: int, sink: Recorder, progress: Any) -> None:
         scenario, population = self.scenario, self.population
         sink.open(self._terms(number))
-        session = Session(
+        session = Round(
             self.books[-1],
             self.world,
             population,
@@ -155,11 +155,11 @@ class Simulation:
         self.facts["refused"].append(int(session.exchange.refusals.sum()))
 
     def _play_to_settlement(
-        self, session: Session, sink: Recorder, trade: Callable[[], None]
+        self, session: Round, sink: Recorder, trade: Callable[[], None]
     ) -> None:
         population, world = self.population, self.scenario.world
         cash, dust = population.column("cash"), population.column("dust")
-        survey = session.survey = Survey(self.world, world.polls if world else 1, cash)
+        survey = session.survey = Polls(self.world, world.polls if world else 1, cash)
         news = slice(survey.regular, None)
         absorption = Absorption(
             survey.times[news], survey.unaware[news], survey.pooled[news], sink.terms[-1].prior

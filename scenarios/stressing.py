@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from ..analysis.result import Result
+from ..analysis.results.result import Result
 from ..market import InputError, Maker, Securities
 from ..market.native import Floats, Matrix
 from .logs import Log
@@ -109,7 +109,7 @@ class _Search:
         traded = market.traded
         self.securities: Securities | None = traded if traded and not traded.is_complete else None
         if self.securities:
-            self.securities.menu()  # Refuses securities on which nothing can be bet.
+            self.securities.tradables()  # Refuses securities on which nothing can be bet.
 
     def losses(self, flow: Matrix) -> Matrix:
         """What the maker has lost after each trade, in each outcome."""

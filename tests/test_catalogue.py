@@ -33,7 +33,7 @@ from oddsmith.market import (
     call_auction,
     check_maker,
 )
-from oddsmith.market.contract import ContractError
+from oddsmith.market.makers.contract import ContractError
 from oddsmith.scenarios import Market, Scenario, run, stress
 
 PAIR = [Lmsr(), Tracking()]

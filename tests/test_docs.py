@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 from helpers import scenario
 
-from oddsmith.analysis.summary import KEYS
+from oddsmith.analysis.figures.summary_keys import KEYS
 from oddsmith.market import Optimistic
 from oddsmith.scenarios import (
     Market,

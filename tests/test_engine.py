@@ -24,7 +24,7 @@ from oddsmith.agents import (
     Uniform,
     World,
 )
-from oddsmith.analysis.tapes import Recorder
+from oddsmith.analysis.results.recorder import Recorder
 from oddsmith.market import Lmsr, Optimistic, Tracking
 from oddsmith.scenarios import Market, run
 from oddsmith.scenarios.simulation import Simulation

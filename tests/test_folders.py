@@ -12,7 +12,7 @@ import pytest
 from helpers import scenario
 
 from oddsmith.agents import Traders
-from oddsmith.analysis.folders import owning
+from oddsmith.analysis.results.folders import owning
 from oddsmith.market import InputError
 from oddsmith.scenarios import Table, replay, rerun, run, sweep
 from oddsmith.scenarios.studies import pools

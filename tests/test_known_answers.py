@@ -32,7 +32,7 @@ from oddsmith.agents import (
     Traders,
     World,
 )
-from oddsmith.analysis.tapes import Recorder
+from oddsmith.analysis.results.recorder import Recorder
 from oddsmith.market import ConstantProduct, Lmsr, LsLmsr, Quadratic
 from oddsmith.scenarios import Market, run
 from oddsmith.scenarios.simulation import Simulation

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oddsmith.market import Maker
-from oddsmith.market.contract import check_maker
+from oddsmith.market.makers.contract import check_maker
 
 NEEDED = {"learning": {"learner": "betting-experts"}}
 DEFAULTS = [

@@ -18,6 +18,7 @@ from matplotlib import pyplot
 
 from oddsmith.agents import World
 from oddsmith.analysis import load_result, plots, rebuild
+from oddsmith.analysis.reporting.pictures import pictures_of
 from oddsmith.market import InputError, Lmsr
 from oddsmith.scenarios import Market, change, compare, load, read_log, replay, run, stress, sweep
 
@@ -180,7 +181,7 @@ def test_a_browser_shows_every_plot_and_fits_a_phone(tmp_path):
     dom = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
     seen = json.loads(re.search(r"\{.*\}", Page(dom).text)[0])
     assert seen["width"] <= 360 and seen["heading"].startswith(HOSTILE[0])
-    assert len(seen["plots"]) == len(load_result(folder).pictures()) and min(seen["plots"]) > 0
+    assert len(seen["plots"]) == len(pictures_of(load_result(folder))) and min(seen["plots"]) > 0
 
 
 def test_a_report_warns_of_idle_groups_and_of_a_broken_bound():

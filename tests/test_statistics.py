@@ -7,7 +7,7 @@ from pytest import approx
 from scipy.special import softmax
 
 from oddsmith.agents import Noise, Traders
-from oddsmith.analysis.summary import KEYS
+from oddsmith.analysis.figures.summary_keys import KEYS
 from oddsmith.market import Tracking
 from oddsmith.scenarios import Market, run
 

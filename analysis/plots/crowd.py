@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from ..replays import market_name
-from ..result import Result
+from ..reporting.replay_text import market_name
+from ..results.result import Result
 from .style import (
     BLUE,
     COLOURS,

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from ..accuracy import certain
-from ..result import Result
-from ..words import outcome_name
+from ..figures.accuracy import certain
+from ..formatting import outcome_name
+from ..results.result import Result
 from .style import BLUE, COLOURS, FAINT, GREY, INK, PALE, RED, given, legend, plot, say, short
 
 _TIME_LABELS = {"days": "days since the first trade", "trade": "trades"}

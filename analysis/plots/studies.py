@@ -7,10 +7,10 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from ..metrics import heading_of, name_of, scale_of
-from ..reproduction import PRINTED_TABLE_1_MEAN, Reproduction
-from ..study import Study
-from ..words import estimate, label
+from ..figures.names import heading_of, name_of, scale_of
+from ..formatting import estimate, label
+from ..results.reproduction import PRINTED_TABLE_1_MEAN, Reproduction
+from ..results.study import Study
 from .style import (
     BLUE,
     COLOURS,

@@ -13,8 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from ..storage import Stored
-from ..words import printable, rounded
+from ..formatting import printable, rounded
+from ..results.storage import Stored
 
 Plot = TypeVar("Plot", bound=Callable[..., Axes])
 

@@ -47,7 +47,7 @@ def build(function: Callable[..., Any], signature: Any) -> Any:
     """Compile `function` for one signature, or load it from the cache."""
     ours = is_ours(function)
     dispatcher: Any = _njit(function, no_cfunc_wrapper=True, **(_OURS if ours else _THEIRS))
-    folder = _cache_folder(Path(function.__code__.co_filename).parent) if ours else None
+    folder = _cache_folder(_room_of(function)) if ours else None
     if folder:
         users_setting = _config.CACHE_DIR
         _config.CACHE_DIR = str(folder)
@@ -59,6 +59,12 @@ def build(function: Callable[..., Any], signature: Any) -> Any:
     with event.install_listener("numba:compile", _Notice()), contextlib.suppress(OSError):
         dispatcher.compile(signature)
     return dispatcher.overloads[signature.args]
+
+
+def _room_of(function: Callable[..., Any]) -> Path:
+    """The top folder that a function of ours is in. It calls only into that and into `market`."""
+    depth = function.__module__.count(".")
+    return Path(function.__code__.co_filename).parents[depth - 2]
 
 
 def draft(function: Callable[..., Any], signature: Any) -> Any:

@@ -69,7 +69,7 @@ def main(arguments: list[str] | None = None) -> None:
     except (ValueError, OSError) as error:
         from pydantic import ValidationError
 
-        from ...analysis.words import printable
+        from ...analysis.formatting import printable
         from ...market.parts import InputError, explain
 
         if not isinstance(error, InputError | ValidationError | OSError):

@@ -76,7 +76,7 @@ def deliver(
     details: bool = False,
 ) -> Any:
     """Do a command's work, then save and print its result."""
-    from ...analysis.folders import check_destination, owning
+    from ...analysis.results.folders import check_destination, owning
 
     # Whatever a user's own code prints must not spoil the JSON.
     with (

@@ -91,7 +91,7 @@ def compare(
     """Set makers or variants before the same crowd, news and outcome."""
 
     def work(scenario: Any, plan: dict[str, Any], options: Any) -> Any:
-        from ...market.matching import as_maker
+        from ...market.makers.matching import as_maker
         from ..settings import parse_settings
         from ..studies import plans, runner, sweeping
 

@@ -9,9 +9,8 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from ...analysis import words
-from ...analysis.story import Story
-from ...analysis.story import Table as StoryTable
+from ...analysis import formatting as words
+from ...analysis.reporting.story import Story, TextTable
 
 
 def emit(*blocks: RenderableType) -> None:
@@ -37,7 +36,7 @@ def grid(rows: Iterable[Sequence[Any]], styles: Sequence[str]) -> Table:
     return table
 
 
-def tabulate(table: StoryTable) -> Table:
+def tabulate(table: TextTable) -> Table:
     drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, header_style="", padding=(0, 1))
     drawn.add_column(text(table.header[0]), overflow="fold")
     for k, name in enumerate(table.header[1:], 1):

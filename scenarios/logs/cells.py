@@ -9,7 +9,7 @@ import polars as pl
 
 from ...market.parts import InputError, suggest
 from .dates import DateOrder, read_dates
-from .tables import ROW, SECOND_TABLE, Table, in_parallel, is_heading
+from .tables import ROW, SECOND_TABLE, SourceTable, in_parallel, is_heading
 
 Decimal = Literal["point", "comma"]
 
@@ -26,7 +26,7 @@ class Cells:
 
     def __init__(
         self,
-        table: Table,
+        table: SourceTable,
         text: Collection[str],
         numbers: Collection[str],
         decimal: Decimal | None = None,

@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from ...market.parts import InputError
-from .tables import SECOND_TABLE, Table, fold, is_heading, reading, trimmed
+from .tables import SECOND_TABLE, SourceTable, fold, is_heading, reading, trimmed
 
 COUNTING_HEADER = "The first row of {} counts 0, 1, ..., so it was taken as the header."
 _TOO_WIDE = "{}, row {}: it has more cells than the header's {}"
@@ -19,7 +19,7 @@ HEAD_BYTES, HEAD_ROWS = 2**22, 50
 _NUMERIC = re.compile(r"[\s(+\-−$€£]*\.?\d[\d\s.,:/'eETZ+\-−%)¢$€£]*")
 
 
-class Csv(Table):
+class Csv(SourceTable):
     def __init__(self, path: Path, head: str, expected: Collection[str]) -> None:
         self.path, splits = path, {separator: _split(head, separator) for separator in ",;\t|"}
         # Known column names are the best sign of the separator; failing those, a steady width.
@@ -100,7 +100,7 @@ def _refuse_second_table(name: str, rows: list[list[str]], lines: list[int]) -> 
             raise InputError(SECOND_TABLE.format(name, lines[k]))
 
 
-def from_excel(path: Path, expected: Collection[str]) -> Table:
+def from_excel(path: Path, expected: Collection[str]) -> SourceTable:
     import fastexcel
 
     try:
@@ -120,7 +120,9 @@ def from_excel(path: Path, expected: Collection[str]) -> Table:
     best = max(range(len(grids)), key=lambda k: _fit(heads[k], expected)[:2])
     (sheet, grid), (header, names, notes) = grids[best], _header(heads[best], expected, path.name)
     frame = grid[header + 1 :, : len(names)]
-    table = Table(path.name, frame.rename(dict(zip(frame.columns, names, strict=True))), header + 2)
+    table = SourceTable(
+        path.name, frame.rename(dict(zip(frame.columns, names, strict=True))), header + 2
+    )
     table.notes = notes + [f"Of the sheets of {path.name}, only {sheet!r} was read."] * (
         len(grids) > 1
     )

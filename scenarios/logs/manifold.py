@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ...market.learners import LARGEST
+from ...market.learning.learners import LARGEST
 from ...market.native import Floats
 from ...market.parts import InputError
 from .merging import renumbered

@@ -11,23 +11,23 @@ import polars as pl
 from ...market.parts import InputError
 from .grids import HEAD_BYTES, HEAD_ROWS, Csv, from_excel
 from .records import Records
-from .tables import Table, fold, reading
+from .tables import SourceTable, fold, reading
 
 MAX_BYTES = 8_000_000_000
 _PARQUET, _EXCEL = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xls", ".ods")
 
 
-def open_table(source: Any, expected: Collection[str] = (), rows: str | None = None) -> Table:
+def open_table(source: Any, expected: Collection[str] = (), rows: str | None = None) -> SourceTable:
     """`expected` are column names that help to find the header. `rows` is a key of `Layout`."""
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
-        return Table("the table", _unpack(source.lazy().collect()))
+        return SourceTable("the table", _unpack(source.lazy().collect()))
     if isinstance(source, np.ndarray):
         if source.ndim != 2:
             raise InputError("an array needs a row for each bundle and a column for each outcome")
         names = [f"bundle.{k}" for k in range(source.shape[1])]
-        return Table("the array", pl.DataFrame(source, names, orient="row"))
+        return SourceTable("the array", pl.DataFrame(source, names, orient="row"))
     if hasattr(source, "to_numpy") and hasattr(source, "columns"):
-        return Table("the table", _from_pandas(source))
+        return SourceTable("the table", _from_pandas(source))
     path, expected = Path(source), {fold(name) for name in expected}
     if not path.is_file():
         raise InputError(f"there is no file {path}")
@@ -35,7 +35,7 @@ def open_table(source: Any, expected: Collection[str] = (), rows: str | None = N
         raise InputError(f"{path.name} is past the limit of {MAX_BYTES / 1e9:.0f} GB")
     with reading(path.name):
         if path.suffix.lower() in _PARQUET:
-            return Table(path.name, _unpack(pl.read_parquet(path, glob=False)))
+            return SourceTable(path.name, _unpack(pl.read_parquet(path, glob=False)))
         if path.suffix.lower() in _EXCEL:
             return from_excel(path, expected)
         head = _head(path)

@@ -8,7 +8,7 @@ from ...market.parts import InputError
 from . import manifold
 from .layout import Layout, Roles
 from .sheet import Sheet
-from .tables import Table
+from .tables import SourceTable
 from .vocabulary import PRICE, is_incidental, words
 
 
@@ -16,7 +16,7 @@ class Known(NamedTuple):
     """Of columns, "a|b" is either, "a+b" those that there are, and "^a" all that match a pattern."""
 
     name: str
-    marks: tuple[str, ...] | Callable[[Table], bool]
+    marks: tuple[str, ...] | Callable[[SourceTable], bool]
     """The columns by which it is recognised."""
     roles: Mapping[str, str]
     rest_are_prices: bool = False
@@ -29,12 +29,12 @@ class Known(NamedTuple):
     """Whether its trades are with a maker, so that they show how deep that was."""
     refusal: str = ""
 
-    def fits(self, table: Table) -> bool:
+    def fits(self, table: SourceTable) -> bool:
         if callable(self.marks):
             return self.marks(table)
         return all(table.find(*mark.split("|")) for mark in self.marks)
 
-    def open_sheet(self, table: Table, layout: Layout, named: Roles) -> Sheet:
+    def open_sheet(self, table: SourceTable, layout: Layout, named: Roles) -> Sheet:
         """What the user says overrules what is declared."""
         if self.refusal:
             raise InputError(f"{table.name} holds {self.name}, which are not read: {self.refusal}")
@@ -52,7 +52,7 @@ class Known(NamedTuple):
             self.prepare(sheet)
         return sheet
 
-    def _roles_in(self, table: Table) -> Roles:
+    def _roles_in(self, table: SourceTable) -> Roles:
         roles = {role: _matching(table, names) for role, names in self.roles.items()}
         if self.rest_are_prices:
             marks = () if callable(self.marks) else self.marks
@@ -62,13 +62,13 @@ class Known(NamedTuple):
         return {role: columns for role, columns in roles.items() if columns}
 
 
-def _matching(table: Table, names: str) -> list[str]:
+def _matching(table: SourceTable, names: str) -> list[str]:
     if names.startswith("^"):
         return [column for column in table.columns if re.match(names, column)]
     return [*filter(None, (table.find(*part.split("|")) for part in names.split("+")))]
 
 
-def _is_kalshis_download(table: Table) -> bool:
+def _is_kalshis_download(table: SourceTable) -> bool:
     """Its columns are named for the outcomes, so it is known by how its cells are written."""
     if len(table.columns) < 2 or table.columns[0] != "timestamp":
         return False
@@ -85,7 +85,7 @@ def _is_kalshis_download(table: Table) -> bool:
     )
 
 
-def _is_our_tape(table: Table) -> bool:
+def _is_our_tape(table: SourceTable) -> bool:
     return sum(column.startswith("bundle.") for column in table.columns) > 1
 
 
@@ -212,7 +212,7 @@ FIELDS = [
 ]
 
 
-def recognise(table: Table, named: Roles) -> Known | None:
+def recognise(table: SourceTable, named: Roles) -> Known | None:
     if "bundle" in named or named.keys() >= {"size", "traded"}:
         return None
     return next((known for known in KNOWN if known.fits(table)), None)

@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from ...market.parts import InputError
-from .tables import Table, fold, trimmed
+from .tables import SourceTable, fold, trimmed
 
 MAX_JSON_BYTES = 1_000_000_000
 _LISTS = (
@@ -38,7 +38,7 @@ def read_json(path: Path) -> list[Record]:
     return items
 
 
-class Records(Table):
+class Records(SourceTable):
     """The rows of a JSON file, out of any wrappers. An object within a row gives dotted columns."""
 
     def __init__(self, path: Path, expected: Collection[str], key: str | None) -> None:

@@ -9,7 +9,7 @@ import polars as pl
 from ...market.parts import InputError
 from .cells import Cells
 from .layout import Layout, Roles
-from .tables import Table
+from .tables import SourceTable
 from .vocabulary import BUY, FLAGS, NOT_TRADES, SELL, SIDES, words
 
 WHOLE = 0.2
@@ -29,7 +29,7 @@ class Sheet:
     """The name of its layout, if that is known."""
     has_pool = False
 
-    def __init__(self, table: Table, layout: Layout, roles: Roles) -> None:
+    def __init__(self, table: SourceTable, layout: Layout, roles: Roles) -> None:
         self.table, self.layout, self.roles = table, layout, roles
         self.rows, self.dated = 0, False
         self.columns: dict[str, pl.Series] = {}

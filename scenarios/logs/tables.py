@@ -32,7 +32,7 @@ def respell(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).split())
 
 
-class Table:
+class SourceTable:
     """A table whose header is known. `load` reads the columns that turn out to be needed."""
 
     def __init__(self, name: str, frame: pl.DataFrame, first_row: int = 1) -> None:

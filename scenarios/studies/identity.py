@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ... import agents, analysis, market
-from ...analysis.storage import versions
+from ...analysis.results.storage import versions
 from ...market.native import Method
 from ...market.native.compiling import source_digest
 from ...market.parts import Model

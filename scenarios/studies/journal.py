@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from ...analysis import Study
-from ...analysis.folders import (
+from ...analysis.results.folders import (
     CODEC,
     FORMAT,
     MANIFEST,

@@ -9,8 +9,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from ...analysis.limits import Limit
-from ...analysis.summary import BY_GROUP, NEED_A_WORLD, NEED_AN_OUTCOME, check_metric
+from ...analysis.figures.limits import Limit
+from ...analysis.figures.summary_keys import BY_GROUP, NEED_A_WORLD, NEED_AN_OUTCOME, check_metric
 from ...market.native import Matrix
 from ...market.parts import InputError, Model, Names, Part, plain, position
 from ..scenario import Scenario

@@ -14,9 +14,9 @@ import numpy as np
 import polars as pl
 
 from ...analysis import Study
-from ...analysis.folders import owning
-from ...analysis.summary import KEYS
-from ...analysis.words import label
+from ...analysis.figures.summary_keys import KEYS
+from ...analysis.formatting import label
+from ...analysis.results.folders import owning
 from ...market.parts import InputError, plain
 from ..files import inputs_of
 from ..progress import progress_bar

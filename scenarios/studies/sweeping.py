@@ -6,7 +6,7 @@ from typing import Any, Literal, Unpack
 
 from ...analysis import Study
 from ...market import Maker
-from ...market.matching import Choice, Matching, as_maker, names_of, sets_liquidity
+from ...market.makers.matching import Choice, Matching, as_maker, names_of, sets_liquidity
 from ..files import as_scenario
 from ..scenario import Scenario
 from ..settings import change

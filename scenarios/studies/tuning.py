@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from ...analysis import Study
-from ...analysis.limits import Limit
-from ...analysis.study import metric_column
-from ...analysis.uncertainty import means, paired_differences
+from ...analysis.figures.limits import Limit
+from ...analysis.figures.uncertainty import means, paired_differences
+from ...analysis.results.study import metric_column
 from ...market.native import Floats, Matrix
 from ...market.parts import InputError, plain
 from ..files import as_scenario

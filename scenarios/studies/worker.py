@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from ...analysis.summary import summarise
-from ...analysis.tally import markets_table, with_figures
-from ...analysis.tapes import Recorder
+from ...analysis.figures.per_market import markets_table, with_figures
+from ...analysis.figures.summary_keys import summarise
+from ...analysis.results.recorder import Recorder
 from ...market import InputError
 from ..scenario import Scenario
 from ..simulation import Simulation

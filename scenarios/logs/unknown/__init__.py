@@ -7,14 +7,14 @@ against the columns that are left over.
 from .. import vocabulary as usual
 from ..layout import Layout, Roles
 from ..sheet import Sheet
-from ..tables import Table
+from ..tables import SourceTable
 from ..vocabulary import USUAL, is_incidental, words
 from . import figures, keys, labels
 from .inquiry import Inquiry, Unclear
 from .margins import skip_margins
 
 
-def open_sheet(table: Table, layout: Layout, named: Roles) -> Sheet:
+def open_sheet(table: SourceTable, layout: Layout, named: Roles) -> Sheet:
     """A sheet whose roles are settled. Raises `Unclear`, with every question that is left."""
     sheet = Sheet(table, layout, _by_usual_names(table, named))
     sheet.load([column for column in sheet.unused if _may_matter(column, sheet)])
@@ -31,7 +31,7 @@ def open_sheet(table: Table, layout: Layout, named: Roles) -> Sheet:
     return sheet
 
 
-def _by_usual_names(table: Table, named: Roles) -> Roles:
+def _by_usual_names(table: SourceTable, named: Roles) -> Roles:
     roles, taken = dict(named), set().union(*named.values())
     wide = named.keys() & {"bundle", "prices"}
     for role, names in USUAL.items():

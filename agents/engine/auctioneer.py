@@ -1,0 +1,36 @@
+"""Clears a population in one call auction, in place of a maker."""
+
+import numpy as np
+
+from ...market.auction import call_auction
+from ...market.makers.curve import Curve
+from ..traders.population import Population
+
+
+def clear(population: Population, book: Curve, time: float) -> dict[str, np.ndarray]:
+    """Trade everyone to their Kelly holdings at one price, and return the tape."""
+    fractions = population.join(
+        lambda g: np.broadcast_to(
+            g.setup.under("strategy").number(g.spec.strategy, "fraction"), len(g.rows)
+        )
+    )
+    cash = population.column("cash")
+    holdings = np.repeat(cash[:, None], book.outcomes, axis=1)
+    if cash @ fractions > 0:
+        book.prices[:], holdings = call_auction(population.column("belief"), cash, fractions)
+    left = holdings.min(axis=1)
+    bundles = holdings - left[:, None]
+    traded = bundles.max(axis=1) > 0
+    for group in population.groups:
+        rows, own = group.rows, group.span
+        rows["cash"], rows["trades"] = left[own], rows["trades"] + traded[own]
+        rows["shares"][:] = bundles[own]
+    count = int(traded.sum())
+    return {
+        "time": np.full(count, time),
+        "trader": np.flatnonzero(traded),
+        "cost": (cash - left)[traded],
+        "fee": np.zeros(count),
+        "bundle": bundles[traded],
+        "prices": np.tile(book.prices, (count, 1)),
+    }

@@ -1,0 +1,154 @@
+"""Where events wait: a calendar for wake-ups that can be drawn ahead, a heap for the rest."""
+
+import numpy as np
+
+from ...market.native import Floats, Ints, Struct, compiled, view
+from ...market.simplex import smallest
+from ..traders.schedules import ScheduleHooks
+from ..world.state import WorldState
+
+
+class Calendar(Struct):
+    """Draws all traders' wake-ups for a window of time, and bucket-sorts them.
+
+    That is about twice as fast as a heap. Wake-ups are in order of time, then of trader.
+    """
+
+    world: WorldState
+    schedules: Ints  # Addresses.
+    upcoming: Floats  # Each trader's latest wake-up, whose successor is not drawn yet.
+    target: int  # How many wake-ups a window should hold.
+    start: float
+    width: float
+    end: float
+    scanned: int  # The trader whose wake-ups are being drawn.
+    drawn: int
+    drawn_times: Floats
+    drawn_traders: Ints
+    buckets: Ints
+    count: int
+    cursor: int
+    times: Floats
+    numbers: Ints
+
+    def resize(self, capacity: int) -> None:
+        """Make room. The sorted window must have been used up."""
+        times = np.empty((2, capacity))
+        numbers = np.empty((3, capacity + 1), np.int64)
+        if self.drawn:
+            times[0, : self.drawn] = self.drawn_times[: self.drawn]
+            numbers[0, : self.drawn] = self.drawn_traders[: self.drawn]
+        self.drawn_times, self.times = times
+        self.drawn_traders, self.numbers, self.buckets = numbers
+
+    @compiled
+    def refill(self) -> bool:
+        """Move on to the next window. False asks for a `resize`, after which it carries on."""
+        end = min(self.start + self.width, self.world.horizon)
+        times, traders, upcoming = self.drawn_times, self.drawn_traders, self.upcoming
+        # Each wake-up is written at the end of the list, which grows only if it is due: that
+        # takes no branch that the processor could guess wrong.
+        drawn = done = self.drawn
+        for number in range(len(upcoming)):
+            times[drawn], traders[drawn] = upcoming[number], number
+            drawn = min(drawn + (upcoming[number] <= end), len(times) - 1)
+        while done < drawn < len(times) - 1:
+            number = self.scanned = traders[done]
+            time = view(ScheduleHooks, self.schedules[number]).next_wake(times[done], self.world)
+            upcoming[number], times[drawn], traders[drawn] = time, time, number
+            done, drawn = done + 1, drawn + (time <= end)
+        self.drawn = done
+        if done < drawn or drawn == len(times) - 1:
+            self.width = (end - self.start) / 4  # What is drawn past the new end will wait.
+            return False
+        self.end = end
+        self.sort()
+        self.start = end if self.drawn else smallest(upcoming)
+        self.width *= min(2.0, self.target / max(self.count, 1))
+        self.width = max(self.width, 1e-15 * self.world.horizon)
+        return True
+
+    @compiled
+    def sort(self) -> None:
+        """Move the drawn wake-ups that are due by `end` into `times` and `numbers`, in order."""
+        drawn, start, end = self.drawn, self.start, self.end
+        scale = (drawn - 1) / (end - start) if end - start > 1e-280 else 0.0
+        for bucket in range(drawn + 1):
+            self.buckets[bucket] = 0
+        for k in range(drawn):
+            if self.drawn_times[k] <= end:
+                self.buckets[int((self.drawn_times[k] - start) * scale) + 1] += 1
+        fullest = 0
+        for bucket in range(drawn):
+            fullest = max(fullest, self.buckets[bucket + 1])
+            self.buckets[bucket + 1] += self.buckets[bucket]
+        kept = 0
+        for k in range(drawn):
+            time, number = self.drawn_times[k], self.drawn_traders[k]
+            if time <= end:
+                bucket = int((time - start) * scale)
+                place = self.buckets[bucket]
+                self.buckets[bucket] = place + 1
+                self.times[place], self.numbers[place] = time, number
+            else:
+                self.drawn_times[kept], self.drawn_traders[kept] = time, number
+                kept += 1
+        self.count, self.cursor, self.drawn = drawn - kept, 0, kept
+        # Shell sort, so that a burst in one bucket does not take quadratic time.
+        gap = fullest // 8
+        while gap > 1:
+            self.insertion_pass(gap)
+            gap = gap * 3 // 7
+        self.insertion_pass(1)
+
+    @compiled
+    def insertion_pass(self, gap: int) -> None:
+        times, numbers = self.times, self.numbers
+        for k in range(gap, self.count):
+            time, number, place = times[k], numbers[k], k
+            while place >= gap and (times[place - gap], numbers[place - gap]) > (time, number):
+                times[place], numbers[place] = times[place - gap], numbers[place - gap]
+                place -= gap
+            times[place], numbers[place] = time, number
+
+
+class Heap(Struct):
+    """A binary heap of (key, code) pairs. The smallest is at index 0."""
+
+    size: int
+    keys: Floats
+    codes: Ints
+
+    def resize(self, capacity: int) -> None:
+        keys, codes = np.empty(capacity), np.empty(capacity, np.int64)
+        if self.size:
+            keys[: self.size], codes[: self.size] = self.keys[: self.size], self.codes[: self.size]
+        self.keys, self.codes = keys, codes
+
+    @compiled
+    def push(self, key: float, code: int) -> None:
+        place = self.size
+        self.size += 1
+        while place and (self.keys[(place - 1) // 2], self.codes[(place - 1) // 2]) > (key, code):
+            parent = (place - 1) // 2
+            self.keys[place], self.codes[place] = self.keys[parent], self.codes[parent]
+            place = parent
+        self.keys[place], self.codes[place] = key, code
+
+    @compiled
+    def pop(self) -> int:
+        """Remove the smallest pair, and return its code."""
+        keys, codes = self.keys, self.codes
+        first, place = codes[0], 0
+        self.size -= 1
+        last = (keys[self.size], codes[self.size])
+        while 2 * place + 1 < self.size:
+            child = 2 * place + 1
+            if child + 1 < self.size:
+                child += (keys[child + 1], codes[child + 1]) < (keys[child], codes[child])
+            if (keys[child], codes[child]) >= last:
+                break
+            keys[place], codes[place] = keys[child], codes[child]
+            place = child
+        keys[place], codes[place] = last
+        return first

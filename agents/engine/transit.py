@@ -1,0 +1,124 @@
+"""Orders on their way to the maker."""
+
+import numpy as np
+
+from ...market.makers.curve import Curve
+from ...market.native import Floats, Ints, Matrix, Struct, compiled, inline, virtual
+from ...market.simplex import copy, fill, smallest
+from ..traders.trader import Trader
+
+
+class Transit(Struct):
+    """Where nobody has latency this stays empty, and none of `Couriers` is compiled."""
+
+    free: int  # Slots that are not taken.
+    flights: Matrix  # A bundle in each slot, then the most that it may cost.
+    free_slots: Ints
+
+    @virtual
+    def anticipate(self, trader: Trader, book: Curve) -> None:
+        """Show the trader the market and their account as if their orders in flight had filled."""
+
+    @virtual
+    def recall(self, trader: Trader, book: Curve) -> None:
+        """Undo `anticipate`. The pending order stays as it was priced."""
+
+    @virtual
+    def take(self, trader: Trader, book: Curve) -> int:
+        """Put the pending order on its way, and return its slot."""
+        ...
+
+    @virtual
+    def deliver(self, trader: Trader, book: Curve, slot: int) -> float:
+        """Make an order pending again, if the position limit allows. Returns the most it may cost."""
+        ...
+
+    def add_slots(self) -> None:
+        """Double the room. Every slot is taken."""
+        taken, width = self.flights.shape
+        extra = max(taken, 64)
+        self.flights = np.vstack([self.flights, np.empty((extra, width))])
+        self.free, self.free_slots = extra, np.arange(taken + extra)[::-1]
+
+
+class Couriers(Transit):
+    underway: Matrix  # For each trader, the sum of their bundles in flight.
+    counts: Ints
+    real: Matrix  # What `anticipate` replaced: prices, dual, state, shares.
+    real_cash: float
+    real_level: float
+    real_liquidity: float
+
+    def __init__(self, traders: int, book: Curve) -> None:
+        super().__init__(
+            flights=np.empty((0, book.outcomes + 1)),
+            underway=np.zeros((traders, book.outcomes)),
+            counts=np.zeros(traders, np.int64),
+            real=np.empty((4, book.outcomes)),
+        )
+
+    @compiled
+    def anticipate(self, trader: Trader, book: Curve) -> None:
+        if not self.counts[trader.number]:
+            return
+        self.real_cash, self.real_level, self.real_liquidity = (
+            trader.cash,
+            book.level,
+            book.liquidity,
+        )
+        copy(book.prices, self.real[0])
+        copy(book.dual, self.real[1])
+        copy(book.state, self.real[2])
+        copy(trader.shares, self.real[3])
+        book.order(self.underway[trader.number])
+        trader.cash = max(trader.cash_after(book.bundle, book.cost), 0.0)
+        _add(book.bundle, 1.0, trader.shares)
+        sets = smallest(trader.shares)
+        for i in range(book.outcomes):
+            trader.shares[i] -= sets
+        book.move_to_fill()
+        book.pending = False
+
+    @compiled
+    def recall(self, trader: Trader, book: Curve) -> None:
+        if not self.counts[trader.number]:
+            return
+        trader.cash, book.level, book.liquidity = (
+            self.real_cash,
+            self.real_level,
+            self.real_liquidity,
+        )
+        copy(self.real[0], book.prices)
+        copy(self.real[1], book.dual)
+        copy(self.real[2, : len(book.state)], book.state)
+        copy(self.real[3], trader.shares)
+
+    @compiled
+    def take(self, trader: Trader, book: Curve) -> int:
+        self.free -= 1
+        slot = self.free_slots[self.free]
+        copy(book.bundle, self.flights[slot])
+        self.flights[slot, -1] = book.cost + trader.price_limit * book.size  # NaN: no limit.
+        self.counts[trader.number] += 1
+        _add(book.bundle, 1.0, self.underway[trader.number])
+        return slot
+
+    @compiled
+    def deliver(self, trader: Trader, book: Curve, slot: int) -> float:
+        book.order(self.flights[slot, :-1])
+        self.free_slots[self.free] = slot
+        self.free += 1
+        self.counts[trader.number] -= 1
+        _add(book.bundle, -1.0, self.underway[trader.number])
+        if not self.counts[trader.number]:
+            fill(self.underway[trader.number], 0.0)  # Rounding leaves a residue.
+        # An order that was sized to follow another can pass the limit if that one was refused.
+        limit = trader.strategy._most_held * (1 + 1e-12)
+        book.pending = not 0 < limit < trader.most_held_after(book.bundle)
+        return self.flights[slot, -1]
+
+
+@inline
+def _add(bundle: Floats, times: float, total: Floats) -> None:
+    for i in range(len(bundle)):
+        total[i] += times * bundle[i]

@@ -1,0 +1,1 @@
+"""What a trader is made of: a belief, a schedule, a strategy and a network."""

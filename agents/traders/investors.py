@@ -1,0 +1,134 @@
+"""Strategies that make the best trade for a utility, given holdings and budget."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ...market.learning.bettors import KT, Cocob, Purse
+from ...market.makers.curve import Curve
+from ...market.native import Floats, Rows, compiled
+from ...market.simplex import dot, normalise
+from ..world.state import WorldState
+from .behaviour import Setup
+from .best_trade import Optimiser
+from .distributions import Amount, Fraction, Scale
+from .strategies import Strategy
+from .trade_search import Searcher
+from .trader import Trader
+
+
+class _Investor(Strategy):
+    limit: Amount = None
+    """The most shares of any outcome that a trader may hold. Left out, no limit."""
+
+    _optimiser: Optimiser
+    _tolerance: float
+    _boldness: float
+
+    def utility(
+        self, setup: Setup, logarithmic: bool, tolerance: Any = math.inf, boldness: Any = 1.0
+    ) -> dict[str, Any]:
+        names = ("chances", "edge", "response", "best", "direction", "earlier")
+        vectors = dict(zip(names, np.zeros((6, len(setup.outcomes))), strict=True))
+        # The search is only compiled for runs that can need it.
+        kind = Optimiser if setup.solvable and self.limit is None else Searcher
+        optimiser = kind(logarithmic=logarithmic, **vectors)
+        state = {"_optimiser": optimiser, "_tolerance": tolerance, "_boldness": boldness}
+        return state | {"_most_held": setup.number(self, "limit")}
+
+    @compiled
+    def act(self, trader: Trader, market: Curve, time: float) -> None:
+        self.invest(trader, market)
+
+    @compiled
+    def invest(self, trader: Trader, market: Curve) -> None:
+        optimiser = self._optimiser
+        optimiser.tolerance, optimiser.limit = self._tolerance, self.limit
+        for i in range(market.outcomes):
+            mixed = self._boldness * trader.belief[i] + (1 - self._boldness) * market.prices[i]
+            optimiser.chances[i] = max(mixed, 1e-300)
+        normalise(optimiser.chances)
+        optimiser.place(trader, market)
+
+
+class RiskNeutral(_Investor):
+    """Maximise expected profit: move the price to the belief, or go all in trying."""
+
+    def prepare(self, setup: Setup) -> dict[str, Any]:
+        return self.utility(setup, logarithmic=False)
+
+
+class Cara(_Investor):
+    """Constant absolute risk aversion: utility −e^(−wealth/tolerance)."""
+
+    tolerance: Scale = 100.0
+    """Risk tolerance, in cash. Positions grow in proportion to it."""
+
+    def prepare(self, setup: Setup) -> dict[str, Any]:
+        return self.utility(setup, logarithmic=False, tolerance=setup.number(self, "tolerance"))
+
+
+class Kelly(_Investor):
+    """Maximise the expected logarithm of wealth, which never risks everything."""
+
+    fraction: Fraction = 1.0
+    """Fractional Kelly: act on this mix of the belief and the price."""
+
+    def prepare(self, setup: Setup) -> dict[str, Any]:
+        return self.utility(setup, logarithmic=True, boldness=setup.number(self, "fraction"))
+
+
+class _CoinBettor(_Investor):
+    """Fractional Kelly, with the fraction set by a coin bettor.
+
+    The coin is what a full Kelly bet on the trader's belief would have returned since their last
+    wake-up, or at settlement, over the largest such return so far. A negative fraction bets
+    against the belief. Each starts with one win to their name, or they would never begin.
+    """
+
+    _purse: Purse
+    _bet: Floats  # A full Kelly bet's shares per unit of wealth.
+    _is_open: bool
+    _largest: float
+
+    def betting(self, setup: Setup, purse: Purse) -> dict[str, Any]:
+        purse.flip(1.0)
+        return self.utility(setup, logarithmic=True) | {"_purse": Rows(purse, setup.count, {})}
+
+    @compiled
+    def act(self, trader: Trader, market: Curve, time: float) -> None:
+        self.score(dot(self._bet, market.prices))
+        self._boldness = self._purse.fraction()
+        self.invest(trader, market)
+        # Measure from where the order ends, so that its own push does not count as a win.
+        for i in range(market.outcomes):
+            price = market.fill[i] if market.pending else market.prices[i]
+            self._bet[i] = trader.belief[i] / max(price, 1e-6)
+        self._is_open = True
+
+    @compiled
+    def settle(self, trader: Trader, world: WorldState) -> None:
+        self.score(self._bet[world.outcome])
+
+    @compiled
+    def score(self, value: float) -> None:
+        gain = min(value - 1, 1.0)
+        if self._is_open and abs(gain) > 1e-9:
+            self._largest = max(self._largest, abs(gain))
+            self._purse.flip(gain / self._largest)
+        self._is_open = False
+
+
+class KtBettor(_CoinBettor):
+    """Bet a share of Kelly that a KT bettor learns from how the trader's beliefs have paid."""
+
+    def prepare(self, setup: Setup) -> dict[str, Any]:
+        return self.betting(setup, KT().purse())
+
+
+class CocobBettor(_CoinBettor):
+    """Bet a share of Kelly that a COCOB bettor learns from how the trader's beliefs have paid."""
+
+    def prepare(self, setup: Setup) -> dict[str, Any]:
+        return self.betting(setup, Cocob().purse())

@@ -1,0 +1,122 @@
+"""The best trade where no formula gives it."""
+
+import math
+
+from ...market.makers.curve import Curve
+from ...market.native import Floats, compiled
+from ...market.simplex import copy, dot, fill, largest, smallest
+from .best_trade import Optimiser
+from .trader import Trader
+
+SEARCH_EFFORT = 400_000
+"""A search stops after this many trial orders × outcomes."""
+SWEEPS_PER_STEP = 12
+
+
+class Searcher(Optimiser):
+    """One numerical method for other curves, securities and position limits.
+
+    It is a compass search that only asks the book for prices. It steps along the order so far,
+    along its latest progress and along each item on offer, doubling while that helps and
+    shrinking when nothing does. A barrier that shrinks with the step lets it slide along the
+    limits of solvency, where a plain compass search would stick.
+    """
+
+    best: Floats
+    best_worth: float
+    direction: Floats
+    earlier: Floats
+    barrier: float
+    trials: int
+
+    @compiled
+    def search(self, trader: Trader, market: Curve) -> None:
+        items = 1 if market.outcomes == 2 else market.tradables.count(market.outcomes)
+        wealth = trader.cash + dot(market.prices, trader.shares)
+        self.trials, self.barrier = max(SEARCH_EFFORT // market.outcomes, 60), 0.0
+        if items > 1:
+            market.tradables.confine(market)
+            copy(market.bundle, self.direction)
+        fill(self.best, 0.0)
+        self.best_worth = idle = self.worth(trader, market, self.best)
+        step = min(market.liquidity, wealth) / 4
+        if items > 1:  # Begin with as much of the logarithmic curve's answer as helps.
+            for halvings in range(12):
+                self.slide(trader, market, 0.5**halvings)
+        for _ in range(10):
+            if items > 1 and not self.logarithmic:
+                self.barrier = 16 * step / market.outcomes
+                self.best_worth = self.worth(trader, market, self.best)
+            # Beside the kink of a fee, sweeps can go on gaining dust; a finer step does better.
+            for _ in range(SWEEPS_PER_STEP if items > 1 else 1):
+                if self.trials <= 0 or not self.sweep(trader, market, items, step):
+                    break
+            step /= 4
+        self.barrier = 0.0
+        if not self.worth(trader, market, self.best) > idle + 1e-12 * min(market.liquidity, wealth):
+            fill(self.best, 0.0)
+            market.order(self.best)
+
+    @compiled
+    def sweep(self, trader: Trader, market: Curve, items: int, step: float) -> bool:
+        before = self.best_worth
+        copy(self.best, self.earlier)
+        for item in range(items + 2 * (items > 1)):
+            fill(self.direction, 0.0)
+            if item < items:
+                market.tradables.add(item, 1.0, self.direction)
+            else:
+                for i in range(market.outcomes):
+                    self.direction[i] = self.best[i] - self.earlier[i] * (item == items)
+            span = largest(self.direction) - smallest(self.direction)
+            if span > 1e-100 and self.trials > 0:
+                self.slide(trader, market, step / span)
+        return self.best_worth > before + 1e-4 * step * step / market.liquidity
+
+    @compiled
+    def slide(self, trader: Trader, market: Curve, step: float) -> None:
+        """Move `best` along `direction`, either way, in doubling steps while that helps."""
+        moves = 0
+        while moves < 60:
+            for i in range(market.outcomes):
+                market.scratch[i] = self.best[i] + step * self.direction[i]
+            sets = smallest(market.scratch)  # Left in, their rounding errors would pass for gains.
+            for i in range(market.outcomes):
+                market.scratch[i] -= sets
+            worth = self.worth(trader, market, market.scratch)
+            if worth > self.best_worth:
+                copy(market.scratch, self.best)
+                self.best_worth, step, moves = worth, 2 * step, moves + 1
+            elif moves == 0 and step > 0:
+                step = -step
+            else:
+                return
+
+    @compiled
+    def worth(self, trader: Trader, market: Curve, bundle: Floats) -> float:
+        """Order `bundle`, and return its gain in utility, in units of cash."""
+        self.trials -= 1
+        market.order(bundle)
+        if trader.cash_after(bundle, market.cost) < 0 or self.is_over_limit(trader, bundle):
+            return -math.inf
+        scale = trader.cash + dot(market.prices, trader.shares)
+        utility, room, poorest = 0.0, 0.0, math.inf
+        for i in range(market.outcomes):
+            poorest = min(poorest, trader.shares[i] + bundle[i] - market.cost)
+        for i in range(market.outcomes):
+            held, gain = trader.cash + trader.shares[i], bundle[i] - market.cost
+            if self.logarithmic:
+                utility += (
+                    scale * self.chances[i] * math.log1p(max(gain / (held + 1e-12 * scale), -1.0))
+                )
+            elif self.tolerance == math.inf:
+                utility += self.chances[i] * gain
+            else:
+                utility += self.chances[i] * math.exp(
+                    (poorest - trader.shares[i] - gain) / self.tolerance
+                )
+            if self.barrier > 0:
+                room += math.log1p(max(gain / (held + 0.01 * self.barrier), -1.0))
+        if not self.logarithmic and self.tolerance < math.inf:
+            utility = poorest - self.tolerance * math.log(utility)
+        return utility + self.barrier * room

@@ -1,0 +1,46 @@
+"""A trader: an account, with a belief, a schedule and a strategy."""
+
+from ...market.ledger import Account
+from ...market.makers.curve import Curve
+from ...market.native import Floats, compiled, virtual
+from ..world.state import WorldState
+from .behaviour import Hooks
+from .beliefs import BeliefHooks
+from .schedules import ScheduleHooks
+
+
+class Trader(Account):
+    """What a strategy sees as `trader`. Strategies read it; only the ledger writes to it."""
+
+    belief: Floats
+    believer: BeliefHooks
+    strategy: "StrategyHooks"
+    schedule: ScheduleHooks
+    number: int
+    trades: int
+    reacts: bool  # Its schedule watches the price.
+    is_polled: bool
+    latency: float
+    price_limit: float
+    group: int
+
+    @compiled
+    def think(self, market: Curve, world: WorldState, time: float) -> None:
+        """Bring the belief up to date at a wake-up."""
+        self.believer.observe(world, time)
+        self.believer.update(market, world, time)
+        self.believer.check()
+
+
+class StrategyHooks(Hooks):
+    _most_held: float  # Its position limit, if above 0. An order that arrives late is held to it.
+
+    @virtual
+    def start(self, trader: Trader, market: Curve) -> None: ...
+
+    @virtual
+    def act(self, trader: Trader, market: Curve, time: float) -> None:
+        """It calls market.order(bundle) or market.order_to(prices)."""
+
+    @virtual
+    def settle(self, trader: Trader, world: WorldState) -> None: ...

@@ -1,0 +1,44 @@
+"""Polls during a market: the price beside the truth, the pooled evidence and the traders' beliefs."""
+
+import numpy as np
+
+from ...market.native import Floats, Matrix, Struct, compiled
+from ...market.simplex import copy, count_until
+from .state import WorldState
+
+MAX_NUMBERS = 2_000_000
+
+
+class Polls(Struct):
+    """A row for each poll. The first `regular` are evenly spaced; the rest are at news."""
+
+    times: Floats
+    prices: Matrix
+    underlying: Matrix  # The truth of the moment.
+    clues: Matrix  # Each outcome's log-likelihood from all clues so far.
+    pooled: Matrix  # The belief of a Bayesian who has seen every signal.
+    unaware: Matrix  # The same, but for news that breaks at that very moment.
+    beliefs: Matrix  # The sum over traders.
+    weighted: Matrix  # The same, each times their `cash`.
+    cash: Floats
+
+    def __init__(self, world: WorldState, polls: int, cash: Floats) -> None:
+        most = MAX_NUMBERS // len(world.prior)
+        regular = np.linspace(0, world.horizon, min(polls, most) + 1)[polls == 1 :]
+        self.regular, times = len(regular), np.append(regular, np.unique(world.news_times)[:most])
+        tables = np.zeros((7, len(times), len(world.prior)))
+        names = ("prices", "underlying", "clues", "pooled", "unaware", "beliefs", "weighted")
+        super().__init__(times=times, cash=cash, **dict(zip(names, tables, strict=True)))
+
+    @compiled
+    def note(self, row: int, prices: Floats, world: WorldState) -> None:
+        """Fill in a row, once the traders have been polled and so have drawn their signals."""
+        time = self.times[row]
+        copy(prices, self.prices[row])
+        copy(world.truths[world.moment(time)], self.underlying[row])
+        items, outcomes = count_until(world.news_times, time), len(prices)
+        for i in range(outcomes):
+            self.clues[row, i] = world.pooled[outcomes + i] + world.public[items, outcomes + i]
+        world.posterior(world.pooled, items, time, self.pooled[row])
+        earlier = count_until(world.news_times, np.nextafter(time, -1.0))
+        world.posterior(world.pooled, earlier, time, self.unaware[row])

@@ -1,0 +1,147 @@
+"""The summary, defined once: polars expressions of a market's running totals.
+
+One run, a batch of small runs, a tape too large to keep and a history all use these.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from ...market.native import Floats, Matrix
+from .accuracy import brier, log_score
+from .running_totals import NO_HISTORY, TOTALS, RunningTotals
+
+Page = Mapping[str, np.ndarray]
+
+
+class Terms(NamedTuple):
+    """What a market's statistics need to know beside its tape."""
+
+    prior: Floats
+    liquidity: float
+    loss_bound: float | None
+    outcome: int | None
+    euclidean: bool = False
+    payout: Floats | None = None
+    """What a share of each outcome pays, where the market resolved to shares of them."""
+    void: bool = False
+
+    @property
+    def settled(self) -> bool:
+        return self.outcome is not None or self.payout is not None or self.void
+
+    def paid(self) -> Floats:
+        """What a share of each outcome pays. Nothing, if the market is open or void."""
+        if self.payout is not None:
+            return np.array(self.payout, float)
+        return (np.arange(len(self.prior)) == self.outcome).astype(float)
+
+    def scan(self) -> RunningTotals:
+        return RunningTotals(self.prior, self.liquidity, self.euclidean, self.paid())
+
+
+def _ratio(top: pl.Expr, bottom: str) -> pl.Expr:
+    return pl.when(pl.col(bottom) > 0).then(top / pl.col(bottom))
+
+
+_c = pl.col
+_LOSS = _c("payout") - _c("revenue")
+# A flow that takes all it can ends on the bound, and rounding must not show it as broken.
+_ROUNDING = 1e-12 * (_c("payout").abs() + _c("volume") + _c("loss_bound"))
+_ON_THE_BOUND = (_LOSS - _c("loss_bound")).is_between(0, _ROUNDING)
+FIGURES = {
+    "trades": _c("trades").cast(pl.Int64),
+    "profit": pl.when("void").then(0.0).when("settled").then(_c("revenue") - _c("owed")),
+    "worst_case_loss": pl.when(_ON_THE_BOUND).then("loss_bound").otherwise(_LOSS),
+    "loss_bound": _c("loss_bound"),
+    "regret": _c("payout") - _c("at_quote"),
+    "clairvoyant_regret": _c("payout") - _c("clairvoyant"),
+    "estimation_gap": _c("clairvoyant") - _c("at_quote"),
+    "revenue": _c("revenue"),
+    "fees": _c("fees"),
+    "volume": _c("volume"),
+    "shares": _c("shares"),
+    "slippage": _ratio(_c("revenue") - _c("fees") - _c("at_quote"), "shares"),
+    "deviation_l2": _c("deviation_l2"),
+    "deviation_linf": _c("deviation_linf"),
+    "variation": _c("variation"),
+    "path": _c("path"),
+    "autocorrelation": _ratio(_c("echo"), "energy"),
+    "leader_changes": _c("leader_changes").cast(pl.Int64),
+    "leader_margin": _c("least_margin"),
+    "dominant_periods": (_c("dominant_changes") + (_c("shares") > 0)).cast(pl.Int64),
+    "single_outcome_share": _ratio(_c("single"), "trades"),
+    # Traders can throw any maker's prices from end to end; it is divergence when that pays.
+    "diverged": (_c("loss_bound").is_null() & (_c("swings") >= 2) & (_c("lmsr_bound") < _LOSS)),
+}
+
+
+class Tally:
+    """One market's totals. Give it the tape page by page."""
+
+    def __init__(self, terms: Terms) -> None:
+        self.terms, self.scan = terms, terms.scan()
+
+    def add(self, page: Page) -> None:
+        self.scan.run(page["cost"], page["fee"], page["bundle"], page["prices"], NO_HISTORY)
+
+    def history(self, page: Page) -> pl.DataFrame:
+        """Add a page, and return the totals and the terms as they stood after each of its trades."""
+        totals, terms = np.empty((len(TOTALS), len(page["cost"]))), self.terms
+        self.scan.run(page["cost"], page["fee"], page["bundle"], page["prices"], totals)
+        return pl.DataFrame(dict(zip(TOTALS, totals, strict=True))).with_columns(
+            settled=terms.settled, void=terms.void, loss_bound=pl.lit(terms.loss_bound, pl.Float64)
+        )
+
+
+def markets_table(terms: Sequence[Terms], facts: Mapping[str, list[Any]]) -> pl.DataFrame:
+    """A row for each market: its terms, and whatever else is known of it."""
+    return pl.DataFrame(
+        {
+            "market": pl.Series(np.arange(len(terms), dtype=np.int32)),
+            "prior": np.array([t.prior for t in terms]),
+            "liquidity": [float(t.liquidity) for t in terms],
+            "loss_bound": pl.Series([t.loss_bound for t in terms], dtype=pl.Float64),
+            "outcome": pl.Series([t.outcome for t in terms], dtype=pl.Int64),
+            "euclidean": [bool(t.euclidean) for t in terms],
+        }
+        | {key: _column(key, values) for key, values in facts.items()}
+    )
+
+
+def _column(name: str, values: list[Any]) -> pl.Series:
+    known = next((value for value in values if value is not None), 0.0)
+    return pl.Series(name, values, pl.Float64 if isinstance(known, float) else None)
+
+
+def with_figures(markets: pl.DataFrame, tallies: Sequence[Tally]) -> pl.DataFrame:
+    """`markets` with the keys of the summary, from a tally for each of its rows."""
+    totals, prices, sold, paid = (
+        np.array([getattr(tally.scan, field) for tally in tallies])
+        for field in ("totals", "quote", "sold", "paid")
+    )
+    rarest = markets["prior"].to_numpy().min(axis=1) + 1e-300
+    table = pl.DataFrame(totals, TOTALS, orient="row").with_columns(
+        markets["loss_bound"],
+        settled=pl.Series([tally.terms.settled for tally in tallies]),
+        void=pl.Series([tally.terms.void for tally in tallies]),
+        lmsr_bound=markets["liquidity"] * -np.log(rarest),
+    )
+    figures = table.select(
+        pl.Series("prices", prices),
+        pl.Series("profits", table["revenue"].to_numpy()[:, None] - sold),
+        **FIGURES,
+        **({} if "brier" in markets else scores(prices, paid)),
+    )
+    return markets.with_columns(figures.get_columns())
+
+
+def scores(forecasts: Matrix, paid: Matrix) -> dict[str, pl.Series]:
+    """Null for a market that pays nothing, as it is open or void."""
+    unresolved = np.where(paid.any(axis=1), 0.0, np.nan)
+    return {
+        score.__name__: pl.Series(score(forecasts, paid) + unresolved, nan_to_null=True)
+        for score in (brier, log_score)
+    }

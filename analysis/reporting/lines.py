@@ -1,0 +1,132 @@
+"""A result's summary as a newcomer reads it: a label, a value and what it means."""
+
+from typing import Any
+
+import polars as pl
+
+from ..formatting import number, outcome_name, price_list
+from ..results.result import Result
+from .replay_text import ending
+from .story import Line
+
+
+def main_lines(result: Result, s: dict[str, Any]) -> list[Line]:
+    if result.info["kind"] == "stress":
+        sure = (
+            [Line("Sure loss", number(s["sure_loss"]), "in every outcome at once")]
+            if "sure_loss" in s
+            else []
+        )
+        return [*sure, *_risk(s)]
+    has_maker = not result.info.get("scenario", {}).get("auction")
+    money = [*_profit(result, s), *_risk(s)] if has_maker else []
+    refused = f"; {s['refused']:,} more were refused" if s.get("refused") else ""
+    return [
+        *money,
+        *_prices(result, s),
+        Line("Trades", number(s["trades"]), f"orders filled{refused}"),
+        Line("Volume", number(s["volume"]), "cash spent on shares, before fees"),
+        *(_terms(result, s) if has_maker else ()),
+    ]
+
+
+def papers_lines(s: dict[str, Any]) -> list[Line]:
+    """The measures by which the papers explain a learning maker's profit."""
+    return [
+        Line("Regret", number(s["regret"]), "the worst-case loss, had orders filled at the quote"),
+        Line(
+            "Deviation",
+            number(s["deviation_l2"]),
+            "the squared changes from order to order, summed",
+        ),
+        Line("Leader changes", number(s["leader_changes"]), "of the most sold outcome"),
+    ]
+
+
+def settled_count(markets: pl.DataFrame) -> str:
+    void = int(markets["void"].sum()) if "void" in markets else 0
+    resolved = f"{markets['profit'].count() - void:,} resolved"
+    return f"{resolved}, {void:,} void" if void else resolved
+
+
+def _profit(result: Result, s: dict[str, Any]) -> list[Line]:
+    markets = result.markets
+    if s["profit"] is None:
+        return [Line("Maker's profit", "–", "unknown, as no outcome is given")]
+    where = "over the resolved markets" if "log" in result.info else "as the outcomes fell"
+    if len(markets) == 1:
+        where = ending(markets.row(0, named=True), result.names())
+        where = where if markets["outcome"][0] is None else f"{outcome_name(where)} happened"
+    if s.get("expected_profit") is None:
+        return [Line("Maker's profit", number(s["profit"], signed=True), where)]
+    return [
+        Line(
+            "Expected profit",
+            number(s["expected_profit"], True),
+            "the maker's, given the true chances",
+        ),
+        Line("Profit as it fell", number(s["profit"], signed=True), where),
+    ]
+
+
+def _risk(s: dict[str, Any]) -> list[Line]:
+    sure = "; negative is a sure profit" if s["worst_case_loss"] < 0 else ""
+    bound = Line("Loss bound", number(s["loss_bound"]), "no trades can cost the maker more")
+    if s["loss_bound"] is None:
+        bound = Line("Loss bound", "none", "none is proven for this maker")
+    return [
+        Line(
+            "Worst-case loss", number(s["worst_case_loss"]), f"had the worst outcome happened{sure}"
+        ),
+        bound,
+    ]
+
+
+def _prices(result: Result, s: dict[str, Any]) -> list[Line]:
+    markets, rows = result.markets, []
+    if len(markets) > 1 and "log" in result.info:
+        rows.append(Line("Markets", number(len(markets)), settled_count(markets)))
+    elif len(markets) > 1:
+        rows.append(
+            Line("Rounds", number(len(markets)), "amounts are their totals, and scores their means")
+        )
+    elif not result.only_traded:
+        rows.append(Line("Final prices", price_list(result.outcomes, s["prices"]), "the forecast"))
+    if named := s.get("security_prices"):
+        shown = [f"{name}: {number(price)}" for name, price in list(named.items())[:6]]
+        rows.append(
+            Line(
+                "Securities",
+                ", ".join(shown + (["..."] if len(named) > 6 else [])),
+                "their final prices",
+            )
+        )
+    if s.get("truth_distance") is not None:
+        rows.append(
+            Line(
+                "Error",
+                f"{100 * s['truth_distance']:.1f} points",
+                "of the final prices, against the true chances",
+            )
+        )
+    elif s["brier"] is not None:
+        rows.append(Line("Brier score", number(s["brier"]), "of the final prices; 0 is perfect"))
+    return rows
+
+
+def _terms(result: Result, s: dict[str, Any]) -> list[Line]:
+    depths = result.markets["liquidity"]
+    depth = (
+        number(depths[0])
+        if depths.n_unique() == 1
+        else f"{number(depths.min())} to {number(depths.max())}"
+    )
+    slippage = (
+        ""
+        if s["slippage"] is None
+        else f"; a share cost {100 * s['slippage']:.2f} points over the quote"
+    )
+    return [
+        Line("Depth", depth, f"the liquidity{slippage}"),
+        Line("Fee income", number(s["fees"]), "included in the profit"),
+    ]

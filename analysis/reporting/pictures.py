@@ -1,0 +1,101 @@
+"""Which plots suit a result, and what to say under each."""
+
+from ..results.result import Result
+from ..results.storage import Stored
+from ..results.study import Study
+from .learner_text import has_learner
+from .replay_text import market_name
+from .story import Picture
+
+_CALIBRATION = Picture(
+    "calibration", "Good prices lie on the diagonal: what costs 70% happens 70% of the time."
+)
+OF_THE_PAPERS = [
+    Picture("sequences", "Each point is a sequence. Above zero the learner profits."),
+    Picture("coins", "Below zero KT is ahead. The paper says that it wins here.", {"binary": True}),
+    Picture(
+        "coins", "Above zero COCOB is ahead. The paper says that it wins here.", {"binary": False}
+    ),
+]
+
+
+def pictures_of(subject: Stored) -> list[Picture]:
+    if isinstance(subject, Result):
+        return of_result(subject)
+    return of_study(subject) if isinstance(subject, Study) else OF_THE_PAPERS
+
+
+def of_result(result: Result) -> list[Picture]:
+    tables, markets = result.tables, result.markets
+    over_time, flow = _of_one_market(result) if "trades" in tables else ([], [])
+    whole = []
+    if len(markets) > 1:
+        whole.append(Picture("markets", "A few markets often decide the total."))
+    if markets["outcome"].count() >= 5 and not result.only_traded:
+        whole.append(_CALIBRATION)
+    if "polls" in tables:
+        whole.append(Picture("accuracy", "Lower is better. A poll is the traders' mean belief."))
+    if "wealth" in tables and len(result.traders):
+        lorenz = "The further the curve sags, the more cash is in few hands."
+        whole.append(
+            Picture("groups", "What one side can expect to gain, the others lose.")
+            if result.groups()["expected_profit"].count()
+            else Picture("groups", "What one side gains, the others lose.")
+        )
+        whole.append(
+            Picture("wealth", lorenz if len(markets) == 1 else "After each round is settled.")
+        )
+    if "edges" in tables:
+        whole.append(Picture("network", "Each dot is a trader, coloured by belief at the close."))
+    return [*(whole + over_time if len(markets) > 1 else over_time + whole), *flow]
+
+
+def _of_one_market(result: Result) -> tuple[list[Picture], list[Picture]]:
+    markets, market, which = result.markets, 0, ""
+    if len(markets) > 1 and result.info["kind"] == "run":
+        market, which = len(markets) - 1, " In the last round."
+    elif len(markets) > 1:
+        market = markets["trades"].arg_max() or 0
+        which = f" In the busiest market, {market_name(markets.row(market, named=True))}."
+    captions = {
+        "prices": "The maker's quote after each trade.",
+        "profit": "What the maker would have made, had the market closed at each moment.",
+        "leaders": "A learning maker can profit when the lead changes often and decisively.",
+        "deviation": "Optimism pays when the last order is the better guess at the next.",
+        "weights": "The hedge shifts toward the members that have earned most.",
+    }
+    kinds = 2 if not markets["trades"][market] else 5 if "weights" in result.tables else 4
+    pictures = [Picture(plot, text + which, {"market": market}) for plot, text in captions.items()]
+    if result.info["kind"] == "stress" and markets["trades"][0] > 40:
+        pictures[0] = Picture("prices", "The maker's quote in the first 40 trades.", {"until": 40})
+    maker = result.info.get("scenario", result.info)["maker"]
+    is_detail = result.info["kind"] == "stress" or not has_learner(maker)
+    return pictures[:2], [picture._replace(is_detail=is_detail) for picture in pictures[2:kinds]]
+
+
+def of_study(study: Study) -> list[Picture]:
+    def each(plot: str, caption: str, metrics: list[str] = study.headline_metrics) -> list[Picture]:
+        return [Picture(plot, caption, {"metric": metric}) for metric in metrics]
+
+    if len(study.failures) == len(study.runs):
+        return []
+    kind, keys, cells = study.info["kind"], study.keys, len(study.cells)
+    bars = "with 95% confidence intervals"
+    frontier = [Picture("frontier", "Lower and further left is better.")]
+    frontier *= bool(study.accuracy_metric) and cells > 2
+    tails = [Picture("losses", "The right-hand end is the risk.")] * (cells <= 6)
+    if kind in ("compare", "replay"):
+        caption = (
+            f"Paired differences {bars}. A hollow point is within the noise, allowing for the "
+            "number of comparisons."
+        )
+        first = study.runs.filter(cell=0)["outcome"].count() if study.has("outcome") else 0
+        own = _CALIBRATION._replace(
+            caption=f"For {study.cells['label'][0]}. {_CALIBRATION.caption}"
+        )
+        return each("differences", caption) * (cells > 1) + tails + [own] * (first >= 5)
+    if sensitive := study.sensitive_metrics():
+        return each("sensitivity", "In all counts a key's interactions with the others.", sensitive)
+    lines = each("sweep", f"Means {bars}.") * bool(keys)
+    maps = each("heat_map", "Means, averaged over any other keys.") * (len(keys) > 1)
+    return frontier + lines + maps if kind == "tune" else lines + maps + frontier + tails

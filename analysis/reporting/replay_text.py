@@ -1,0 +1,194 @@
+"""A replay in plain words: the account of its log, and a row for each market."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ..figures.accuracy import calibration, distance
+from ..figures.replay_facts import NO_REACTION, misfit_of
+from ..formatting import listing, number, plural
+from .story import TextTable
+
+MOST_MARKETS = 20
+
+_ROLES = {
+    "market": "the market",
+    "title": "its title",
+    "answer": "the answer",
+    "time": "the time",
+    "clock": "the time of day",
+    "trader": "who traded",
+    "kind": "the kind of row",
+    "leg": "the kind of row",
+    "traded": "the outcome",
+    "position": "its position",
+    "side": "buy or sell",
+    "size": "the shares",
+    "fills": "whom they came from",
+    "amount": "the shares, if they fit an LMSR",
+    "bundle": "each outcome's shares",
+    "before": "the price before",
+    "price": "the price",
+    "prices": "each outcome's price",
+    "volume": "whether anything traded",
+    "id": "the trade's id",
+    "result": "what happened",
+    "payout": "the share that it paid",
+}
+_OPENINGS = {
+    "before": "at the price before its first trade",
+    "first": "at its first logged price",
+    "even": "at even prices",
+    "prior": "at the given prior",
+}
+
+
+def reading_notes(log: dict[str, Any], markets: pl.DataFrame) -> list[str]:
+    """How the log was read and used."""
+    files = listing(log["files"]) if len(log["files"]) <= 2 else plural(len(log["files"]), "file")
+    skipped = "".join(f"; {count:,} skipped ({why})" for why, count in log["skipped"].items())
+    if log["mode"] == "bundles":
+        source = "the logged prices imply" if log["format"].endswith("prices") else "were logged"
+        mode = f"the maker sold the same bundles as {source}"
+    else:
+        most = (
+            number(log["budget"])
+            if log["budget"]
+            else "twice what an LMSR would charge for the move"
+        )
+        mode = f"each trader pushed toward the logged price, spending at most {most}"
+    return [
+        f"Read {files} as {log['format']}: {plural(log['rows'], 'row')}, {log['used']:,} used{skipped}.",
+        *_columns(log),
+        *log["notes"],
+        *_terms(log, markets),
+        f"Mode: {log['mode']}, so {mode}.",
+        NO_REACTION,
+    ]
+
+
+def _columns(log: dict[str, Any]) -> list[str]:
+    def some(names: list[str]) -> str:
+        more = f" and {len(names) - 12:,} more" if len(names) > 12 else ""
+        return ", ".join(map(repr, names[:12])) + more
+
+    roles = log.get("columns", {})
+    used = [
+        f"{some(roles[role])} for {meaning}" for role, meaning in _ROLES.items() if role in roles
+    ]
+    unused = [f"Columns not used: {some(log['unused'])}."] if log.get("unused") else []
+    return [f"Columns used: {'; '.join(used)}.", *unused] if used else []
+
+
+def _terms(log: dict[str, Any], markets: pl.DataFrame) -> list[str]:
+    """Where the markets opened, and how deep they were."""
+    if "opened" not in log:
+        return []
+    (usual, _), *others = sorted(log["opened"].items(), key=lambda pair: -pair[1])
+    but = "".join(f", or ({count:,}) {_OPENINGS[source]}" for source, count in others)
+    opened = f"{'Each' if len(markets) > 1 else 'The'} market opened {_OPENINGS[usual]}{but}."
+    least, most = (f"{depth:,.5g}" for depth in np.quantile(markets["liquidity"], [0, 1]))
+    depth = f"The liquidity is {least if least == most else f'from {least} to {most}'}"
+    if log["depth"] == "log":
+        return [opened, f"{depth}, to match the log's own market."]
+    if log["depth"] == "default" and log["mode"] == "bundles":
+        return [
+            opened,
+            f"{depth} by default, as the log does not show its own; --set maker.liquidity changes it.",
+        ]
+    return [opened]
+
+
+def _caution(log: dict[str, Any], markets: pl.DataFrame) -> tuple[str, bool]:
+    """A sentence on a liquidity that does not suit, if any, and whether that spoils the totals."""
+    if not (found := misfit_of(log, markets)):
+        return "", False
+    thin = found["too_thin"] >= found["too_deep"]
+    count = found["too_thin" if thin else "too_deep"]
+    where = (
+        "this log" if len(markets) == 1 else f"{count:,} of these {plural(len(markets), 'market')}"
+    )
+    effect = (
+        "the trades pin its price to one end, so its profit and loss show only its own limits"
+        if thin
+        else "the trades move its price far less than they moved the real one"
+    )
+    sentence = (
+        f"A liquidity of {markets['liquidity'][0]:,.10g} is far too {'thin' if thin else 'deep'} for "
+        f"{where}: {effect}. Try --set maker.liquidity={found['suggested_liquidity']:.10g}."
+    )
+    return sentence, found["share_of_volume"] >= 0.5
+
+
+def depth_notes(log: dict[str, Any], markets: pl.DataFrame) -> tuple[list[str], list[str]]:
+    """What must be said of the liquidity before any figure, and what is a warning after them."""
+    sentence, spoils = _caution(log, markets)
+    if sentence:
+        return ([sentence], []) if spoils else ([], [sentence])
+    if log["mode"] == "prices" and log.get("depth") == "default":
+        return [], [
+            "Prices do not show how deep a market was. These amounts are for a liquidity of "
+            f"{markets['liquidity'][0]:,.10g}, and grow in proportion to it."
+        ]
+    if "logged_prices" not in markets or not len(priced := markets.drop_nulls("logged_prices")):
+        return [], []
+    gap = distance(np.array(priced["prices"].to_list()), priced["logged_prices"].to_numpy()).mean()
+    return [], [
+        f"The final prices are {100 * gap:.0f} points from the log's own."
+    ] if gap >= 0.1 else []
+
+
+def ending(market: dict[str, Any], names: list[str]) -> str:
+    """How a market was settled, in a word or two."""
+    if market.get("void"):
+        return "void"
+    if market.get("payout") is not None:
+        paid = [(name, share) for name, share in zip(names, market["payout"], strict=True) if share]
+        return ", ".join(
+            f"{name} paid {share:.3g}" for name, share in paid[: 1 if len(names) == 2 else 4]
+        )
+    return "–" if market["outcome"] is None else names[market["outcome"]]
+
+
+def market_name(market: dict[str, Any]) -> str:
+    return market.get("title") or market.get("name") or f"market {market['market']}"
+
+
+def by_market(markets: pl.DataFrame, outcomes: list[str], total: dict[str, Any]) -> TextTable:
+    def figures(row: dict[str, Any]) -> list[str]:
+        return [number(row["trades"]), number(row["profit"], True), number(row["worst_case_loss"])]
+
+    shown = (
+        markets if len(markets) <= 2 * MOST_MARKETS else markets.top_k(MOST_MARKETS, by="volume")
+    )
+    rows = []
+    for market in shown.sort("market").iter_rows(named=True):
+        names, prices = market.get("names") or outcomes, market["prices"]
+        top = 0 if len(names) == 2 else prices.index(max(prices))
+        close = f"{names[top]} {prices[top]:.1%}"
+        rows.append([market_name(market)[:60], close, ending(market, names), *figures(market)])
+    return TextTable(
+        "By market",
+        ["", "final price", "outcome", "trades", "profit", "worst-case loss"],
+        [*rows, ["total", "", "", *figures(total)]],
+        f"The {MOST_MARKETS} busiest of {len(markets):,} markets are shown; --json and --out have all."
+        * (len(shown) < len(markets)),
+    )
+
+
+def calibration_table(markets: pl.DataFrame) -> list[TextTable]:
+    """None, unless enough markets are resolved to fill it."""
+    if markets["outcome"].count() < 5:
+        return []
+    rows = [
+        [
+            f"{r['price']:.0%}",
+            f"{r['happened']:.0%}",
+            f"{r['low']:.0%} to {r['high']:.0%}",
+            number(r["forecasts"]),
+        ]
+        for r in calibration(markets, 5).iter_rows(named=True)
+    ]
+    header = ["mean final price", "happened", "95% interval", "forecasts"]
+    return [TextTable("Calibration of the final prices", header, rows)]

@@ -1,0 +1,259 @@
+"""A run, a replay or a stress test in plain words."""
+
+from typing import Any
+
+import polars as pl
+
+from ..figures.summary_keys import summarise
+from ..formatting import made_or_lost, number, outcome_name, plural, rounded
+from ..results.result import Result
+from .learner_text import BROKEN_BOUND, diagnose, has_learner
+from .lines import main_lines, papers_lines, settled_count
+from .replay_text import by_market, calibration_table, depth_notes, market_name, reading_notes
+from .story import Story, TextTable
+
+Summary = dict[str, Any]
+
+
+def tell(result: Result) -> Story:
+    kind = result.info["kind"]
+    s = summarise(result.markets).row(0, named=True) if kind == "replay" else result.summary()
+    story = {"run": _run, "replay": _replay, "stress": _stress}[kind](result, s)
+    lines, reasons = main_lines(result, s), diagnose(result.markets)
+    if kind == "stress":
+        # An attack is in phases, so its habits over the whole flow would mislead.
+        return story._replace(lines=lines, details=papers_lines(s), detailed_reasons=reasons[2:])
+    if has_learner(_maker(result)):
+        return story._replace(lines=lines + papers_lines(s), reasons=[*story.reasons, *reasons])
+    return story._replace(lines=lines, details=papers_lines(s), detailed_reasons=reasons)
+
+
+def _maker(result: Result) -> dict[str, Any]:
+    return result.info.get("scenario", result.info)["maker"]
+
+
+def _run(result: Result, s: Summary) -> Story:
+    groups = result.groups()
+    usual = f"What does the {_maker(result)['kind']} maker earn, and how good are its prices?"
+    if result.info["scenario"].get("auction"):
+        usual = "How good is the price of one auction?"
+        money = [
+            f"The auction filled {plural(s['trades'], 'order')}, with no maker to gain or lose."
+        ]
+    else:
+        money = _money(result, s)
+    notes = [*result.info.get("warnings", ()), *warnings(s), *filter(None, [s.get("idle_groups")])]
+    reasons = [*_price_move(result), *_winners(groups)]
+    method = []
+    if len(result.markets) == 1 and s.get("truth_distance") is not None:
+        method.append("This is one draw of the crowd and the world; a sweep gives means over many.")
+    heading, answer = result.info.get("question") or usual, [*money, *_accuracy(result, s)]
+    return Story(
+        "Run", heading, answer, notes, tables=_groups(groups), reasons=reasons, method=method
+    )
+
+
+def _replay(result: Result, s: Summary) -> Story:
+    markets, log = result.markets, result.info["log"]
+    answer, reasons = [*_money(result, s), *_accuracy(result, s)], _price_move(result)
+    spoiler, doubts = depth_notes(log, markets)
+    if spoiler:
+        answer = [
+            *spoiler,
+            "At this liquidity, the figures below are no finding about the real market.",
+        ]
+        reasons = []
+    tables = [by_market(markets, result.outcomes, s)] if len(markets) > 1 else []
+    heading = f"What would a maker have earned on {log['files'][0]}?"
+    if len(markets) == 1 and "title" in markets:
+        heading = market_name(markets.row(0, named=True))
+    return Story(
+        "Replay",
+        heading,
+        answer,
+        warnings(s) + doubts,
+        tables=tables + calibration_table(markets),
+        reasons=reasons,
+        method=reading_notes(log, markets),
+    )
+
+
+def _money(result: Result, s: Summary) -> list[str]:
+    markets, maker = result.markets, f"The {_maker(result)['kind']} maker"
+    count, noun = len(markets), "market" if "log" in result.info else "round"
+    trades = plural(s["trades"], "trade") + (f" in {plural(count, noun)}" if count > 1 else "")
+    outcomes = "outcomes" if count > 1 else "outcome"
+    worst = f"in the worst {outcomes} it would have {made_or_lost(-s['worst_case_loss'])}"
+    if s["loss_bound"] is not None:
+        worst += f", and no trades could cost it more than {rounded(s['loss_bound'])}"
+    if s["profit"] is None:
+        return [f"{maker} filled {trades}; {worst}."]
+    if "void" in markets and markets["void"].all():
+        void = f"{'Every' if count > 1 else 'The'} market was void, so all trades were refunded."
+        return [void, f"{maker} filled {trades} and made nothing; {worst}."]
+    if (expected := s.get("expected_profit")) is None:
+        partly = "void" in markets or markets["profit"].has_nulls()
+        some = f" ({settled_count(markets)})" if partly else ""
+        return [f"{maker} {made_or_lost(s['profit'], 'past')} on {trades}{some}; {worst}."]
+    hope = made_or_lost(expected, "present")
+    luck = "As the outcomes fell" if count > 1 else f"As {_winner(result)} happened"
+    real = made_or_lost(s["profit"], "past")
+    return [
+        f"{maker} could expect to {hope} on {trades}, given the true chances.",
+        f"{luck}, it {real}; {worst}.",
+    ]
+
+
+def _winner(result: Result) -> str:
+    name = result.names()[result.markets["outcome"][0]]
+    return outcome_name(name) if name.isdecimal() else f"“{name}”"
+
+
+def _accuracy(result: Result, s: Summary) -> list[str]:
+    if s.get("truth_distance") is not None:
+        return _errors(result, s)
+    if s["brier"] is None:
+        return []
+    score = f"The final prices have a Brier score of {rounded(s['brier'])} (0 is perfect)"
+    if result.only_traded:
+        return [f"{score}."]
+    logged = s.get("logged_brier")
+    own = "" if logged is None else f" and {rounded(logged)} for the log's own"
+    return [f"{score}, against {rounded(_brier_of_even_odds(result))} for even odds{own}."]
+
+
+def _errors(result: Result, s: Summary) -> list[str]:
+    def points(key: str) -> str:
+        return f"{100 * s[key]:.1f}"
+
+    mean = " on average" if len(result.markets) > 1 else ""
+    price = f"The final prices were {points('truth_distance')} points from the true chances{mean}."
+    if securities := result.only_traded:
+        which = (
+            f"of {securities.names[0]} was"
+            if len(securities.names) == 1
+            else "of the worst priced security was"
+        )
+        price = (
+            f"The final price {which} {points('truth_distance')} points from its true value{mean}, "
+            "where 100 points is the range of its payoffs."
+        )
+    if s.get("poll_truth_distance") is None:
+        return [price]
+    poll = f"A poll of the traders was {points('poll_truth_distance')} points off"
+    if s.get("cash_poll_truth_distance") is None:
+        return [price, f"{poll}."]
+    if points("cash_poll_truth_distance") == points("poll_truth_distance"):
+        return [price, f"{poll}, and so was one weighted by their cash."]
+    return [price, f"{poll}, and one weighted by their cash {points('cash_poll_truth_distance')}."]
+
+
+def _brier_of_even_odds(result: Result) -> float:
+    """Σ (1/d − x_i)² = Σ x_i² − 1/d, and Σ x_i² is 1 unless a market resolved to shares."""
+    scored, squares = result.markets.drop_nulls("brier"), pl.lit(1.0)
+    if "payout" in scored:
+        squares = (pl.col("payout") * pl.col("payout")).arr.sum().fill_null(1)
+    return scored.select(squares.mean()).item() - 1 / len(result.outcomes)
+
+
+def _price_move(result: Result) -> list[str]:
+    """A maker pays for every move of the price toward what happens."""
+    markets = result.markets
+    if len(markets) > 1 or (outcome := markets["outcome"][0]) is None or not markets["trades"][0]:
+        return []
+    if result.only_traded or result.info.get("scenario", {}).get("auction"):
+        return []
+    opening, closing = (markets[key][0][outcome] for key in ("prior", "prices"))
+    return [
+        f"The price of {_winner(result)}, which happened, went from {opening:.1%} to "
+        f"{closing:.1%}; a maker pays for a rise in that price and gains from a fall."
+    ]
+
+
+def _winners(groups: pl.DataFrame) -> list[str]:
+    key = "expected_profit" if groups["expected_profit"].count() else "profit"
+    ranked = groups.drop_nulls(key).sort(key)["group", key].rows()
+    if len(ranked) < 2 or not ranked[0][1] < 0 < ranked[-1][1]:
+        return []
+    (loser, loss), (winner, gain) = ranked[0], ranked[-1]
+    made, lost = ("made", "lost") if key == "profit" else ("could expect to make", "to lose")
+    return [
+        f"Of the traders, “{winner}” {made} most ({rounded(gain)}) and "
+        f"“{loser}” {lost} most ({rounded(-loss)})."
+    ]
+
+
+def _groups(groups: pl.DataFrame) -> list[TextTable]:
+    if len(groups) < 2:
+        return []
+    money = {"profit": "profit"}
+    if groups["expected_profit"].count():
+        money = {"expected_profit": "expected profit", "profit": "as it fell"}
+    rows = [
+        [
+            row["group"],
+            *(number(row[key]) for key in ("traders", "trades")),
+            *(number(row[key], signed=True) for key in money),
+        ]
+        for row in groups.head(20).iter_rows(named=True)
+    ]
+    note = f"The first 20 of {len(groups):,} groups are shown." if len(groups) > 20 else ""
+    return [TextTable("By group", ["", "traders", "trades", *money.values()], rows, note)]
+
+
+def warnings(s: Summary) -> list[str]:
+    """What a reader must not miss."""
+    notes = []
+    if s["diverged"]:
+        notes.append(
+            "Prices diverged: they swung from one extreme to the other while the maker's loss ran "
+            "away. This is what the maker would really do against these traders."
+        )
+    elif s["loss_bound"] is None:
+        notes.append("This maker's loss has no proven bound: other trades could cost it far more.")
+    elif s["worst_case_loss"] > s["loss_bound"] + 1e-9 * s["volume"]:
+        notes.append(BROKEN_BOUND)
+    if not s["trades"]:
+        notes.append("Nobody traded, so the prices are still the opening ones.")
+    return notes
+
+
+def _stress(result: Result, s: Summary) -> Story:
+    loss, bound, limits = s["worst_case_loss"], s["loss_bound"], result.info["limits"]
+    answer = _gamed(result, s) if "sure_loss" in s else []
+    found = f"The worst flow found costs the maker {number(loss)} in {plural(s['trades'], 'trade')}"
+    how = f"the trader {s['attack']}" if "sure_loss" in s else s["attack"]
+    answer.append(f"{found}, if the outcome goes the trader's way: {how}.")
+    longer = " and ".join(map(number, s["longer_losses"])) + " with two and four times the trades"
+    if bound is not None and loss > bound:
+        answer.append(f"That BREAKS its stated bound of {number(bound)}, so the bound is wrong.")
+    elif bound is not None:
+        answer.append(f"No trades of any number or size can cost it more than {number(bound)}.")
+    elif s["keeps_growing"]:
+        answer.append(f"It has no proven bound, and the loss keeps growing: {longer}.")
+    else:
+        answer.append(f"It has no proven bound. The loss levelled off, at {longer}.")
+    method = [
+        f"The search tried up to {plural(limits['trades'], 'order')} of up to "
+        f"{rounded(limits['max_size'])} shares each. What it finds is real, but it can miss an attack."
+    ]
+    if s["cut_short"]:
+        method.append("It ran out of time; --seconds gives it more.")
+    heading = f"Can the {_maker(result)['kind']} maker be gamed?"
+    return Story("Stress test", heading, answer, method=method)
+
+
+def _gamed(result: Result, s: Summary) -> list[str]:
+    kind = _maker(result)["kind"]
+    if not s["sure_loss"]:
+        return [
+            f"No: the search found no way to game the {kind} maker. Every flow that it tried risks "
+            "the trader's money, or gains nothing, in some outcome."
+        ]
+    trades = plural(len(result.table("exploit")), "trade")
+    more = " More trades gain more." if s["sure_keeps_growing"] else ""
+    return [
+        f"Yes: the {kind} maker can be gamed.",
+        f"A trader gains {number(s['sure_loss'])} in {trades}, whatever happens.",
+        f"That trader {s['sure_attack']}.{more}",
+    ]

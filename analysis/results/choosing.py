@@ -1,0 +1,71 @@
+"""Which of the compared makers to choose."""
+
+import json
+import math
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+if TYPE_CHECKING:
+    from .study import Study
+
+LEAST_ERROR = 0.001
+"""A gap in accuracy of under a tenth of a point decides nothing, however clear it is."""
+LEAST_INCOME = 0.02
+"""Nor does a gap in income of under this share of the loss bound."""
+
+
+def is_a_choice_of_maker(study: "Study") -> bool:
+    """Variants that change the crowd or the world are cases to study, not options to pick from."""
+    keys = {key for settings in study.cells["settings"] for key in json.loads(settings)}
+    return all(key.partition(".")[0] == "maker" for key in keys)
+
+
+class Options:
+    """The makers of a comparison, by what each earns, risks and gets wrong."""
+
+    def __init__(self, study: "Study") -> None:
+        self.study, self.labels = study, study.cells["label"].to_list()
+        self.money_metric, self.error_metric = study.money_metric, study.accuracy_metric
+        self.sign = -1 if self.money_metric == "worst_case_loss" else 1
+        self.money = {k: x and self.sign * x for k, x in self._means(self.money_metric).items()}
+        self.errors = self._means(self.error_metric) if self.error_metric else {}
+        self.bounds = {
+            k: math.inf if x is None else x for k, x in self._means("loss_bound").items()
+        }
+
+    def choose(self) -> int | None:
+        """Of the makers with a bound, the most accurate; of those, the best paid; then the safest."""
+        cells = [cell for cell, money in self.money.items() if money is not None]
+        if len(cells) < 2 or not is_a_choice_of_maker(self.study):
+            return None
+        left = [cell for cell in cells if self.bounds[cell] < math.inf] or cells
+        if self.error_metric:
+            best = min(left, key=self.errors.__getitem__)
+            left = [cell for cell in left if self.error_gap(cell, best) <= 0]
+        best = max(left, key=self.money.__getitem__)
+        left = [cell for cell in left if self.money_gap(cell, best) >= 0]
+        return min(left, key=lambda cell: float(f"{self.bounds[cell]:.6g}"))
+
+    def _means(self, metric: str) -> dict[int, Any]:
+        return dict(self.study.means(metric)["cell", "mean"].rows())
+
+    def _clear_gap(self, metric: str, cell: int, other: int, least: float) -> float:
+        """The first cell's mean less the other's, or 0 if that is small or within the noise."""
+        gaps = self.study.differences(metric, baseline=other).filter(pl.col("clear"), cell=cell)
+        return gaps["mean"][0] if len(gaps) and abs(gaps["mean"][0]) >= least else 0.0
+
+    def error_gap(self, cell: int, other: int) -> float:
+        return (
+            self._clear_gap(self.error_metric, cell, other, LEAST_ERROR) if self.error_metric else 0
+        )
+
+    def money_gap(self, cell: int, other: int) -> float:
+        bound = min(self.bounds[cell], self.bounds[other])
+        differ = not math.isclose(self.bounds[cell], self.bounds[other], rel_tol=1e-6)
+        least = (
+            LEAST_INCOME * bound
+            if differ and math.isfinite(self.bounds[cell] + self.bounds[other])
+            else 0
+        )
+        return self.sign * self._clear_gap(self.money_metric, cell, other, least)

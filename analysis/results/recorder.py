@@ -1,0 +1,92 @@
+"""Where the pages of a tape go as they are written."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ...market.makers.curve import Curve
+from ...market.makers.hedged import Mixture
+from ..figures.per_market import Page, Tally, Terms, markets_table, with_figures
+from .folders import CODEC, writing
+
+_SPOOL_BYTES = 2**25
+
+
+class Recorder:
+    """Takes markets one after another, and each market's tape page by page.
+
+    `keep` is whether to hold the tape in memory, or else a folder to spool it to. A tape that
+    stays in memory is only tallied on request, as its figures can wait until they are wanted.
+    """
+
+    def __init__(self, keep: bool | Path, tally: bool = False) -> None:
+        self._keep, self._tallying = keep, tally or keep is not True
+        # A page that is soon dropped should fit the processor's cache, and be recycled.
+        self.page_bytes = 2**26 if keep is True else 2**21
+        self.terms: list[Terms] = []
+        self.tallies: list[Tally] = []
+        self._rows: list[int] = []
+        self._pages: list[pl.DataFrame] = []
+        self._held = 0
+        self._files: list[Path] = []
+
+    def open(self, terms: Terms) -> None:
+        self.terms.append(terms)
+        self._rows.append(0)
+        if self._tallying:
+            self.tallies.append(Tally(terms))
+
+    def add(self, page: Page) -> None:
+        self._rows[-1] += len(page["cost"])
+        if self._tallying:
+            self.tallies[-1].add(page)
+        if self._keep:
+            self._pages.append(tape_table(page, len(self._rows) - 1))
+            self._held += sum(column.nbytes for column in page.values())
+        if isinstance(self._keep, Path) and self._held > _SPOOL_BYTES:
+            self._spool(self._keep)
+
+    def _spool(self, folder: Path) -> None:
+        self._files.append(folder / f"{len(self._files)}.parquet")
+        with writing(folder):
+            pl.concat(self._pages).write_parquet(self._files[-1], compression=CODEC)
+        self._pages, self._held = [self._pages[0].clear()], 0
+
+    def tape(self) -> pl.DataFrame | pl.LazyFrame:
+        if not (isinstance(self._keep, Path) and self._files):
+            return pl.concat(self._pages, rechunk=False)
+        # To slice a union of files and a frame, polars would read it from the start each time.
+        self._spool(self._keep)
+        return pl.scan_parquet(self._files, glob=False)
+
+    def tables(self, facts: Mapping[str, list[Any]]) -> dict[str, Any]:
+        """The tables `markets`, with these further columns, and `trades` if it was kept."""
+        markets = markets_table(self.terms, {**facts, "trades": self._rows})
+        markets = with_figures(markets, self.tallies) if self._tallying else markets
+        return {"markets": markets} | ({"trades": self.tape()} if self._keep else {})
+
+
+def tape_table(page: Page, market: int | np.ndarray) -> pl.DataFrame:
+    """A page of the tape as a table, without copying it."""
+    shape = {key: pl.Array(pl.Float64, page[key].shape[1]) for key in page if page[key].ndim == 2}
+    table = pl.DataFrame(dict(page), schema_overrides=shape)
+    return table.with_columns(market=pl.lit(market, pl.Int32))
+
+
+def weights_table(books: Sequence[Curve]) -> dict[str, pl.DataFrame]:
+    """The table `weights`, if these markets' maker recorded its members' weights."""
+    tables = []
+    for market, book in enumerate(books):
+        if isinstance(book, Mixture) and len(book.record):
+            record = book.recorded()
+            columns = {
+                "market": np.full(record[:, 1:].size, market, np.int32),
+                "trade": record[:, 0].astype(int).repeat(len(book.labels)),
+                "member": book.labels * len(record),
+                "weight": record[:, 1:].ravel(),
+            }
+            tables.append(pl.DataFrame(columns))
+    return {"weights": pl.concat(tables)} if tables else {}

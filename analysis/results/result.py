@@ -1,0 +1,274 @@
+"""What a run or a replay gives back: tables, and the summary of them."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ...market import InputError, Securities
+from ..figures.accuracy import brier, calibration, certain, distance, log_score
+from ..figures.per_market import FIGURES, Page, Tally, Terms, with_figures
+from ..figures.replay_facts import log_facts
+from ..figures.summary_keys import summarise
+from ..formatting import outcome_name
+from .export import write_csv
+from .storage import Stored, display
+
+_SLICE = 2**21  # Numbers per column in one slice of a tape.
+_HISTORY_ROWS = 100_000  # Its many columns should stay in the processor's cache.
+
+
+class Result(Stored):
+    """The tape of one market, or of several in turn, with all that is needed to read it."""
+
+    @property
+    def outcomes(self) -> list[str]:
+        """The outcomes' names."""
+        return self.info["outcomes"]
+
+    def names(self, market: int = 0) -> list[str]:
+        """The same in one market of a log, whose markets may each have their own."""
+        markets = self.table("markets")
+        return markets["names"][market].to_list() if "names" in markets else self.outcomes
+
+    @property
+    def trades(self) -> pl.DataFrame:
+        """The tape: a row for each filled order."""
+        self._need_tape()
+        return self.table("trades")
+
+    @property
+    def traders(self) -> pl.DataFrame:
+        """A row for each trader, at the close."""
+        return self.table("traders")
+
+    @property
+    def refusals(self) -> pl.DataFrame:
+        """Refused orders, by group and reason."""
+        return self.table("refusals")
+
+    @cached_property
+    def markets(self) -> pl.DataFrame:
+        """A row for each market: its terms, and the summary's keys."""
+        markets = self.table("markets")
+        if "revenue" not in markets:
+            tallies = [Tally(self.terms(market)) for market in range(len(markets))]
+            for market, tally in enumerate(tallies):
+                for page in self.pages(market):
+                    tally.add(page)
+            markets = self.tables["markets"] = with_figures(markets, tallies)
+        return markets
+
+    def summary(self) -> dict[str, Any]:
+        """The figures that matter, added up over the markets."""
+        summary = summarise(self.markets).row(0, named=True)
+        summary.setdefault("expected_profit", None)
+        if "securities" in self.tables:
+            securities = self.table("securities")
+            prices = securities["payoffs"].to_numpy() @ np.array(summary["prices"])
+            summary["security_prices"] = dict(
+                zip(securities["security"], prices.tolist(), strict=True)
+            )
+        if "log" in self.info:
+            summary |= log_facts(self.info["log"], self.markets)
+            summary["calibration"] = self.calibration(5).to_dicts()
+        if "warnings" in self.info:
+            summary["warnings"] = self.info["warnings"]
+        return summary | self.info.get("findings", {})
+
+    def groups(self) -> pl.DataFrame:
+        """A row for each group of traders: its size, activity and profit."""
+        c, opening = pl.col, pl.sum("opening_cash")
+        expected = c("expected_profit") if "expected_profit" in self.traders else c("profit") * None
+        return self.traders.group_by("group", maintain_order=True).agg(
+            traders=pl.len(),
+            trades=pl.sum("trades"),
+            opening_cash=opening,
+            expected_profit=pl.when(expected.count() > 0).then(expected.sum()),
+            profit=pl.when(c("profit").count() > 0).then(pl.sum("profit")),
+            profit_rate=pl.when(c("profit").count() > 0, opening > 0).then(
+                pl.sum("profit") / opening
+            ),
+            winners=(c("profit") > 0).mean(),
+        )
+
+    @cached_property
+    def only_traded(self) -> Securities | None:
+        """The securities, if they cannot make every bundle, so that only their prices mean much."""
+        if "securities" not in self.tables:
+            return None
+        table = self.table("securities")
+        securities = Securities(table["payoffs"].to_numpy().T, table["security"].to_list())
+        return None if securities.is_complete else securities
+
+    def profit_by_centrality(self, bands: int = 5) -> pl.DataFrame:
+        """Mean profit in bands of traders, from the least listened to up to the most."""
+        linked, c = self.traders.drop_nulls("centrality"), pl.col
+        band = ((c("centrality").rank("min") - 1) * bands // pl.len()).cast(pl.Int64)
+        figures = {
+            "traders": pl.len(),
+            "centrality": pl.mean("centrality"),
+            "profit": pl.mean("profit"),
+        }
+        return linked.group_by(band=band).agg(**figures).sort("band")
+
+    def accuracy(self) -> pl.DataFrame:
+        """At each poll, how good the price and the traders' mean beliefs were. Needs a world."""
+        polls, units = self.table("polls"), self.only_traded and self.only_traded.units
+        paid = certain(self.markets["outcome"].gather(polls["market"]), len(self.outcomes))
+        truth, pooled = polls["truth"].to_numpy(), polls["pooled"].to_numpy()
+        columns = {}
+        for key, prefix in (("prices", ""), ("poll", "poll_"), ("cash_poll", "cash_poll_")):
+            if key in polls:
+                forecasts = polls[key].to_numpy()
+                columns[f"{prefix}brier"] = brier(forecasts, paid, units)
+                if units is None:
+                    columns[f"{prefix}log_score"] = log_score(forecasts, paid)
+                columns[f"{prefix}truth_distance"] = distance(forecasts, truth, units)
+                columns[f"{prefix}pooled_distance"] = distance(forecasts, pooled, units)
+        return polls.select("market", "time").hstack(pl.DataFrame(columns, nan_to_null=True))
+
+    def calibration(self, bins: int = 10) -> pl.DataFrame:
+        """How often outcomes happened, by their final price, over the resolved markets."""
+        return calibration(self.markets, bins)
+
+    def terms(self, market: int = 0) -> Terms:
+        markets = self.table("markets")
+        row = markets.select(key for key in Terms._fields if key in markets).row(market, named=True)
+        return Terms(np.array(row.pop("prior")), **row)
+
+    def pages(self, market: int = 0) -> Iterator[dict[str, np.ndarray]]:
+        """One market's tape as numpy columns, a bounded slice at a time."""
+        self._need_tape()
+        rows = max(_SLICE // len(self.outcomes), 1)
+        first, stop = self._bounds[market : market + 2]
+        for start in range(first, stop, rows):
+            page = self.slice("trades", start, min(rows, stop - start))
+            yield {name: page[name].to_numpy() for name in (*_NUMERIC, "logged") if name in page}
+
+    @cached_property
+    def _bounds(self) -> list[int]:
+        return [0, *self.table("markets")["trades"].cum_sum()]
+
+    def history(self, market: int = 0) -> pl.DataFrame:
+        """The statistics as they stood after each trade of one market."""
+        history = pl.concat(self.history_pages(market))
+        tape = self._tape(market)
+        profits = tape["cost"].to_numpy().cumsum()[:, None] - tape["bundle"].to_numpy().cumsum(
+            axis=0
+        )
+        return history.with_columns(pl.Series("profits", profits, history.schema["prices"]))
+
+    def leader_periods(self, market: int = 0) -> pl.DataFrame:
+        """Each stretch with one most sold outcome: its span, and its narrowest and widest lead."""
+        margins = {"least_margin": pl.min("margin"), "most_margin": pl.max("margin")}
+        history = pl.concat(self.history_pages(market))
+        return _periods(history.rename({"leader": "outcome"}).drop_nulls("outcome"), margins)
+
+    def dominant_periods(self, market: int = 0) -> pl.DataFrame:
+        """Each run of trades that buy most of the same outcome: its span, and the shares bought."""
+        bundle = pl.col("bundle").arr
+        tape = self._tape(market).select(
+            "time", outcome=bundle.arg_max().cast(pl.Int64), shares=bundle.max() - bundle.min()
+        )
+        return _periods(tape.filter(pl.col("shares") > 0), {"shares": pl.sum("shares")})
+
+    def diagnosis(self) -> list[str]:
+        """Whether this flow lets a learning maker profit, and where the maker's money went."""
+        return display().diagnose(self.markets)
+
+    def _need_tape(self) -> None:
+        if "trades" not in self.tables:
+            raise InputError("this result was made without its tape")
+
+    def _tape(self, market: int) -> pl.DataFrame:
+        return self.trades[self._bounds[market] : self._bounds[market + 1]]
+
+    def history_pages(self, market: int = 0) -> Iterator[pl.DataFrame]:
+        """The same, a bounded slice at a time."""
+        tally, nothing = Tally(self.terms(market)), np.empty((0, len(self.outcomes)))
+        if not self.table("markets")["trades"][market]:
+            yield _history(
+                tally, {k: nothing if k in _VECTORS else nothing[:, 0] for k in _NUMERIC}
+            )
+        for page in self.pages(market):
+            for start in range(0, len(page["cost"]), _HISTORY_ROWS):
+                span = slice(start, start + _HISTORY_ROWS)
+                yield _history(tally, {name: column[span] for name, column in page.items()})
+
+    def timeline(self, market: int = 0) -> pl.DataFrame:
+        """`history`, thinned for plotting to a few thousand rows that include every spike."""
+        if market not in self._timelines:
+            width = self.table("markets")["trades"][market] // 700 + 1
+            shown = self.main_outcomes(market)
+            self._timelines[market] = pl.concat(
+                _thin(page, width, shown) for page in self.history_pages(market)
+            )
+        return self._timelines[market]
+
+    @cached_property
+    def _timelines(self) -> dict[int, pl.DataFrame]:
+        return {}
+
+    def main_outcomes(self, market: int = 0, most: int = 6) -> list[int]:
+        """The outcomes worth a line each: the one that happened, and the likeliest at the close."""
+        standing = self.markets["prices"][market].to_numpy().copy()
+        if (outcome := self.markets["outcome"][market]) is not None:
+            standing[outcome] = 2
+        return sorted(np.argsort(-standing, kind="stable")[:most].tolist())
+
+    def write_extras(self, folder: Path, plot_format: str = "png") -> None:
+        super().write_extras(folder, plot_format)
+        if self.info["kind"] == "stress":
+            names = [outcome_name(name) for name in self.outcomes]
+            for table, file in (("trades", "flow.csv"), ("exploit", "sure_flow.csv")):
+                if table in self.tables:
+                    bundles = self.table(table)["bundle"].to_numpy()
+                    write_csv(pl.DataFrame(bundles, names, orient="row"), folder / file)
+
+    def save(self, folder: str | Path, *, overwrite: bool = False) -> Path:
+        self.markets  # noqa: B018 - works the figures out, so that they are saved too.
+        return super().save(folder, overwrite=overwrite)
+
+
+_VECTORS = ("bundle", "prices")
+_NUMERIC = ("time", "cost", "fee", *_VECTORS)
+_OVER_TIME = (
+    *("profit", "worst_case_loss", "regret", "clairvoyant_regret", "estimation_gap", "volume"),
+    *("deviation_l2", "deviation_linf", "variation", "path", "leader_changes", "dominant_periods"),
+)
+
+
+def _history(tally: Tally, page: Page) -> pl.DataFrame:
+    vector = pl.Array(pl.Float64, page["prices"].shape[1])
+    return tally.history(page).select(
+        pl.Series("time", page["time"]),
+        *(pl.Series(key, page[key], vector) for key in ("prices", "logged") if key in page),
+        **{key: FIGURES[key] for key in _OVER_TIME},
+        leader=pl.when(pl.col("leader") >= 0).then("leader").cast(pl.Int64),
+        margin="margin",
+    )
+
+
+def _periods(rows: pl.DataFrame, figures: dict[str, pl.Expr]) -> pl.DataFrame:
+    runs = rows.group_by(period=pl.col("outcome").rle_id(), maintain_order=True)
+    span = {"start": pl.first("time"), "end": pl.last("time"), "trades": pl.len()}
+    return runs.agg(pl.first("outcome"), **span, **figures)
+
+
+def _thin(history: pl.DataFrame, width: int, outcomes: list[int]) -> pl.DataFrame:
+    """The ends of `history`, and the highs and lows of each line within every `width` rows."""
+    if width <= 2 or history.is_empty():
+        return history
+    prices, whole = history["prices"].to_numpy(), len(history) // width * width
+    lines = [history[key].to_numpy() for key in ("worst_case_loss", "profit", "regret", "margin")]
+    keep = [np.array([0, len(history) - 1])]
+    for line in [*lines, *(prices[:, outcome] for outcome in outcomes)]:
+        blocks, starts = line[:whole].reshape(-1, width), np.arange(0, whole, width)
+        keep += [starts + blocks.argmin(axis=1), starts + blocks.argmax(axis=1)]
+        if len(rest := line[whole:]):
+            keep.append(whole + np.array([rest.argmin(), rest.argmax()]))
+    return history[np.unique(np.concatenate(keep))]

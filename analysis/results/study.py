@@ -1,0 +1,246 @@
+"""What a sweep, a comparison or a tuning gives back: a row for each run, and statistics of them."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import polars as pl
+
+from ...market import Maker
+from ...market.parts import InputError, position, suggest
+from ..figures import uncertainty
+from ..figures.accuracy import calibration
+from ..figures.replay_facts import log_facts
+from ..figures.summary_keys import check_metric, summarise
+from .choosing import Options
+from .storage import Stored
+
+_c = pl.col
+
+
+class Study(Stored):
+    """Runs in cells. A cell is one setting of the varied keys, or one variant."""
+
+    @classmethod
+    def of_makers(
+        cls, info: dict[str, Any], makers: Mapping[str, Maker], markets: Sequence[pl.DataFrame]
+    ) -> Self:
+        """A replay's comparison: each maker is a cell, and each market a replicate."""
+        names, tables = list(makers), [{"maker": maker.to_dict()} for maker in makers.values()]
+        cells = {"label": names, "variant": names, "settings": list(map(json.dumps, tables))}
+        runs = pl.concat(
+            table.select(
+                pl.lit(cell, pl.Int64).alias("cell"), pl.lit(name).alias("variant"), pl.all()
+            )
+            for cell, (name, table) in enumerate(zip(names, markets, strict=True))
+        ).with_columns(
+            _c("prices").cast(pl.List(pl.Float64)),
+            replicate="market",
+            error=pl.lit(None, pl.String),
+        )
+        cells = pl.DataFrame({"cell": range(len(names))} | cells)
+        info = info | {"makers": [table["maker"] for table in tables]}
+        return cls(info, {"cells": cells, "runs": runs.with_row_index("run")})
+
+    @property
+    def runs(self) -> pl.DataFrame:
+        """A row for each run: the varied keys, `replicate`, the summary's keys and any `error`."""
+        return self.table("runs")
+
+    @property
+    def cells(self) -> pl.DataFrame:
+        """A row for each cell: its `label`, its varied keys, and its `settings` as JSON."""
+        return self.table("cells")
+
+    @property
+    def keys(self) -> list[str]:
+        """The keys that were varied."""
+        return [key for key in self.cells.columns if key not in ("cell", "label", "settings")]
+
+    @property
+    def plan(self) -> dict[str, Any]:
+        return self.info.get("study", {})
+
+    @property
+    def is_grid(self) -> bool:
+        """Whether it has every combination of its keys' values."""
+        return math.prod(self.cells[key].n_unique() for key in self.keys) == len(self.cells)
+
+    @cached_property
+    def failures(self) -> pl.DataFrame:
+        """The runs that failed, with their causes."""
+        failed = self.runs.filter(_c("error").is_not_null())
+        return failed.select("run", "cell", *self.keys, "replicate", "error")
+
+    def has(self, metric: str) -> bool:
+        return metric in self.runs and self.runs[metric].count() > 0
+
+    @property
+    def accuracy_metric(self) -> str | None:
+        """The best measure of the final prices' error that these runs have."""
+        return next(filter(self.has, ("truth_distance", "brier")), None)
+
+    @property
+    def money_metric(self) -> str:
+        """The best measure of the maker's result that these runs have."""
+        return next(filter(self.has, ("expected_profit", "profit")), "worst_case_loss")
+
+    @property
+    def headline_metrics(self) -> list[str]:
+        """Those that were asked for, then the maker's result, its risk and the prices' error."""
+        asked = [self.plan[key] for key in ("minimise", "maximise") if key in self.plan]
+        usual = [self.money_metric, "worst_case_loss", self.accuracy_metric or ""]
+        return list(dict.fromkeys([*self.plan.get("metric", ()), *asked, *filter(self.has, usual)]))
+
+    def _or_usual(self, metrics: Sequence[str]) -> tuple[str, ...]:
+        return tuple(
+            dict.fromkeys(metrics or [*self.headline_metrics, *filter(self.has, ["profit"])])
+        )
+
+    def figures(self, *metrics: str) -> pl.DataFrame:
+        """`cell`, `replicate` and these summary keys. `price.OUTCOME` is one final price."""
+        columns = [
+            metric_column(self.runs, metric, self.info["outcomes"])
+            for metric in dict.fromkeys(metrics)
+        ]
+        return self.runs.select("cell", "replicate", *columns)
+
+    def means(self, *metrics: str, level: float = 0.95) -> pl.DataFrame:
+        """For each metric and cell: the mean, its interval, and how many runs count or failed."""
+        metrics, luck = self._or_usual(metrics), filter(self.has, ("expected_profit", "profit_sd"))
+        return self._labelled(uncertainty.means(self.figures(*metrics, *luck), metrics, level))
+
+    def margins(self, metric: str, *keys: str) -> pl.DataFrame:
+        """A metric's mean and interval at each setting of some keys, averaged over the other keys."""
+        settings = self.cells.select("cell", *keys, first=_c("cell").min().over(keys))
+        runs = self.figures(metric).join(settings, on="cell", maintain_order="left")
+        runs = runs.group_by("replicate", cell="first", maintain_order=True).agg(pl.mean(metric))
+        return (
+            uncertainty.means(runs, [metric])
+            .join(settings, on="cell", maintain_order="left")
+            .drop("first")
+        )
+
+    def totals(self) -> pl.DataFrame:
+        """For each maker of a replay, the summary over all its markets."""
+        return summarise(self.runs, self.runs["variant"])
+
+    def tails(self, level: float = 0.95) -> pl.DataFrame:
+        """For each cell, quantiles and expected shortfall of the real and the worst-case loss."""
+        losses = {"loss": -_c("profit")} if self.has("profit") else {}
+        losses["worst_case_loss"] = _c("worst_case_loss")
+        return self._labelled(uncertainty.tails(self.runs, losses, level))
+
+    def differences(
+        self, *metrics: str, baseline: int | str = 0, level: float = 0.95
+    ) -> pl.DataFrame:
+        """Each cell less the baseline, paired by replicate.
+
+        `clear` is false within the noise, allowing for every cell and every headline figure.
+        """
+        metrics = self._or_usual(metrics)
+        tries = max(len(self.cells) - 1, 1) * max(len(self.headline_metrics), 2)
+        cell = position(baseline, self.cells["label"].to_list(), "cell")
+        return self._labelled(
+            uncertainty.paired_differences(self.figures(*metrics), metrics, cell, level, tries)
+        )
+
+    def sensitivity(self, metric: str | None = None, level: float = 0.95) -> pl.DataFrame:
+        """Sobol indices of a metric's mean, for each varied key."""
+        if not self.plan.get("sensitivity"):
+            raise InputError("Sobol indices need a sweep that was run with sensitivity on")
+        metric = metric or self.headline_metrics[0]
+        outputs = self.means(metric)["mean"]
+        if outputs.has_nulls():
+            raise InputError(f"Sobol indices need {metric} in every cell, and some have none")
+        return uncertainty.sobol(outputs.to_numpy(), self.keys, level)
+
+    def frontier(self, cost: str | None = None, error: str | None = None) -> pl.DataFrame:
+        """Each cell's mean `cost` and `error`. It is `efficient` if no cell beats it on both."""
+        cost, error = self.frontier_metrics(cost, error)
+        costs, errors = self.means(cost), self.means(error)
+        table = (
+            errors.drop("metric", "sd").rename({"mean": "error"}).with_columns(cost=costs["mean"])
+        )
+        best_cheaper = _c("error").cum_min().shift(1, fill_value=float("inf"))
+        ordered = table.drop_nulls(["cost", "error"]).sort("cost", "error")
+        return ordered.with_columns(efficient=_c("error") < best_cheaper)
+
+    def frontier_metrics(
+        self, cost: str | None = None, error: str | None = None
+    ) -> tuple[str, str]:
+        if not (error := error or self.accuracy_metric):
+            raise InputError("accuracy needs a scenario with a world or an outcome")
+        bounded = any("loss_bound" in limit for limit in self.plan.get("limits", ()))
+        return cost or (
+            "loss_bound" if bounded and self.has("loss_bound") else "worst_case_loss"
+        ), error
+
+    def calibration(self, bins: int = 10, cell: int = 0) -> pl.DataFrame:
+        """How often outcomes happened in one cell, by their final price."""
+        return calibration(self.runs.filter(cell=cell), bins)
+
+    def summary(self) -> dict[str, Any]:
+        """The conclusions as plain data."""
+        kind = self.info["kind"]
+        summary: dict[str, Any] = {"runs": len(self.runs), "failed": len(self.failures)}
+        summary |= {"reused": self.info.get("reused", 0)}
+        summary |= {"failures": self.failures.head(20).to_dicts()}
+        if len(self.failures) == len(self.runs):
+            return summary
+        summary |= {"means": self.means().to_dicts(), "tails": self.tails().to_dicts()}
+        if kind in ("compare", "replay"):
+            summary["differences"] = self.differences().to_dicts()
+            chosen = Options(self).choose()
+            summary["choice"] = None if chosen is None else self.cells["label"][chosen]
+        if kind == "tune":
+            summary |= self.tuned_costs()
+        if kind == "replay":
+            summary |= {"totals": self.totals().to_dicts()} | log_facts(self.info["log"], self.runs)
+        if kind == "tune" and self.accuracy_metric:
+            summary["frontier"] = self.frontier().filter("efficient").to_dicts()
+        if sensitive := self.sensitive_metrics():
+            summary["sensitivity"] = {m: self.sensitivity(m).to_dicts() for m in sensitive}
+        return summary | self.info.get("findings", {})
+
+    def tuned_costs(self) -> dict[str, Any]:
+        """What the chosen setting costs on its fresh runs: on average, at worst so far, and at most."""
+        found = self.info["findings"]
+        runs = self.table("confirmation" if found["fresh_runs"] else "runs").filter(
+            cell=found["cell"]
+        )
+        key = self.money_metric
+        cost = uncertainty.means(
+            runs.with_columns(cost=pl.col(key) * (1 if key == "worst_case_loss" else -1)), ["cost"]
+        )
+        return {
+            "expected_cost": None if key == "worst_case_loss" else cost["mean"][0],
+            "expected_cost_high": None if key == "worst_case_loss" else cost["high"][0],
+            "worst_seen": runs["worst_case_loss"].max(),
+            "loss_bound": None if runs["loss_bound"].has_nulls() else runs["loss_bound"].max(),
+        }
+
+    def sensitive_metrics(self) -> list[str]:
+        """The headline metrics for which there are Sobol indices."""
+        metrics = self.headline_metrics if self.plan.get("sensitivity") else []
+        return [metric for metric in metrics if not self.means(metric)["mean"].has_nulls()]
+
+    def _labelled(self, table: pl.DataFrame) -> pl.DataFrame:
+        failed = self.runs.group_by("cell").agg(failed=_c("error").count())
+        cells = self.cells.drop("settings").join(failed, on="cell")
+        joined = table.join(cells, on="cell", maintain_order="left")
+        return joined.select(*cells.columns[:-1], *table.drop("cell").columns, "failed")
+
+
+def metric_column(runs: pl.DataFrame, metric: str, outcomes: list[str]) -> pl.Expr:
+    """One number for each run."""
+    check_metric(metric)
+    if metric.startswith("price."):
+        outcome = position(metric.removeprefix("price."), outcomes)
+        return _c("prices").list.get(outcome, null_on_oob=True).alias(metric)
+    if metric not in runs:
+        hint = suggest(metric, runs.columns) if "." in metric else "it needs a world"
+        raise InputError(f"these runs have no {metric}; {hint}")
+    return _c(metric)

@@ -1,0 +1,1 @@
+"""Online learners, predictors and coin bettors."""

@@ -1,0 +1,1 @@
+"""The curves, and one family of makers in each file."""

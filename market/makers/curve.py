@@ -1,0 +1,157 @@
+"""The book: a maker's live quote, and the order being priced against it."""
+
+import math
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ..native import Floats, Matrix, Struct, compiled, virtual
+from ..simplex import copy, largest, normalise, smallest
+
+SMALLEST_MOVE = 1e-12
+"""A move to a target needs this many shares per unit of liquidity, or it is rounding noise."""
+
+
+class Curve(Struct):
+    """What a strategy sees as `market`. Each curve is a subclass.
+
+    Placing an order prices it and leaves it pending; a later order replaces it. Nothing changes
+    until `advance` accepts it.
+    """
+
+    known_as: ClassVar[str] = "market"
+    offered: ClassVar[tuple[str, ...]] = ("order", "order_to")
+    euclidean: ClassVar[bool] = False
+
+    outcomes: int
+    liquidity: float
+    fee_rate: float
+    logarithmic: bool
+    tradables: "Tradables"
+    prices: Floats
+    dual: Floats  # The point whose gradient is `prices`: their logarithms on the logarithmic curve.
+
+    pending: bool
+    bundle: Floats
+    purchase: Floats  # The same trade with no negative entry: bundle − min(bundle).
+    size: float  # The purchase's largest entry.
+    cost: float  # What the trader pays, fee included.
+    fee: float
+    fill: Floats  # The prices at which the order ends.
+    fill_dual: Floats
+    scratch: Floats  # For callers to build a bundle or a target in.
+
+    # What a curve needs beyond its prices, if anything: now, and where the pending order ends.
+    state: Floats
+    level: float
+    next_state: Floats
+    next_level: float
+    next_liquidity: float
+
+    @virtual
+    def price(self) -> float:
+        """Return the cost of `purchase`, and set `fill` and `fill_dual`."""
+        ...
+
+    @virtual
+    def reach(self) -> float:
+        """Set the `purchase` and `size` that end at the prices in `fill`, then do as `price` does."""
+        ...
+
+    @virtual
+    def advance(self) -> None:
+        """Accept the pending order, and set the next quote."""
+
+    @compiled
+    def order(self, bundle: Floats) -> None:
+        """Order shares of each outcome. Negative shares are sold."""
+        if len(bundle) != self.outcomes:
+            raise ValueError("a bundle needs one entry for each outcome")
+        finite = True
+        for i in range(self.outcomes):
+            finite &= abs(bundle[i]) < 1e307
+        if not finite:
+            raise ValueError("a bundle must be finite")
+        sets = smallest(bundle)
+        self.size = largest(bundle) - sets
+        for i in range(self.outcomes):
+            self.purchase[i] = bundle[i] - sets
+            self.bundle[i] = bundle[i]
+        self.bill(self.price(), sets)
+
+    @compiled
+    def order_to(self, target: Floats) -> None:
+        """Order the purchase whose fill ends at `target`, which is scaled to add up to 1."""
+        if len(target) != self.outcomes:
+            raise ValueError("a target needs one price for each outcome")
+        total, negative = 0.0, False
+        for i in range(self.outcomes):
+            self.fill[i] = target[i]
+            total += target[i]
+            negative |= target[i] < 0
+        if negative or not abs(total - 1) < 1e-14:  # Most targets need not wait for a division.
+            if negative or not 1e-300 < total < math.inf:
+                raise ValueError("a target's prices must be finite, not negative and not all zero")
+            normalise(self.fill)
+        cost = self.reach()
+        copy(self.purchase, self.bundle)
+        self.bill(cost, 0.0)
+        self.pending = self.size > SMALLEST_MOVE * self.liquidity
+
+    @compiled
+    def move_to_fill(self) -> None:
+        """Stand where the pending order ends."""
+        copy(self.fill, self.prices)
+        copy(self.fill_dual, self.dual)
+        if len(self.state):
+            copy(self.next_state, self.state)
+            self.level, self.liquidity = self.next_level, self.next_liquidity
+
+    @compiled
+    def bill(self, cost: float, sets: float) -> None:
+        """A complete set costs exactly 1, and the fee is a share of the purchase alone."""
+        self.fee = self.fee_rate * cost
+        self.cost = cost + self.fee + sets
+        self.pending = True
+
+    def __init__(self, prices: Floats, dual: Floats, **fields: Any) -> None:
+        bundle, purchase, fill, fill_dual, scratch = np.zeros((5, len(prices)))
+        super().__init__(
+            outcomes=len(prices),
+            prices=prices,
+            dual=dual,
+            bundle=bundle,
+            purchase=purchase,
+            fill=fill,
+            fill_dual=fill_dual,
+            scratch=scratch,
+            tradables=_EVERY_OUTCOME,
+            **fields,
+        )
+
+
+class Tradables(Struct):
+    """What traders may buy. With no `units`, that is each outcome."""
+
+    units: Matrix  # Each security's payoffs, scaled to run from 0 to 1.
+    restricted: bool  # Some bundles cannot be made from the securities.
+
+    @virtual
+    def confine(self, book: Curve) -> None:
+        """Replace the pending order by the nearest that the securities can make."""
+
+    @compiled
+    def count(self, outcomes: int) -> int:
+        return len(self.units) if len(self.units) else outcomes
+
+    @compiled
+    def add(self, item: int, amount: float, bundle: Floats) -> None:
+        """Add an amount of one item on offer to `bundle`."""
+        if not len(self.units):
+            bundle[item] += amount
+            return
+        for i in range(len(bundle)):
+            bundle[i] += amount * self.units[item, i]
+
+
+_EVERY_OUTCOME = Tradables()

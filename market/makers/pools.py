@@ -1,0 +1,135 @@
+"""The makers that keep a product of pools constant."""
+
+import math
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from ..native import Floats, compiled
+from ..parts import NonNegative, Share
+from ..simplex import dot, softmax
+from .curve import Curve
+from .curves import drop_sets
+from .differenced import Differenced
+from .maker import Maker
+
+
+class ConstantProduct(Maker):
+    """Keeps Π pool_i^w_i constant, as Gnosis and Manifold do. It loses less than `liquidity`."""
+
+    style: Literal["gnosis", "manifold"] = "gnosis"
+    """How it opens at an uneven prior: Gnosis shrinks the likelier pools, Manifold sets w."""
+
+    def curve(self, prior: Floats) -> Curve:
+        if self.style == "manifold":
+            return _pools(prior, np.full(len(prior), self.liquidity), prior)
+        return _pools(
+            prior, self.liquidity * prior.min() / prior, np.full(len(prior), 1 / len(prior))
+        )
+
+    def loss_bound(self, prior: Floats) -> float | None:
+        return self.liquidity
+
+
+class ProfitCharging(Maker):
+    """Othman and Sandholm's maker: it charges for volume, and deepens with it.
+
+    It is a constant-product maker with pools of L √(1 + growth · s/L) after a volume of s shares,
+    which also keeps `markup` a share. It loses less than L, its `liquidity`.
+    """
+
+    convex: ClassVar[bool] = False
+
+    growth: Annotated[NonNegative, Field(le=100)] = 0.1
+    """How fast volume adds depth."""
+    markup: Share = 0.01
+    """What it keeps for each share traded."""
+
+    def curve(self, prior: Floats) -> Curve:
+        book = _pools(prior, np.full(len(prior), self.liquidity), prior)
+        book.growth, book.markup = self.growth, self.markup
+        return book
+
+    def loss_bound(self, prior: Floats) -> float | None:
+        return self.liquidity
+
+
+class Pools(Differenced):
+    """`state` is the pools r, with Σ w_i ln r_i held fixed; `level` is the volume so far."""
+
+    weights: Floats
+    log_weights: Floats
+    invariant: float
+    opening_liquidity: float
+    growth: float
+    markup: float
+
+    @compiled
+    def deepen(self, volume: float) -> float:
+        """The invariant once `volume` more has traded."""
+        self.next_level = self.level + volume
+        grown = math.log1p(self.growth * self.next_level / self.opening_liquidity) / 2
+        self.next_liquidity = self.opening_liquidity * math.exp(grown)
+        return self.invariant + grown
+
+    @compiled
+    def charge(self, scale: float) -> float:
+        """Paying c leaves pools r + c − x. Newton's method finds the log of the smallest."""
+        gaps, volume, least = self.next_state, 0.0, math.inf
+        for i in range(self.outcomes):
+            gaps[i] = self.state[i] - scale * self.purchase[i]
+            volume, least = volume + scale * self.purchase[i], min(least, gaps[i])
+        invariant = self.deepen(volume)
+        guess = least + scale * dot(self.prices, self.purchase)
+        log_pool = math.log(guess if guess > 0 else self.next_liquidity)
+        for _ in range(200):
+            pool, excess, slope = math.exp(log_pool), -invariant, 0.0
+            for i in range(self.outcomes):
+                gap = gaps[i] - least
+                self.fill_dual[i] = math.log(pool + gap) if gap > 0 else log_pool
+                excess += self.weights[i] * self.fill_dual[i]
+                slope += self.weights[i] * (pool / (pool + gap) if gap > 0 else 1.0)
+            log_pool -= max(excess / slope, -30.0)
+            if abs(excess / slope) < 1e-13 * (1 + abs(log_pool)):
+                break
+        pool = math.exp(log_pool)
+        for i in range(self.outcomes):
+            self.next_state[i] = pool + (gaps[i] - least)
+            self.fill_dual[i] = self.log_weights[i] - self.fill_dual[i]
+        softmax(self.fill_dual, self.fill)
+        return pool - least + self.markup * volume
+
+    @compiled
+    def reach(self) -> float:
+        """Pools ∝ w/target, on the invariant. That depends on the volume, so repeat until it rests."""
+        volume = 0.0
+        for i in range(self.outcomes):
+            # A price of zero takes infinitely many shares.
+            target = max(self.fill[i], min(self.prices[i], 1e-9), 1e-280)
+            self.fill_dual[i] = self.log_weights[i] - math.log(target)
+        for _ in range(200):
+            shift = self.deepen(volume) - dot(self.weights, self.fill_dual)
+            for i in range(self.outcomes):
+                self.purchase[i] = self.state[i] - math.exp(self.fill_dual[i] + shift)
+            drop_sets(self)
+            before, volume = volume, 0.0
+            for i in range(self.outcomes):
+                volume += self.purchase[i]
+            if self.growth == 0 or abs(volume - before) <= 1e-12 * volume:
+                break
+        return self.price()
+
+
+def _pools(prior: Floats, pools: Floats, weights: Floats) -> Pools:
+    return Pools(
+        prior.copy(),
+        np.log(prior),
+        liquidity=pools.max(),
+        opening_liquidity=pools.max(),
+        state=pools,
+        next_state=pools.copy(),
+        weights=weights,
+        log_weights=np.log(weights),
+        invariant=weights @ np.log(pools),
+    )

@@ -1,6 +1,7 @@
 """Beliefs, schedules, strategies and networks; the trader and market-maker agents on SimPy."""
 
-from ..market.native import Floats, compiled
+from ..market.native import Array, Floats, compiled
+from .controls import Controls
 from .traders.behaviour import TraderError
 from .traders.beliefs import Belief, Dirichlet, Fixed, NoisySignal, Sampled
 from .traders.biases import Anchored, Biased
@@ -39,6 +40,7 @@ __all__ = [
     "Alternating",
     "Anchored",
     "Arbitrageur",
+    "Array",
     "Bayesian",
     "Belief",
     "Biased",
@@ -47,6 +49,7 @@ __all__ = [
     "Choice",
     "CocobBettor",
     "Contrarian",
+    "Controls",
     "Cyclic",
     "Dirichlet",
     "Drawn",

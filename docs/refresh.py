@@ -37,13 +37,13 @@ def table(header, rows):
 
 def key_table(model, but=()):
     rows = [key for key in keys(model) if key not in but]
-    return [table(["key", "default", "meaning"], rows)] * bool(rows)
+    return [table(["key", "default", "meaning"], rows)] if rows else []
 
 
 def plot_row(name):
     first, *rest = inspect.signature(draw := getattr(plots, name)).parameters.values()
     keywords = ", ".join(f"`{p.name}`" for p in rest if p.kind is p.KEYWORD_ONLY)
-    return name, f"a {first.name}" * (name != "save"), keywords, headline(draw)
+    return name, "" if name == "save" else f"a {first.name}", keywords, headline(draw)
 
 
 def sections():

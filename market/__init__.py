@@ -7,7 +7,7 @@ from .learning.descent import MirrorDescent
 from .learning.experts import BettingExperts
 from .learning.learners import Learner
 from .learning.predictors import Last, Mean, MovingAverage, Predictor, Seasonal
-from .ledger import Account
+from .ledger import Position
 from .makers.contract import check_maker
 from .makers.curve import Curve
 from .makers.custom import CostFunction
@@ -17,11 +17,14 @@ from .makers.lmsr import Lmsr, Quadratic
 from .makers.ls_lmsr import LsLmsr
 from .makers.maker import Maker
 from .makers.pools import ConstantProduct, ProfitCharging
+from .order import Fill, Order
 from .parts import InputError
 from .securities import Securities
 
 Book = Curve
 """What a hook is given as `market`, for annotations."""
+Account = Position
+"""What a strategy is given as `trader`, likewise."""
 
 __all__ = [
     "KT",
@@ -34,6 +37,7 @@ __all__ = [
     "ConstantProduct",
     "CostFunction",
     "Desk",
+    "Fill",
     "Hedged",
     "InputError",
     "Last",
@@ -46,6 +50,7 @@ __all__ = [
     "MirrorDescent",
     "MovingAverage",
     "Optimistic",
+    "Order",
     "Predictor",
     "ProfitCharging",
     "Quadratic",

@@ -1,4 +1,4 @@
-"""Accounts. The ledger, not the trader, sees to it that nobody can owe money."""
+"""Wallets and positions. The ledger, not the trader, sees to it that nobody can owe money."""
 
 import math
 from typing import ClassVar
@@ -8,23 +8,48 @@ from .native import Floats, Struct, compiled, inline, reduction
 from .simplex import copy
 
 
-class Account(Struct):
-    """Cash, and shares in one market. Cash plus shares is never negative in any outcome.
+class Wallet(Struct):
+    """A trader's cash, whichever market it is spent in."""
+
+    known_as: ClassVar[str] = "trader.wallet"
+
+    cash: float
+    dust: float  # What rounding took from `cash`. Carrying it means that no trade is free.
+
+    @compiled
+    def cash_after(self, change: float) -> float:
+        return self.cash + (change + self.dust)
+
+    @compiled
+    def add(self, change: float) -> None:
+        change += self.dust
+        cash = max(self.cash + change, 0.0)
+        self.cash, self.dust = cash, change - (cash - self.cash)
+
+
+class Position(Struct):
+    """Shares in one market, bought from one wallet. Cash plus shares is never negative.
 
     Complete sets turn into cash at once, so the smallest holding is always zero.
     """
 
     known_as: ClassVar[str] = "trader"
     offered: ClassVar[tuple[str, ...]] = ("afford",)
+    borrowed: ClassVar[dict[str, str]] = {"cash": "wallet"}
 
-    cash: float
-    dust: float  # What rounding took from `cash`. Carrying it means that no trade is free.
+    wallet: Wallet
+    number: int  # Its holder's, as a party to a fill.
+    paid: float  # What the shares cost, net of sales.
     shares: Floats
+
+    @property
+    def cash(self) -> float:
+        return self.wallet.cash
 
     @compiled
     def cash_after(self, bundle: Floats, cost: float) -> float:
         """The cash that would be left, complete sets included. Negative means insolvent."""
-        return self.cash + (complete_sets(self.shares, bundle) - cost + self.dust)
+        return self.wallet.cash_after(complete_sets(self.shares, bundle) - cost)
 
     @compiled
     def most_held_after(self, bundle: Floats) -> float:
@@ -36,16 +61,14 @@ class Account(Struct):
 
     @compiled
     def post(self, bundle: Floats, cost: float) -> bool:
-        """Book a trade if the account can bear it, and say whether it could."""
+        """Book a trade if the wallet can bear it, and say whether it could."""
         if len(bundle) != len(self.shares):
             raise ValueError("a bundle needs one entry for each outcome")
         sets = complete_sets(self.shares, bundle)
-        change = sets - cost + self.dust
-        cash = self.cash + change
-        if not cash >= 0:
+        if not self.wallet.cash_after(sets - cost) >= 0:
             return False
-        self.dust = change - (cash - self.cash)
-        self.cash = cash
+        self.wallet.add(sets - cost)
+        self.paid += cost - sets
         for i in range(len(bundle)):
             self.shares[i] = self.shares[i] + bundle[i] - sets
         return True
@@ -71,16 +94,16 @@ class Account(Struct):
             # An order is often too large by a rounding error, or else the trader has nothing left.
             size = 0.5e-12 if attempt == 0 else (low + high) / 2
         order_scaled(market, market.scratch, low)
-        market.pending = low > 0 and market.size > 1e-9 * market.liquidity
+        market.drop_if_negligible()
 
     @compiled
-    def settle(self, outcome: int) -> None:
-        """Pay 1 for each share of `outcome`, and cancel the rest."""
-        change = self.shares[outcome] + self.dust
-        cash = max(self.cash + change, 0.0)
-        self.cash, self.dust = cash, change - (cash - self.cash)
-        for i in range(len(self.shares)):
+    def settle(self, payout: Floats) -> None:
+        """Turn the shares into cash, at this much for a share of each outcome."""
+        worth = 0.0
+        for i in range(len(payout)):
+            worth += self.shares[i] * payout[i]
             self.shares[i] = 0.0
+        self.wallet.add(worth)
 
 
 @reduction

@@ -129,7 +129,7 @@ class _IncompleteTradables(Tradables):
             for i in range(len(row)):
                 book.scratch[i] += amount * row[i]
         book.order(book.scratch)
-        book.pending = book.size > 1e-9 * book.liquidity
+        book.drop_if_negligible()
 
     @compiled
     def inner(self, book: Curve, left: Floats, right: Floats) -> float:

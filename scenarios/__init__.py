@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .running import run
     from .scenario import Market, Scenario
     from .settings import change
+    from .simulation import Simulation
     from .stressing import stress
     from .studies import Range, compare, rerun, sweep, tune
 
@@ -21,6 +22,7 @@ __all__ = [
     "Market",
     "Range",
     "Scenario",
+    "Simulation",
     "Table",
     "change",
     "compare",
@@ -45,6 +47,7 @@ _HOMES = {
     "reproducing": ("reproduce",),
     "running": ("run",),
     "scenario": ("Market", "Scenario"),
+    "simulation": ("Simulation",),
     "stressing": ("stress",),
     "settings": ("change",),
     "studies": ("Range", "compare", "rerun", "sweep", "tune"),

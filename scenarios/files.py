@@ -12,8 +12,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..agents.traders.population import PROCESSES
 from ..market.parts import InputError, Model, suggest
+from ..market.processes import PROCESSES
 from .scenario import Scenario
 from .settings import change
 

@@ -12,10 +12,13 @@ from ..analysis import Result, Study
 from ..analysis.figures.per_market import Tally, Terms, markets_table, scores, with_figures
 from ..analysis.results.recorder import tape_table, weights_table
 from ..market import InputError, Lmsr, Maker
-from ..market.desk import Fills, Till
+from ..market.ledger import Position, Wallet
 from ..market.makers.matching import Choice, Matching, as_deep, as_maker, names_of, sets_liquidity
 from ..market.native import Floats, Matrix
+from ..market.order import Fills
+from ..market.question import Resolution
 from ..market.simplex import opening_prices
+from ..market.venue import Venue
 from .logs import Log, read_log
 from .progress import progress_bar
 
@@ -102,7 +105,9 @@ def _check(log: Log, mode: str, budget: float | None) -> None:
     if mode not in ("bundles", "prices"):
         raise InputError(f"the mode is bundles or prices, not {mode!r}")
     if getattr(log, mode) is None:
-        hint = "; --log-liquidity recovers an LMSR's" * (log.account.get("format") == "prices")
+        hint = ""
+        if log.account.get("format") == "prices":
+            hint = "; --log-liquidity recovers an LMSR's"
         raise InputError(f"this log cannot be replayed by its {mode}: {log.lacking}{hint}")
     if budget is not None and (mode == "bundles" or not budget > 0):
         raise InputError(f"a budget is for prices mode, and must be above 0; it is {budget}")
@@ -131,49 +136,57 @@ def _replay(
     log: Log, maker_in: Callable[[int], Maker], mode: Mode, budget: float | None, openings: Matrix
 ) -> dict[str, pl.DataFrame]:
     rows, width = len(log.times), len(log.outcomes)
-    fills = Fills(np.empty(rows), np.empty(rows), np.empty((rows, width)))
+    fills = Fills(np.empty(rows), np.zeros(rows), np.empty((rows, width)))
     pushing = mode == "prices"
     bundles: Any = np.empty((rows, width)) if pushing else log.bundles
     allowances = _allowances(log, openings) if pushing else np.empty(0)
     targets = log.targets(openings) if pushing else np.empty(0)
-    tallies, books, batch = [], [], 1 + 2**16 // width
+    pusher = Position(wallet=Wallet(), shares=np.zeros(width))
+    tallies, curves, batch = [], [], 1 + 2**16 // width
     endings = log.markets.select(k for k in ("outcome", "payout", "void") if k in log.markets)
     with progress_bar("Replaying", rows) as progress:
         for market, ending in enumerate(endings.iter_rows(named=True)):
             own = maker_in(market)
             prior = opening_prices(width, openings[market])
-            book, (first, stop) = own.book(prior), log.bounds[market : market + 2].tolist()
-            desk, bound = Till(book), own.loss_bound(prior)
+            curve, (first, stop) = own.quoting(prior), log.bounds[market : market + 2].tolist()
+            venue, bound = Venue(curve), own.loss_bound(prior)
             tally = Tally(
-                Terms(book.prices.copy(), book.liquidity, bound, euclidean=book.euclidean, **ending)
+                Terms(
+                    curve.prices.copy(),
+                    curve.liquidity,
+                    bound,
+                    curve.euclidean,
+                    Resolution(**ending),
+                )
             )
             for start in range(first, stop, batch):  # Each batch is tallied while it is in cache.
                 span = slice(start, min(start + batch, stop))
                 page = [bundles[span], *(column[span] for column in fills)]
+                venue.tape.write_into(Fills(*page[1:]))
                 if pushing:
                     budgets = (
                         np.full(len(page[0]), budget)
                         if budget
                         else own.liquidity * allowances[span]
                     )
-                    desk.push(targets[span], budgets, *page)
+                    venue.push(pusher, targets[span], budgets, page[0])
                     traded = ~np.isnan(page[1])
                     page = [column.compress(traded, axis=0) for column in page]
                 else:
-                    desk.run(*page)
+                    venue.sell(page[0])
                 tally.add(dict(zip(("bundle", "cost", "fee", "prices"), page, strict=True)))
                 if progress:
                     progress(span.stop)
             tallies.append(tally)
             if getattr(own, "record_weights", False):
-                books.append(book)
+                curves.append(curve)
     page = {"time": log.times, "cost": fills.costs, "fee": fills.fees, "bundle": bundles}
     page |= {"prices": fills.prices} | ({} if log.prices is None else {"logged": log.prices})
     tape = tape_table(page, np.arange(len(tallies), dtype=np.int32).repeat(np.diff(log.bounds)))
     tape = tape if log.traders is None else tape.with_columns(trader=log.traders)
     tape = tape.filter(pl.col("cost").is_not_nan()) if pushing else tape
     markets = with_figures(markets_table([tally.terms for tally in tallies], {}), tallies)
-    return {"markets": _with_log(markets, log, tallies), "trades": tape} | weights_table(books)
+    return {"markets": _with_log(markets, log, tallies), "trades": tape} | weights_table(curves)
 
 
 def _with_log(markets: pl.DataFrame, log: Log, tallies: list[Tally]) -> pl.DataFrame:
@@ -183,5 +196,5 @@ def _with_log(markets: pl.DataFrame, log: Log, tallies: list[Tally]) -> pl.DataF
     closes = log.prices[log.bounds[1:] - 1]
     return markets.with_columns(
         logged_prices=pl.when(pl.Series(~np.isnan(closes[:, 0]))).then(pl.Series(closes)),
-        logged_brier=scores(closes, np.array([tally.scan.paid for tally in tallies]))["brier"],
+        logged_brier=scores(closes, np.array([tally.running.paid for tally in tallies]))["brier"],
     )

@@ -23,6 +23,7 @@ from ..market.parts import (
     plain,
     position,
 )
+from ..market.question import Question
 from ..market.simplex import opening_prices
 from . import from_files  # noqa: F401 - defines the kinds that read files.
 
@@ -91,6 +92,10 @@ class Market(Model):
     def opening(self) -> Floats:
         return opening_prices(len(self.names), self.prior or None)
 
+    @property
+    def question(self) -> Question:
+        return Question(self.names, self.opening, self.traded)
+
 
 class Carry(Model):
     """What passes from one round to the next."""
@@ -150,6 +155,8 @@ class Scenario(Model):
         kellys = (type(g.strategy) is Kelly and not (g.process or g.flow) for g in self.traders)
         if self.auction and (not all(kellys) or self.market.traded):
             raise ValueError("auction: it clears kelly traders only, and no securities")
+        if self.auction and self.maker.process:
+            raise ValueError("auction: it has no maker, so remove maker.process")
         for key, vector in _per_outcome(self, ""):
             if len(vector) != outcomes:
                 raise ValueError(f"{key}: has {len(vector)} entries for {outcomes} outcomes")

@@ -15,6 +15,7 @@ from oddsmith.analysis.figures.summary_keys import KEYS
 from oddsmith.market import Optimistic
 from oddsmith.scenarios import (
     Market,
+    Simulation,
     compare,
     load,
     read_log,
@@ -75,7 +76,10 @@ def test_the_reference_has_every_column_and_no_other():
     trade = {"timestamp": 1_700_000_000, "side": "BUY", "size": 1.0, "price": 0.5, "title": "?"}
     trade |= {"outcomeIndex": 0, "asset": "1", "transactionHash": "a"}
     log = pl.DataFrame([trade | {"conditionId": name, "outcome": name} for name in ("Ann", "Bob")])
+    requoted = Simulation(scenario())
+    requoted.maker.set_liquidity(50)
     results = [
+        requoted.finish(),
         *(run(load(name)) for name in ("echo-chambers", "regimes")),
         run(scenario(market=Market(events=["a"]))),
         replay(read_log(log, outcome={"Ann": "void", "Bob": 0.3})),

@@ -27,7 +27,7 @@ from oddsmith.agents import (
 from oddsmith.analysis.results.recorder import Recorder
 from oddsmith.market import Lmsr, Optimistic, Tracking
 from oddsmith.scenarios import Market, run
-from oddsmith.scenarios.simulation import Simulation
+from oddsmith.scenarios.rounds import Rounds
 
 
 def dip_buyer(env, me):
@@ -214,7 +214,7 @@ def test_a_finished_run_is_freed():
     del result
     gc.collect()
     assert reference() is None
-    assert not [thing for thing in gc.get_objects() if type(thing) is Simulation]
+    assert not [thing for thing in gc.get_objects() if type(thing) is Rounds]
 
 
 def test_memory_is_flat_over_many_runs():
@@ -245,5 +245,5 @@ def test_a_trader_sees_and_trades_securities():
 def test_progress_is_reported_to_the_end_however_small_the_pages():
     recorder, times = Recorder(False), []
     recorder.page_bytes = 1
-    Simulation(scenario(crowd(count=10), horizon=100)).play(recorder, times.append)
+    Rounds(scenario(crowd(count=10), horizon=100), recorder).advance(math.inf, times.append)
     assert np.diff([0, *times]).max() < 10

@@ -35,7 +35,7 @@ from oddsmith.agents import (
 from oddsmith.analysis.results.recorder import Recorder
 from oddsmith.market import ConstantProduct, Lmsr, LsLmsr, Quadratic
 from oddsmith.scenarios import Market, run
-from oddsmith.scenarios.simulation import Simulation
+from oddsmith.scenarios.rounds import Rounds
 
 BELIEFS = [(0.1, 0.3, 0.6), (0.6, 0.2, 0.2), (0.3, 0.4, 0.3)]
 THREE = Market(outcomes=3, prior=[0.5, 0.3, 0.2])
@@ -60,11 +60,11 @@ def one_trade(strategy, maker, belief=BELIEFS[0], cash=3.0, shares=(0, 2, 1), ma
     trader = Traders(
         cash=cash, belief=Fixed(probabilities=belief), strategy=strategy, schedule=Once()
     )
-    simulation = Simulation(scenario(trader, market=market, maker=maker))
-    rows = simulation.population.groups[0].rows
-    rows["shares"][0] = shares
-    simulation.play(Recorder(False))
-    return rows["cash"][0] + rows["shares"][0], simulation.books[0].prices
+    rounds = Rounds(scenario(trader, market=market, maker=maker), Recorder(False))
+    group = rounds.population.groups[0]
+    group.rows["shares"][0] = shares
+    rounds.advance(math.inf)
+    return group.wallets["cash"][0] + group.rows["shares"][0], rounds.maker.venue.curve.prices
 
 
 @pytest.mark.parametrize(

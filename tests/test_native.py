@@ -80,7 +80,7 @@ def test_a_struct_keeps_alive_what_it_points_at_and_no_longer():
 
 
 def test_whatever_is_read_from_a_row_keeps_the_rows_alive():
-    rows = Rows(sample(), 3, {"vector": 2})
+    rows = Rows(sample(), 3, {"vector": (2,)})
     rows["vector"][1] = 4, 5
     vector, alive = rows.at(1).vector, weakref.ref(rows)
     with pytest.raises(TypeError, match="cannot be copied"):

@@ -210,8 +210,8 @@ def test_a_process_cannot_trade_after_the_close():
         yield env.timeout(1)
 
     run(scenario(Traders(process=keeper)))
-    with pytest.raises(ValueError, match="closed"):
-        kept[0].buy(0, 1)
+    assert not kept[0].buy(0, 1)
+    assert (kept[0].refusal, kept[0].cash) == ("market closed", 1000)
 
 
 def sure(strategy, **changes):

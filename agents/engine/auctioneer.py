@@ -7,23 +7,24 @@ from ...market.makers.curve import Curve
 from ..traders.population import Population
 
 
-def clear(population: Population, book: Curve, time: float) -> dict[str, np.ndarray]:
+def clear(population: Population, curve: Curve, time: float) -> dict[str, np.ndarray]:
     """Trade everyone to their Kelly holdings at one price, and return the tape."""
     fractions = population.join(
         lambda g: np.broadcast_to(
             g.setup.under("strategy").number(g.spec.strategy, "fraction"), len(g.rows)
         )
     )
-    cash = population.column("cash")
-    holdings = np.repeat(cash[:, None], book.outcomes, axis=1)
+    cash = population.cash()
+    holdings = np.repeat(cash[:, None], curve.outcomes, axis=1)
     if cash @ fractions > 0:
-        book.prices[:], holdings = call_auction(population.column("belief"), cash, fractions)
+        curve.prices[:], holdings = call_auction(population.column("belief"), cash, fractions)
     left = holdings.min(axis=1)
     bundles = holdings - left[:, None]
     traded = bundles.max(axis=1) > 0
     for group in population.groups:
         rows, own = group.rows, group.span
-        rows["cash"], rows["trades"] = left[own], rows["trades"] + traded[own]
+        group.wallets["cash"], rows["paid"] = left[own], (cash - left)[own]
+        rows["trades"] += traded[own]
         rows["shares"][:] = bundles[own]
     count = int(traded.sum())
     return {
@@ -32,5 +33,5 @@ def clear(population: Population, book: Curve, time: float) -> dict[str, np.ndar
         "cost": (cash - left)[traded],
         "fee": np.zeros(count),
         "bundle": bundles[traded],
-        "prices": np.tile(book.prices, (count, 1)),
+        "prices": np.tile(curve.prices, (count, 1)),
     }

@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 import simpy
+from simpy.events import URGENT
 
 from ..traders.schedules import MAX_WAKEUPS_AT_ONCE, snap
 
@@ -29,6 +30,14 @@ class Clock(simpy.Environment):
         event._ok, event._value = True, value
         heapq.heappush(self._queue, (time, priority, next(self._eid), event))  # pyright: ignore
         return event
+
+    def has_process_to_start(self) -> bool:
+        """SimPy starts a new process by an urgent event, before any other of that instant."""
+        return bool(self._queue) and self._queue[0][:2] == (self._now, URGENT)
+
+    def skip_to(self, time: float) -> None:
+        """Move on to a time before which nothing is due."""
+        self._now = time
 
     def _checked_timeout(self, delay: float = 0.0, value: Any = None) -> simpy.Event:
         # SimPy would take a NaN, and then run its clock backwards.

@@ -2,14 +2,18 @@
 
 import math
 
-from ...market.native import Floats, Ints, Struct, compiled, prefetch, view
+import numpy as np
+
+from ...market.native import Floats, Ints, Matrix, Struct, compiled, prefetch, view
+from ...market.order import FILLED, POSITION_LIMIT, REASONS, TOO_LATE
 from ...market.simplex import copy
-from ..exchange import FILLED, POSITION_LIMIT, TOO_LATE, Exchange
+from ...market.venue import Venue
+from ..traders.population import Population
 from ..traders.schedules import snap
 from ..traders.trader import Trader
 from ..world.state import WorldState
 from .queues import Calendar, Heap
-from .transit import Transit
+from .transit import Couriers, Transit
 
 # An event's code is its trader's number, then the slot of an order in flight or WAKE. At one
 # instant, events happen in the order of their codes.
@@ -19,7 +23,7 @@ DONE, PAUSED, CALENDAR_FULL = range(3)
 
 
 class EventLoop(Struct):
-    exchange: Exchange
+    venue: Venue
     world: WorldState
     traders: Ints  # Addresses.
     calendar: Calendar
@@ -28,6 +32,8 @@ class EventLoop(Struct):
     acting: int  # Whom an error is blamed on.
 
     transit: Transit
+    refusals: Matrix  # Groups × reasons.
+    passes: Ints  # For each group, the wake-ups that led to no order.
 
     # No price can have moved further than the odometer has, so a watcher is only asked again
     # when the odometer has used up their slack.
@@ -38,15 +44,16 @@ class EventLoop(Struct):
     @compiled
     def open(self, first: int, stop: int, fresh_beliefs: bool) -> None:
         """Get these traders ready for a market."""
-        book, world = self.exchange.book, self.world
+        curve, world = self.venue.curve, self.world
         for number in range(first, stop):
             self.acting = number
             trader = view(Trader, self.traders[number])
+            trader.paid = 0.0
             if fresh_beliefs:
                 copy(world.prior, trader.belief)
                 trader.believer.start(world)
             trader.schedule.start(world)
-            trader.strategy.start(trader, book)
+            trader.strategy.start(trader, curve)
             trader.schedule.repeats = 0
             if trader.reacts:
                 self.watch(trader)
@@ -86,8 +93,7 @@ class EventLoop(Struct):
 
     @compiled
     def is_full(self) -> bool:
-        exchange = self.exchange
-        return exchange.rows == len(exchange.times) or self.transit.free == 0
+        return self.venue.tape.is_full() or self.transit.free == 0
 
     @compiled
     def look_ahead(self) -> None:
@@ -98,6 +104,7 @@ class EventLoop(Struct):
             for line in range(0, 192, 64):
                 prefetch(self.traders[numbers[at + 7]] + line)
             next_up = view(Trader, self.traders[numbers[at + 3]])
+            prefetch(next_up.wallet.address)
             prefetch(next_up.strategy.address)
             prefetch(next_up.strategy.address + 48)
             for line in range(0, min(128 + 8 * len(next_up.belief), 384), 64):
@@ -108,64 +115,68 @@ class EventLoop(Struct):
     def handle(self, time: float, code: int) -> None:
         """A trader wakes and acts, or their order arrives."""
         self.now, self.acting = time, code >> SLOT_BITS
-        book, slot, most = self.exchange.book, code & WAKE, math.inf
+        curve, slot, most = self.venue.curve, code & WAKE, math.inf
         trader = view(Trader, self.traders[self.acting])
         if slot == WAKE:
-            book.pending = False
-            trader.think(book, self.world, time)
+            curve.pending = False
+            trader.think(curve, self.world, time)
             if trader.latency > 0:
-                self.transit.anticipate(trader, book)
-            trader.strategy.act(trader, book, time)
-            if book.pending:
-                book.tradables.confine(book)
-            if not book.pending:
-                self.exchange.passes[trader.group] += 1
+                self.transit.anticipate(trader, curve)
+            trader.strategy.act(trader, curve, time)
+            if curve.pending:
+                curve.tradables.confine(curve)
+            if not curve.pending:
+                self.passes[trader.group] += 1
             if trader.latency > 0:
-                self.transit.recall(trader, book)
+                self.transit.recall(trader, curve)
                 self.send(trader, time)
         else:
-            most = self.transit.deliver(trader, book, slot)
-            if not book.pending:
-                self.exchange.refuse(trader, POSITION_LIMIT)
-        if book.pending:
+            most = self.transit.deliver(trader, curve, slot)
+            if not curve.pending:
+                self.refusals[trader.group, POSITION_LIMIT] += 1
+        if curve.pending:
             self.submit(trader, time, most)
         if trader.reacts and slot == WAKE:
             self.watch(trader)
 
     @compiled
     def send(self, trader: Trader, time: float) -> None:
-        book, horizon = self.exchange.book, self.world.horizon
+        curve, horizon = self.venue.curve, self.world.horizon
         arrival = snap(time + trader.latency, time, horizon)
-        if book.pending and arrival > horizon:
-            self.exchange.refuse(trader, TOO_LATE)
-        elif book.pending:
-            self.queue.push(arrival, trader.number << SLOT_BITS | self.transit.take(trader, book))
-        book.pending = False
+        if curve.pending and arrival > horizon:
+            self.refusals[trader.group, TOO_LATE] += 1
+        elif curve.pending:
+            self.queue.push(arrival, trader.number << SLOT_BITS | self.transit.take(trader, curve))
+        curve.pending = False
 
     @compiled
     def submit(self, trader: Trader, time: float, most: float) -> int:
-        """Hand the pending order to the maker, and tell the watchers if it fills."""
-        verdict = self.exchange.execute(trader, time, most)
-        if verdict == FILLED and len(self.last_prices):
+        """Hand the pending order to the venue, and tell the watchers if it fills."""
+        verdict = self.venue.execute(trader, time, most)
+        if verdict != FILLED:
+            self.refusals[trader.group, verdict] += 1
+            return verdict
+        trader.trades += 1
+        if len(self.last_prices):
             self.alert_watchers(time)
         return verdict
 
     @compiled
     def watch(self, trader: Trader) -> None:
-        trader.schedule.mark(self.exchange.book)
+        trader.schedule.mark(self.venue.curve)
         self.watchers.push(self.odometer, trader.number)
 
     @compiled
     def alert_watchers(self, time: float) -> None:
-        book, move = self.exchange.book, 0.0
-        for i in range(book.outcomes):
-            move = max(move, abs(book.prices[i] - self.last_prices[i]))
-            self.last_prices[i] = book.prices[i]
+        curve, move = self.venue.curve, 0.0
+        for i in range(curve.outcomes):
+            move = max(move, abs(curve.prices[i] - self.last_prices[i]))
+            self.last_prices[i] = curve.prices[i]
         self.odometer += move
         while self.watchers.size and self.watchers.keys[0] < self.odometer:
             self.acting = self.watchers.pop()
             trader = view(Trader, self.traders[self.acting])
-            slack = trader.schedule.slack(book)
+            slack = trader.schedule.slack(curve)
             if slack > 0:
                 self.watchers.push(self.odometer + slack, self.acting)
                 continue
@@ -189,12 +200,45 @@ class EventLoop(Struct):
                     weighted[i] += trader.belief[i] * cash[number]
 
     @compiled
-    def settle(self, first: int, stop: int, learn: bool) -> None:
+    def settle(self, first: int, stop: int, payout: Floats, learn: bool) -> None:
         """Pay these traders out."""
         for number in range(first, stop):
             self.acting = number
             trader = view(Trader, self.traders[number])
-            trader.settle(self.world.outcome)
+            trader.settle(payout)
             if learn:
                 trader.believer.settle(self.world)
                 trader.strategy.settle(trader, self.world)
+
+
+def assemble(venue: Venue, world: WorldState, population: Population, wakeups: float) -> EventLoop:
+    """A loop with room for these traders, who are expected to wake so many times."""
+    count, groups = population.count, population.groups
+    # Each window costs a pass over all traders, so it should hold several wake-ups for each.
+    target = min(max(4 * count, 4096), max(count, 2**18))
+    calendar = Calendar(
+        world=world,
+        schedules=population.join(lambda group: group.rows["schedule"].addresses),
+        upcoming=np.full(count, math.inf),
+        target=target,
+        width=world.horizon * min(target / max(wakeups, 1), 1),
+        end=-1.0,
+    )
+    calendar.resize(int(min(target, wakeups) * 1.3) + 64)
+    has_latency = any(group.spec.latency != 0 for group in groups)
+    loop = EventLoop(
+        venue=venue,
+        world=world,
+        traders=population.addresses,
+        calendar=calendar,
+        queue=Heap(),
+        watchers=Heap(),
+        transit=Couriers(count, venue.curve) if has_latency else Transit(free=1),
+        refusals=np.zeros((len(groups), len(REASONS))),
+        passes=np.zeros(len(groups)),
+    )
+    if watching := sum(group.spec.count for group in groups if group.reacts):
+        loop.queue.resize(watching)
+        loop.watchers.resize(watching)
+        loop.last_prices = venue.curve.prices.copy()
+    return loop

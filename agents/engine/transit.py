@@ -16,20 +16,20 @@ class Transit(Struct):
     free_slots: Ints
 
     @virtual
-    def anticipate(self, trader: Trader, book: Curve) -> None:
+    def anticipate(self, trader: Trader, curve: Curve) -> None:
         """Show the trader the market and their account as if their orders in flight had filled."""
 
     @virtual
-    def recall(self, trader: Trader, book: Curve) -> None:
+    def recall(self, trader: Trader, curve: Curve) -> None:
         """Undo `anticipate`. The pending order stays as it was priced."""
 
     @virtual
-    def take(self, trader: Trader, book: Curve) -> int:
+    def take(self, trader: Trader, curve: Curve) -> int:
         """Put the pending order on its way, and return its slot."""
         ...
 
     @virtual
-    def deliver(self, trader: Trader, book: Curve, slot: int) -> float:
+    def deliver(self, trader: Trader, curve: Curve, slot: int) -> float:
         """Make an order pending again, if the position limit allows. Returns the most it may cost."""
         ...
 
@@ -49,72 +49,72 @@ class Couriers(Transit):
     real_level: float
     real_liquidity: float
 
-    def __init__(self, traders: int, book: Curve) -> None:
+    def __init__(self, traders: int, curve: Curve) -> None:
         super().__init__(
-            flights=np.empty((0, book.outcomes + 1)),
-            underway=np.zeros((traders, book.outcomes)),
+            flights=np.empty((0, curve.outcomes + 1)),
+            underway=np.zeros((traders, curve.outcomes)),
             counts=np.zeros(traders, np.int64),
-            real=np.empty((4, book.outcomes)),
+            real=np.empty((4, curve.outcomes)),
         )
 
     @compiled
-    def anticipate(self, trader: Trader, book: Curve) -> None:
+    def anticipate(self, trader: Trader, curve: Curve) -> None:
         if not self.counts[trader.number]:
             return
         self.real_cash, self.real_level, self.real_liquidity = (
             trader.cash,
-            book.level,
-            book.liquidity,
+            curve.level,
+            curve.liquidity,
         )
-        copy(book.prices, self.real[0])
-        copy(book.dual, self.real[1])
-        copy(book.state, self.real[2])
+        copy(curve.prices, self.real[0])
+        copy(curve.dual, self.real[1])
+        copy(curve.state, self.real[2])
         copy(trader.shares, self.real[3])
-        book.order(self.underway[trader.number])
-        trader.cash = max(trader.cash_after(book.bundle, book.cost), 0.0)
-        _add(book.bundle, 1.0, trader.shares)
+        curve.order(self.underway[trader.number])
+        trader.wallet.cash = max(trader.cash_after(curve.bundle, curve.cost), 0.0)
+        _add(curve.bundle, 1.0, trader.shares)
         sets = smallest(trader.shares)
-        for i in range(book.outcomes):
+        for i in range(curve.outcomes):
             trader.shares[i] -= sets
-        book.move_to_fill()
-        book.pending = False
+        curve.move_to_fill()
+        curve.pending = False
 
     @compiled
-    def recall(self, trader: Trader, book: Curve) -> None:
+    def recall(self, trader: Trader, curve: Curve) -> None:
         if not self.counts[trader.number]:
             return
-        trader.cash, book.level, book.liquidity = (
+        trader.wallet.cash, curve.level, curve.liquidity = (
             self.real_cash,
             self.real_level,
             self.real_liquidity,
         )
-        copy(self.real[0], book.prices)
-        copy(self.real[1], book.dual)
-        copy(self.real[2, : len(book.state)], book.state)
+        copy(self.real[0], curve.prices)
+        copy(self.real[1], curve.dual)
+        copy(self.real[2, : len(curve.state)], curve.state)
         copy(self.real[3], trader.shares)
 
     @compiled
-    def take(self, trader: Trader, book: Curve) -> int:
+    def take(self, trader: Trader, curve: Curve) -> int:
         self.free -= 1
         slot = self.free_slots[self.free]
-        copy(book.bundle, self.flights[slot])
-        self.flights[slot, -1] = book.cost + trader.price_limit * book.size  # NaN: no limit.
+        copy(curve.bundle, self.flights[slot])
+        self.flights[slot, -1] = curve.cost + trader.price_limit * curve.size  # NaN: no limit.
         self.counts[trader.number] += 1
-        _add(book.bundle, 1.0, self.underway[trader.number])
+        _add(curve.bundle, 1.0, self.underway[trader.number])
         return slot
 
     @compiled
-    def deliver(self, trader: Trader, book: Curve, slot: int) -> float:
-        book.order(self.flights[slot, :-1])
+    def deliver(self, trader: Trader, curve: Curve, slot: int) -> float:
+        curve.order(self.flights[slot, :-1])
         self.free_slots[self.free] = slot
         self.free += 1
         self.counts[trader.number] -= 1
-        _add(book.bundle, -1.0, self.underway[trader.number])
+        _add(curve.bundle, -1.0, self.underway[trader.number])
         if not self.counts[trader.number]:
             fill(self.underway[trader.number], 0.0)  # Rounding leaves a residue.
         # An order that was sized to follow another can pass the limit if that one was refused.
         limit = trader.strategy._most_held * (1 + 1e-12)
-        book.pending = not 0 < limit < trader.most_held_after(book.bundle)
+        curve.pending = not 0 < limit < trader.most_held_after(curve.bundle)
         return self.flights[slot, -1]
 
 

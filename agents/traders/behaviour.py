@@ -10,14 +10,17 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self, get_args, get_ori
 import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
-from ...market.native import Face, Floats, Method, Rows, Struct
-from ...market.native.structs import ARRAYS, SCALARS
+from ...market.native import Array, Face, Floats, Method, Rows, Struct
+from ...market.native.compiling import is_ours
+from ...market.native.structs import ARRAYS, SCALARS, SHAPED
 from ...market.parts import InputError, Model, Part, position
 from ...market.securities import Securities
 from ..randomness import Stream, seed_for
 from .distributions import Distribution, Varying
 
 MAX_WORK = 1e11
+MAX_STATE = 200_000_000
+Dimensions = tuple[tuple[str, int], ...]
 
 
 class TraderError(InputError):
@@ -94,8 +97,9 @@ class Behaviour(Part, abstract=True):
     """A part of a trader. In a hook, `self` is one trader's own copy.
 
     Its keys hold that trader's draws. Annotated names that start with `_` are its state; a
-    `Floats` one starts as a zero for each outcome. When every hook is `@compiled`, the copy is
-    a struct and runs as machine code; otherwise it is a Python object.
+    `Floats` one starts as a zero for each outcome, and an `Array` as a copy of its default. When
+    every hook is `@compiled`, the copy is a struct and runs as machine code; otherwise it is a
+    Python object.
     """
 
     hooks: ClassVar[type[Hooks]]
@@ -114,17 +118,20 @@ class Behaviour(Part, abstract=True):
     def rows(self, setup: Setup) -> Rows[Any]:
         """A copy of this part for each trader of the group."""
         _check_hooks(type(self))
-        layout = _layout(type(self)) if _is_compiled(type(self)) else self.hooks
         values = self._values(setup)
-        vectors = {
-            key: length
+        arrays = self._opening_arrays(values, setup.count)
+        dimensions = tuple((key, array.ndim) for key, array in arrays.items())
+        layout = _layout(type(self), dimensions) if _is_compiled(type(self)) else self.hooks
+        shapes: dict[str, Any] = {
+            key: (length,)
             for key, field in layout.fields.items()
             if field.annotation is Floats
             and isinstance(length := values.get(key, len(setup.outcomes)), int)
         }
+        shapes |= {key: array.shape for key, array in arrays.items() if key in layout.fields}
         shared, own = {}, {}
         for key, value in values.items():
-            if key in layout.fields and key not in vectors:
+            if key in layout.fields and key not in shapes:
                 one = ARRAYS.get(layout.fields[key].annotation, (float, 0))[1]
                 varies = isinstance(value, Rows) or getattr(value, "ndim", 0) > one
                 (own if varies else shared)[key] = value
@@ -134,11 +141,18 @@ class Behaviour(Part, abstract=True):
             raise TraderError(
                 f"{type(self).__name__} cannot be compiled: {_gist(error)}"
             ) from error
+        except AttributeError as error:  # How numba fails on `+=` with an array that is read-only.
+            raise TraderError(
+                f"{type(self).__name__} cannot be compiled. Does it change an array of the market "
+                "or the trader in place, as with += ? Only an order changes shares or prices"
+            ) from error
         copies: dict[int, Self] = {}
         if layout is self.hooks:
             for hook in _own_hooks(type(self)):
                 template.call_back(hook, _dispatch(copies, hook), setup.scene.lookup)
-        rows = Rows(template, setup.count, vectors)
+        rows = Rows(template, setup.count, shapes)
+        for key in arrays.keys() & shapes.keys():
+            rows[key][:] = arrays[key]
         for key, value in own.items():
             rows[key] = value
         states = np.empty(setup.count, np.int64)
@@ -147,7 +161,23 @@ class Behaviour(Part, abstract=True):
         if layout is self.hooks:
             for k, address in enumerate(rows.addresses.tolist()):
                 copies[address] = self._python_copy(values, k, rows.at(k), len(setup.outcomes))
+                for key, array in arrays.items():
+                    setattr(copies[address], key, array.copy())
         return rows
+
+    def _opening_arrays(self, values: dict[str, Any], count: int) -> dict[str, np.ndarray]:
+        """What each trader's `Array` state starts as."""
+        arrays, name = {}, type(self).__name__
+        for key in _array_keys(type(self)):
+            if not np.ndim(values.get(key, 0)) or not key.startswith("_"):
+                raise InputError(
+                    f"{name}.{key} must start with _ and have an array to start from: give it a "
+                    "default, such as np.zeros((3, 4)), or return one from prepare"
+                )
+            arrays[key] = np.asarray(values[key], float)
+        if count * sum(array.size for array in arrays.values()) > MAX_STATE:
+            raise InputError(f"the arrays of {name} are past the limit of {MAX_STATE:,} numbers")
+        return arrays
 
     def _values(self, setup: Setup) -> dict[str, Any]:
         values = (self.__pydantic_private__ or {}) | self.prepare(setup)
@@ -164,7 +194,7 @@ class Behaviour(Part, abstract=True):
     def _python_copy(self, values: dict[str, Any], k: int, row: Hooks, outcomes: int) -> Self:
         copy = self.model_copy(deep=True)
         vars(copy)["row"] = row
-        for key, field in _layout(type(self)).fields.items():
+        for key, field in _layout(type(self), ()).fields.items():
             value = values.get(key, outcomes if field.annotation is Floats else 0)
             if field.annotation is Floats and isinstance(value, int):
                 value = np.zeros(value)
@@ -226,14 +256,23 @@ def _is_compiled(cls: type[Behaviour]) -> bool:
 
 
 @cache
-def _layout(cls: type[Behaviour]) -> type[Hooks]:
+def _array_keys(cls: type[Behaviour]) -> list[str]:
+    annotations = (inspect.get_annotations(base) for base in cls.__mro__ if not is_ours(base))
+    return list({key: 0 for own in annotations for key, hint in own.items() if hint is Array})
+
+
+@cache
+def _layout(cls: type[Behaviour], dimensions: Dimensions) -> type[Hooks]:
     """The struct with a field for each numeric key and piece of state, and the compiled methods."""
     parent: Any = cls.__bases__[0]
-    base = cls.hooks if "hooks" in vars(cls) else _layout(parent)
+    inherited = tuple(pair for pair in dimensions if pair[0] in _array_keys(parent))
+    base = cls.hooks if "hooks" in vars(cls) else _layout(parent, inherited)
     fields = {}
     for key, annotation in inspect.get_annotations(cls).items():
         if key in cls.__pydantic_fields__:
             annotation = _field_type(cls, key)
+        elif key in dict(dimensions):
+            annotation = SHAPED[dict(dimensions)[key]]
         storable = isinstance(annotation, type) and issubclass(annotation, Struct)
         if key not in base.fields and (storable or annotation in (*SCALARS, *ARRAYS)):
             fields[key] = annotation

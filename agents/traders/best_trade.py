@@ -34,7 +34,7 @@ class Optimiser(Struct):
             market.order(market.scratch)
         if not exact or self.is_over_limit(trader, market.bundle):
             self.search(trader, market)
-        market.pending = market.size > 1e-9 * market.liquidity
+        market.drop_if_negligible()
         trader.afford(market, 0.0)
 
     @compiled

@@ -1,14 +1,15 @@
 """Groups of traders: how a scenario describes them, and their rows of state."""
 
-import inspect
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
+from ...market.ledger import Wallet
 from ...market.native import Rows, compiled
-from ...market.parts import InputError, Model, suggest
+from ...market.parts import InputError, Model
+from ...market.processes import Process, check_call
 from ..randomness import seed_for
 from ..world.state import WorldState
 from .behaviour import Setup, TraderError
@@ -22,8 +23,6 @@ from .trader import Trader
 
 MAX_TRADERS = 10_000_000
 MAX_PROCESSES = 1_000_000
-PROCESSES: dict[str, Callable[..., Any]] = {}
-"""The generator functions of loaded plugins, by name. A scenario file can name no others."""
 
 
 class Traders(Model):
@@ -49,22 +48,10 @@ class Traders(Model):
     """Refuse an order in flight whose price per share has risen by more than this."""
     flow: Flow | None = None
     """Fixed orders for one trader to place, in place of a schedule and a strategy."""
-    process: Callable[..., Any] | None = None
+    process: Process | None = None
     """Your own SimPy generator `process(env, me)`, in place of a schedule and a strategy."""
     parameters: dict[str, Any] = Field(default_factory=dict)
     """Keyword arguments for `process`."""
-
-    @field_validator("process", mode="before")
-    @classmethod
-    def _find_process(cls, process: Any) -> Any:
-        if isinstance(process, str) and process not in PROCESSES:
-            hint = (
-                suggest(process, PROCESSES)
-                if PROCESSES
-                else "load its file with --plugin, or in Python pass the scenario that has it"
-            )
-            raise ValueError(f"unknown process {process!r}; {hint}")
-        return PROCESSES[process] if isinstance(process, str) else process
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -78,10 +65,7 @@ class Traders(Model):
         if self.process:
             if self.count > MAX_PROCESSES:
                 raise ValueError(f"a group can have {MAX_PROCESSES:,} processes at most")
-            try:
-                inspect.signature(self.process).bind("env", "me", **self.parameters)
-            except TypeError as error:
-                raise ValueError(f"cannot call process(env, me, **parameters): {error}") from None
+            check_call(self.process, "me", self.parameters)
         return self
 
     @property
@@ -137,14 +121,16 @@ class Group:
             reacts=self.reacts,
             is_polled=self.is_polled,
         )
-        rows = self.rows = Rows(template, spec.count, {"shares": len(setup.outcomes)})
+        rows = self.rows = Rows(template, spec.count, {"shares": (len(setup.outcomes),)})
+        self.wallets = rows["wallet"] = Rows(Wallet(), spec.count, {})
         rows["number"] = np.arange(first, first + spec.count)
         rows["schedule"], rows["strategy"] = schedules, strategy.rows(setup.under("strategy"))
-        for key in ("cash", "latency", "price_limit"):
+        for key in ("latency", "price_limit"):
             rows[key] = setup.number(spec, key)
-        if spec.pays_for_its_flow:
-            rows["cash"] = most_cost * rounds
-        self.opening_cash = rows["cash"].copy()
+        cash = most_cost * rounds if spec.pays_for_its_flow else setup.number(spec, "cash")
+        self.wallets["cash"] = cash
+        self.opening_cash = self.wallets["cash"].copy()
+        self.memories: list[dict] = [{} for _ in range(spec.count)] if spec.process else []
         beliefs = belief.rows(setup.under("belief"))
         rows["believer"], rows["belief"] = beliefs, beliefs["opinion"]
 
@@ -186,6 +172,9 @@ class Population:
     def column(self, field: str) -> Any:
         """A copy of one field of every trader."""
         return self.join(lambda group: group.rows[field])
+
+    def cash(self) -> Any:
+        return self.join(lambda group: group.wallets["cash"])
 
     def name_of(self, number: int) -> str:
         group = next(g for g in reversed(self.groups) if g.first <= number and g.spec.count)

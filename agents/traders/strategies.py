@@ -183,7 +183,7 @@ class Manipulator(Strategy):
             else:
                 break
         order_scaled(market, self._push, low)
-        market.pending = market.size > 1e-9 * market.liquidity
+        market.drop_if_negligible()
 
 
 class Arbitrageur(Strategy):

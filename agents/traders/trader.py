@@ -1,6 +1,6 @@
-"""A trader: an account, with a belief, a schedule and a strategy."""
+"""A trader: a position in one market, with a belief, a schedule and a strategy."""
 
-from ...market.ledger import Account
+from ...market.ledger import Position
 from ...market.makers.curve import Curve
 from ...market.native import Floats, compiled, virtual
 from ..world.state import WorldState
@@ -9,14 +9,13 @@ from .beliefs import BeliefHooks
 from .schedules import ScheduleHooks
 
 
-class Trader(Account):
+class Trader(Position):
     """What a strategy sees as `trader`. Strategies read it; only the ledger writes to it."""
 
     belief: Floats
     believer: BeliefHooks
     strategy: "StrategyHooks"
     schedule: ScheduleHooks
-    number: int
     trades: int
     reacts: bool  # Its schedule watches the price.
     is_polled: bool

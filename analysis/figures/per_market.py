@@ -3,17 +3,28 @@
 One run, a batch of small runs, a tape too large to keep and a history all use these.
 """
 
-from collections.abc import Mapping, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from ...market.native import Floats, Matrix
+from ...market.question import Resolution
 from .accuracy import brier, log_score
 from .running_totals import NO_HISTORY, TOTALS, RunningTotals
 
 Page = Mapping[str, np.ndarray]
+
+
+class Requote(NamedTuple):
+    """The maker started a new curve, without a trade, after this many trades."""
+
+    trade: int
+    time: float
+    liquidity: float
+    prices: Floats
 
 
 class Terms(NamedTuple):
@@ -22,24 +33,8 @@ class Terms(NamedTuple):
     prior: Floats
     liquidity: float
     loss_bound: float | None
-    outcome: int | None
-    euclidean: bool = False
-    payout: Floats | None = None
-    """What a share of each outcome pays, where the market resolved to shares of them."""
-    void: bool = False
-
-    @property
-    def settled(self) -> bool:
-        return self.outcome is not None or self.payout is not None or self.void
-
-    def paid(self) -> Floats:
-        """What a share of each outcome pays. Nothing, if the market is open or void."""
-        if self.payout is not None:
-            return np.array(self.payout, float)
-        return (np.arange(len(self.prior)) == self.outcome).astype(float)
-
-    def scan(self) -> RunningTotals:
-        return RunningTotals(self.prior, self.liquidity, self.euclidean, self.paid())
+    euclidean: bool
+    resolution: Resolution
 
 
 def _ratio(top: pl.Expr, bottom: str) -> pl.Expr:
@@ -81,19 +76,42 @@ FIGURES = {
 class Tally:
     """One market's totals. Give it the tape page by page."""
 
-    def __init__(self, terms: Terms) -> None:
-        self.terms, self.scan = terms, terms.scan()
+    def __init__(self, terms: Terms, requotes: Iterable[Requote] = ()) -> None:
+        paid = terms.resolution.paid(len(terms.prior))
+        self.terms, self._requotes = terms, deque(requotes)
+        self.running = RunningTotals(terms.prior, terms.liquidity, terms.euclidean, paid)
 
     def add(self, page: Page) -> None:
-        self.scan.run(page["cost"], page["fee"], page["bundle"], page["prices"], NO_HISTORY)
+        for costs, fees, bundles, prices in self._between_requotes(page):
+            self.running.run(costs, fees, bundles, prices, NO_HISTORY)
 
     def history(self, page: Page) -> pl.DataFrame:
         """Add a page, and return the totals and the terms as they stood after each of its trades."""
-        totals, terms = np.empty((len(TOTALS), len(page["cost"]))), self.terms
-        self.scan.run(page["cost"], page["fee"], page["bundle"], page["prices"], totals)
+        stretches, terms = [], self.terms
+        for costs, fees, bundles, prices in self._between_requotes(page):
+            stretches.append(np.empty((len(TOTALS), len(costs))))
+            self.running.run(costs, fees, bundles, prices, stretches[-1])
+        totals = np.hstack(stretches) if len(stretches) > 1 else stretches[0]
         return pl.DataFrame(dict(zip(TOTALS, totals, strict=True))).with_columns(
-            settled=terms.settled, void=terms.void, loss_bound=pl.lit(terms.loss_bound, pl.Float64)
+            settled=terms.resolution.settled,
+            void=terms.resolution.void,
+            loss_bound=pl.lit(terms.loss_bound, pl.Float64),
         )
+
+    def requote(self, prices: Floats) -> None:
+        self.running.quote[:] = prices
+
+    def _between_requotes(self, page: Page) -> Iterator[list[np.ndarray]]:
+        """The page's columns in stretches, with the quote moved between one and the next."""
+        columns = [page[key] for key in ("cost", "fee", "bundle", "prices")]
+        while self._requotes:
+            ahead = self._requotes[0].trade - int(self.running.named.trades)
+            if ahead > len(columns[0]):
+                break
+            yield [column[:ahead] for column in columns]
+            self.requote(self._requotes.popleft().prices)
+            columns = [column[ahead:] for column in columns]
+        yield columns
 
 
 def markets_table(terms: Sequence[Terms], facts: Mapping[str, list[Any]]) -> pl.DataFrame:
@@ -104,7 +122,7 @@ def markets_table(terms: Sequence[Terms], facts: Mapping[str, list[Any]]) -> pl.
             "prior": np.array([t.prior for t in terms]),
             "liquidity": [float(t.liquidity) for t in terms],
             "loss_bound": pl.Series([t.loss_bound for t in terms], dtype=pl.Float64),
-            "outcome": pl.Series([t.outcome for t in terms], dtype=pl.Int64),
+            "outcome": pl.Series([t.resolution.outcome for t in terms], dtype=pl.Int64),
             "euclidean": [bool(t.euclidean) for t in terms],
         }
         | {key: _column(key, values) for key, values in facts.items()}
@@ -119,14 +137,14 @@ def _column(name: str, values: list[Any]) -> pl.Series:
 def with_figures(markets: pl.DataFrame, tallies: Sequence[Tally]) -> pl.DataFrame:
     """`markets` with the keys of the summary, from a tally for each of its rows."""
     totals, prices, sold, paid = (
-        np.array([getattr(tally.scan, field) for tally in tallies])
+        np.array([getattr(tally.running, field) for tally in tallies])
         for field in ("totals", "quote", "sold", "paid")
     )
     rarest = markets["prior"].to_numpy().min(axis=1) + 1e-300
     table = pl.DataFrame(totals, TOTALS, orient="row").with_columns(
         markets["loss_bound"],
-        settled=pl.Series([tally.terms.settled for tally in tallies]),
-        void=pl.Series([tally.terms.void for tally in tallies]),
+        settled=pl.Series([tally.terms.resolution.settled for tally in tallies]),
+        void=pl.Series([tally.terms.resolution.void for tally in tallies]),
         lmsr_bound=markets["liquidity"] * -np.log(rarest),
     )
     figures = table.select(

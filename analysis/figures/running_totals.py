@@ -2,7 +2,7 @@
 
 polars cannot express a running leader that keeps a tie, and its sums depend on how rows are
 split up. Adding in order gives the same totals however a tape is paged. The figures themselves
-are polars expressions of the totals (see `tally`).
+are polars expressions of the totals (see `per_market`).
 """
 
 import math
@@ -178,8 +178,9 @@ class RunningTotals(Struct):
                 top = largest(dual)
                 for i in range(outcomes):
                     dual[i] -= top
-        for i in range(0 if self.euclidean else count * outcomes):
-            self.work[i] = exp(self.work[i])
+        if not self.euclidean:
+            for i in range(count * outcomes):
+                self.work[i] = exp(self.work[i])
         for k in range(count):
             cost = total = 0.0
             for i in range(outcomes):

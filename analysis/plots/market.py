@@ -90,7 +90,7 @@ def _priced(result: Result, market: int) -> tuple[str, list[tuple[str, np.ndarra
     if securities := result.only_traded:
         lines = list(zip(securities.names[: len(COLOURS)], securities.payoffs.T, strict=False))
         return "Price" if len(lines) == 1 else "The securities' prices", lines
-    names, won = _names(result, market), result.terms(market).outcome
+    names, won = _names(result, market), result.terms(market).resolution.outcome
     shown = [0] if len(names) == 2 else result.main_outcomes(market)
     labels = [f"{short(names[k], 16)} (won)" if k == won else short(names[k], 16) for k in shown]
     lines = list(zip(labels, certain(shown, len(names)), strict=True))
@@ -121,7 +121,7 @@ def profit(result: Result, ax: Axes | None = None, *, market: int = 0) -> Axes:
     clock, worst = _clock(ax, result, market), -timeline["worst_case_loss"]
     ax.set_title("The maker's profit")
     entries = [(_line(ax, clock, worst, 0, color=RED, linewidth=2.4, alpha=0.55), "worst outcome")]
-    if terms.outcome is not None:
+    if terms.resolution.outcome is not None:
         entries.insert(0, (_line(ax, clock, timeline["profit"], 0, color=BLUE), "real outcome"))
     if terms.loss_bound is not None:
         entries.append((ax.axhline(-terms.loss_bound, color=INK, ls="--", lw=1), "loss bound"))

@@ -21,7 +21,7 @@ def conclude(study: Study) -> Story:
     kind, warnings = study.info["kind"], _failures(study)
     if len(study.failures) == len(study.runs):
         return Story(
-            Study,
+            "Study",
             "Why did the runs fail?",
             ["Every run failed, so there is no result."],
             warnings,

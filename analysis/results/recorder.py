@@ -9,7 +9,7 @@ import polars as pl
 
 from ...market.makers.curve import Curve
 from ...market.makers.hedged import Mixture
-from ..figures.per_market import Page, Tally, Terms, markets_table, with_figures
+from ..figures.per_market import Page, Requote, Tally, Terms, markets_table, with_figures
 from .folders import CODEC, writing
 
 _SPOOL_BYTES = 2**25
@@ -23,12 +23,13 @@ class Recorder:
     """
 
     def __init__(self, keep: bool | Path, tally: bool = False) -> None:
-        self._keep, self._tallying = keep, tally or keep is not True
+        self.keep, self._tallying = keep, tally or keep is not True
         # A page that is soon dropped should fit the processor's cache, and be recycled.
         self.page_bytes = 2**26 if keep is True else 2**21
         self.terms: list[Terms] = []
         self.tallies: list[Tally] = []
         self._rows: list[int] = []
+        self._requotes: list[dict[str, Any]] = []
         self._pages: list[pl.DataFrame] = []
         self._held = 0
         self._files: list[Path] = []
@@ -43,11 +44,20 @@ class Recorder:
         self._rows[-1] += len(page["cost"])
         if self._tallying:
             self.tallies[-1].add(page)
-        if self._keep:
+        if self.keep:
             self._pages.append(tape_table(page, len(self._rows) - 1))
             self._held += sum(column.nbytes for column in page.values())
-        if isinstance(self._keep, Path) and self._held > _SPOOL_BYTES:
-            self._spool(self._keep)
+        if isinstance(self.keep, Path) and self._held > _SPOOL_BYTES:
+            self._spool(self.keep)
+
+    def requote(self, time: float, curve: Curve) -> None:
+        """The maker has started a new curve. Its bound was proven for the old one only."""
+        requote = Requote(self._rows[-1], time, curve.liquidity, curve.prices.copy())
+        self._requotes.append({"market": len(self._rows) - 1} | requote._asdict())
+        self.terms[-1] = self.terms[-1]._replace(loss_bound=None)
+        if self._tallying:
+            self.tallies[-1].terms = self.terms[-1]
+            self.tallies[-1].requote(requote.prices)
 
     def _spool(self, folder: Path) -> None:
         self._files.append(folder / f"{len(self._files)}.parquet")
@@ -56,17 +66,24 @@ class Recorder:
         self._pages, self._held = [self._pages[0].clear()], 0
 
     def tape(self) -> pl.DataFrame | pl.LazyFrame:
-        if not (isinstance(self._keep, Path) and self._files):
+        if not (isinstance(self.keep, Path) and self._files):
             return pl.concat(self._pages, rechunk=False)
         # To slice a union of files and a frame, polars would read it from the start each time.
-        self._spool(self._keep)
+        self._spool(self.keep)
         return pl.scan_parquet(self._files, glob=False)
 
     def tables(self, facts: Mapping[str, list[Any]]) -> dict[str, Any]:
         """The tables `markets`, with these further columns, and `trades` if it was kept."""
         markets = markets_table(self.terms, {**facts, "trades": self._rows})
         markets = with_figures(markets, self.tallies) if self._tallying else markets
-        return {"markets": markets} | ({"trades": self.tape()} if self._keep else {})
+        tables: dict[str, Any] = {"markets": markets}
+        if self.keep:
+            tables["trades"] = self.tape()
+        if self._requotes:
+            columns = {key: [row[key] for row in self._requotes] for key in self._requotes[0]}
+            requotes = pl.DataFrame({key: np.array(column) for key, column in columns.items()})
+            tables["requotes"] = requotes.cast({"market": pl.Int32})
+        return tables
 
 
 def tape_table(page: Page, market: int | np.ndarray) -> pl.DataFrame:
@@ -76,16 +93,16 @@ def tape_table(page: Page, market: int | np.ndarray) -> pl.DataFrame:
     return table.with_columns(market=pl.lit(market, pl.Int32))
 
 
-def weights_table(books: Sequence[Curve]) -> dict[str, pl.DataFrame]:
+def weights_table(curves: Sequence[Curve]) -> dict[str, pl.DataFrame]:
     """The table `weights`, if these markets' maker recorded its members' weights."""
     tables = []
-    for market, book in enumerate(books):
-        if isinstance(book, Mixture) and len(book.record):
-            record = book.recorded()
+    for market, curve in enumerate(curves):
+        if isinstance(curve, Mixture) and len(curve.record):
+            record = curve.recorded()
             columns = {
                 "market": np.full(record[:, 1:].size, market, np.int32),
-                "trade": record[:, 0].astype(int).repeat(len(book.labels)),
-                "member": book.labels * len(record),
+                "trade": record[:, 0].astype(int).repeat(len(curve.labels)),
+                "member": curve.labels * len(record),
                 "weight": record[:, 1:].ravel(),
             }
             tables.append(pl.DataFrame(columns))

@@ -1,16 +1,18 @@
 """What a run or a replay gives back: tables, and the summary of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ...market import InputError, Securities
+from ...market.question import Resolution
 from ..figures.accuracy import brier, calibration, certain, distance, log_score
-from ..figures.per_market import FIGURES, Page, Tally, Terms, with_figures
+from ..figures.per_market import FIGURES, Page, Requote, Tally, Terms, with_figures
 from ..figures.replay_facts import log_facts
 from ..figures.summary_keys import summarise
 from ..formatting import outcome_name
@@ -23,6 +25,11 @@ _HISTORY_ROWS = 100_000  # Its many columns should stay in the processor's cache
 
 class Result(Stored):
     """The tape of one market, or of several in turn, with all that is needed to read it."""
+
+    memory: Mapping[str, list[dict]] = MappingProxyType({})
+    """What each process left in `me.memory`, by group and then by index. It is not saved."""
+    maker_memory: Mapping[Any, Any] = MappingProxyType({})
+    """What the maker's process left in `maker.memory`. It is not saved."""
 
     @property
     def outcomes(self) -> list[str]:
@@ -55,7 +62,7 @@ class Result(Stored):
         """A row for each market: its terms, and the summary's keys."""
         markets = self.table("markets")
         if "revenue" not in markets:
-            tallies = [Tally(self.terms(market)) for market in range(len(markets))]
+            tallies = [self._tally(market) for market in range(len(markets))]
             for market, tally in enumerate(tallies):
                 for page in self.pages(market):
                     tally.add(page)
@@ -137,8 +144,20 @@ class Result(Stored):
 
     def terms(self, market: int = 0) -> Terms:
         markets = self.table("markets")
-        row = markets.select(key for key in Terms._fields if key in markets).row(market, named=True)
-        return Terms(np.array(row.pop("prior")), **row)
+        keys = [key for key in (*Terms._fields, *Resolution._fields) if key in markets]
+        row = markets.select(keys).row(market, named=True)
+        resolution = Resolution(**{key: row.pop(key) for key in Resolution._fields if key in row})
+        return Terms(np.array(row.pop("prior")), resolution=resolution, **row)
+
+    def _tally(self, market: int) -> Tally:
+        requotes = []
+        if "requotes" in self.tables:
+            own = self.table("requotes").filter(market=market).select(Requote._fields)
+            requotes = [Requote(*row) for row in own.iter_rows()]
+        tally = Tally(self.terms(market), requotes)
+        if requotes and not self.table("markets")["trades"][market]:
+            tally.requote(requotes[-1].prices)  # No page will come to carry it there.
+        return tally
 
     def pages(self, market: int = 0) -> Iterator[dict[str, np.ndarray]]:
         """One market's tape as numpy columns, a bounded slice at a time."""
@@ -189,7 +208,7 @@ class Result(Stored):
 
     def history_pages(self, market: int = 0) -> Iterator[pl.DataFrame]:
         """The same, a bounded slice at a time."""
-        tally, nothing = Tally(self.terms(market)), np.empty((0, len(self.outcomes)))
+        tally, nothing = self._tally(market), np.empty((0, len(self.outcomes)))
         if not self.table("markets")["trades"][market]:
             yield _history(
                 tally, {k: nothing if k in _VECTORS else nothing[:, 0] for k in _NUMERIC}

@@ -1,4 +1,4 @@
-"""The book: a maker's live quote, and the order being priced against it."""
+"""A curve: a maker's live quote, and the order being priced against it."""
 
 import math
 from typing import Any, ClassVar
@@ -10,6 +10,8 @@ from ..simplex import copy, largest, normalise, smallest
 
 SMALLEST_MOVE = 1e-12
 """A move to a target needs this many shares per unit of liquidity, or it is rounding noise."""
+NEGLIGIBLE = 1e-9
+"""The same for an order that a search has found, which is less exact."""
 
 
 class Curve(Struct):
@@ -97,6 +99,10 @@ class Curve(Struct):
         copy(self.purchase, self.bundle)
         self.bill(cost, 0.0)
         self.pending = self.size > SMALLEST_MOVE * self.liquidity
+
+    @compiled
+    def drop_if_negligible(self) -> None:
+        self.pending = self.size > NEGLIGIBLE * self.liquidity
 
     @compiled
     def move_to_fill(self) -> None:

@@ -54,9 +54,10 @@ class Logarithmic(_Learned):
         for i in range(self.outcomes):
             self.fill_dual[i] -= shift
             self.fill[i] = (self.prices[i] + self.fill[i]) * scale
-        for i in range(self.outcomes if underflown else 0):
-            if self.prices[i] < TINY:
-                self.fill[i] = math.exp(self.fill_dual[i])
+        if underflown:
+            for i in range(self.outcomes):
+                if self.prices[i] < TINY:
+                    self.fill[i] = math.exp(self.fill_dual[i])
         return self.liquidity * shift
 
     @compiled

@@ -151,7 +151,7 @@ class Mixture(Logarithmic):
     ) -> None:
         super().__init__(prior.copy(), np.log(prior), liquidity=liquidity, stride=1)
         self.labels = [f"{k + 1}. {member.label()}" for k, member in enumerate(members) if record]
-        self.books = [member.book(prior) for member in members]
+        self.books = [member.quoting(prior) for member in members]
         self.members = np.array([book.address for book in self.books])
         self.weights, self.log_weights = np.exp(log_weights), log_weights
         self.record = np.zeros((2048 * record, 1 + len(members)))

@@ -1,13 +1,14 @@
 """What every maker has: a curve, a fee and a bound on its loss."""
 
 from collections.abc import Sequence
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from ..desk import Desk
 from ..native import Floats
-from ..parts import Part, Positive, plain
+from ..parts import InputError, Part, Positive, plain
+from ..processes import Process, check_call
 from ..simplex import opening_prices
 from .curve import Curve
 
@@ -25,9 +26,21 @@ class Maker(Part, family="maker"):
     """The depth b. More of it means steadier prices and a larger possible loss."""
     fee: Annotated[float, Field(ge=0, le=1)] = 0.0
     """The share of each pure purchase's cost that is charged on top."""
+    process: Process | None = None
+    """Your own SimPy generator `process(env, maker)`, which runs the maker during a market."""
+    parameters: dict[str, Any] | None = None
+    """Keyword arguments for `process`."""
+
+    @model_validator(mode="after")
+    def _check_process(self) -> Self:
+        if self.process:
+            check_call(self.process, "maker", self.parameters or {})
+        elif self.parameters:
+            raise ValueError("a maker with no process has no use for parameters; remove them")
+        return self
 
     def curve(self, prior: Floats) -> Curve:
-        """A fresh book that quotes `prior`."""
+        """A fresh curve that quotes `prior`."""
         raise NotImplementedError
 
     def loss_bound(self, prior: Floats) -> float | None:
@@ -47,19 +60,31 @@ class Maker(Part, family="maker"):
         settings = [
             f"{key}={value['kind'] if isinstance(value, dict) else value}".removesuffix(".0")
             for key, value in self.to_dict().items()
-            if key not in ("kind", "liquidity", "members", "weights", "record_weights")
+            if key
+            not in ("kind", "liquidity", "members", "weights", "record_weights", "parameters")
             and value != defaults[key]
         ]
         return " ".join([self.kind, *settings])
 
-    def book(self, prior: Floats) -> Curve:
-        book = self.curve(prior)
-        book.fee_rate = self.fee
-        return book
+    def quoting(self, prior: Floats) -> Curve:
+        """A fresh curve that quotes `prior`, and charges the fee."""
+        if self.process:
+            raise InputError(
+                "a maker's process needs the clock of a run, so this maker cannot be replayed, "
+                "stressed, opened on its own or be a member of another; remove its process"
+            )
+        curve = self.curve(prior)
+        curve.fee_rate = self.fee
+        return curve
+
+    def without_process(self) -> Self:
+        if not self.process:
+            return self
+        return self.model_copy(update={"process": None, "parameters": None})
 
     def open(
         self, outcomes: int | None = None, prior: Sequence[float] | Floats | None = None
     ) -> Desk:
         """Open a market to trade with directly."""
         prices = opening_prices(outcomes, prior)
-        return Desk(self.book(prices), self.loss_bound(prices))
+        return Desk(self.quoting(prices), self.loss_bound(prices))

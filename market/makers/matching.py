@@ -15,7 +15,10 @@ def as_maker(choice: Choice, usual: Maker) -> Maker:
     if choice == usual.kind:
         return usual
     maker = Maker.from_dict(choice)
-    shared = {key: getattr(usual, key) for key in {"liquidity", "fee"} - maker.model_fields_set}
+    inherited = {"liquidity", "fee"} - maker.model_fields_set
+    if usual.process and not maker.process:
+        inherited |= {"process", "parameters"}
+    shared = {key: getattr(usual, key) for key in inherited}
     return maker.model_copy(update=shared)
 
 

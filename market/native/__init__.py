@@ -12,9 +12,10 @@ from .elementary import exp, expm1, log, log1p
 from .faces import Face, Handle, behind
 from .intrinsics import prefetch, view
 from .rows import Rows
-from .structs import Floats, Ints, Matrix, Method, Struct, compiled, virtual
+from .structs import Array, Floats, Ints, Matrix, Method, Struct, compiled, virtual
 
 __all__ = [
+    "Array",
     "Face",
     "Floats",
     "Handle",

@@ -34,6 +34,8 @@ class Face:
         struct = self.__struct
         if name in struct.offered:
             return _for_users(struct, name)
+        if name in struct.borrowed:
+            return getattr(struct, name)
         if name not in struct.fields or name.endswith("_slot"):
             raise AttributeError(f"{struct.known_as} has no {name}")
         value = getattr(struct, name)
@@ -47,7 +49,8 @@ class Face:
 
     def __dir__(self) -> list[str]:
         struct = self.__struct
-        return [*struct.offered, *(name for name in struct.fields if not name.endswith("_slot"))]
+        fields = [name for name in struct.fields if not name.endswith("_slot")]
+        return [*struct.offered, *struct.borrowed, *fields]
 
     def __repr__(self) -> str:
         return f"<{self.__struct.known_as}>"

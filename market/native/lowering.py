@@ -117,6 +117,8 @@ class _Attributes(templates.AttributeTemplate):
         guarded = is_users and is_ours(struct)
         if name == "address":
             return None if is_users else types.int64
+        if name in struct.borrowed:
+            return type_of(struct.hint(struct.borrowed[name]).hint(name))
         if name in struct.fields:
             kind = type_of(struct.hint(name))
             if guarded and isinstance(kind, types.Array) and name not in struct.writable:
@@ -143,6 +145,9 @@ def _fixed_word(builder: Any, struct: Any, index: int, content: Any = WORD) -> A
 def _get(context: Any, builder: Any, owner: StructType, struct: Any, name: str) -> Any:
     if name == "address":
         return builder.ptrtoint(struct, WORD)
+    if lender := owner.struct.borrowed.get(name):
+        address = _get(context, builder, owner, struct, lender)
+        return _get(context, builder, type_of(owner.struct.hint(lender)), address, name)
     if name not in owner.struct.fields:
         return struct
     hint, word = owner.struct.hint(name), owner.struct.fields[name].word
@@ -157,7 +162,9 @@ def _get(context: Any, builder: Any, owner: StructType, struct: Any, name: str) 
         return _fixed_word(builder, struct, word, POINTER)
     array = context.make_array(kind)(context, builder)
     shape = [_fixed_word(builder, struct, word + 1 + axis) for axis in range(kind.ndim)]
-    strides = [builder.mul(extent, WORD(8)) for extent in shape[1:]] + [WORD(8)]
+    strides = [WORD(8)]
+    for extent in reversed(shape[1:]):
+        strides.insert(0, builder.mul(extent, strides[0]))
     data = _fixed_word(builder, struct, word, array.data.type)
     arrayobj.populate_array(array, data, shape, strides, WORD(8), meminfo=None)
     return array._getvalue()
@@ -166,7 +173,8 @@ def _get(context: Any, builder: Any, owner: StructType, struct: Any, name: str) 
 @extending.lower_setattr_generic(StructType)
 def _set(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
     (owner, given), (struct, value) = signature.args, arguments
-    cls, (hint, word) = owner.struct, owner.struct.fields[name]
+    cls = owner.struct
+    hint, word = cls.fields.get(name, (None, 0))  # A borrowed field cannot be set.
     guarded = (
         is_ours(cls) and name not in cls.writable and not is_our_module(context.fndesc.modname)
     )

@@ -1,5 +1,6 @@
 """Many structs of one class, each a contiguous row of one block of memory."""
 
+import math
 from typing import Any, Generic, NoReturn, TypeVar
 
 import numpy as np
@@ -11,23 +12,26 @@ Kind = TypeVar("Kind", bound=Struct)
 
 
 class Rows(Generic[Kind]):
-    """`count` copies of `template`. Each owns the zeroed vectors whose lengths `vectors` gives.
+    """`count` copies of `template`. Each owns the zeroed arrays whose shapes `arrays` gives.
 
     `rows["field"]` is that field of every row, as a numpy view. Assigning to it sets numbers,
     or points each row at its own row of a matrix or of another `Rows`.
     """
 
-    def __init__(self, template: Kind, count: int, vectors: dict[str, int]) -> None:
+    def __init__(self, template: Kind, count: int, arrays: dict[str, tuple[int, ...]]) -> None:
         self.template = template
-        self._words = np.zeros((count, template.words + sum(vectors.values())), np.int64)
+        width = template.words + sum(map(math.prod, arrays.values()))
+        self._words = np.zeros((count, width), np.int64)
         self._words[:, : template.words] = np.frombuffer(bytes(template), np.int64)
         self._floats = self._words.view(np.float64)
         self._held: dict[str, Any] = {}
         self.addresses = _row_addresses(self._words)
         start = template.words
-        for name, length in vectors.items():
-            self._point(name, self._floats[:, start : start + length], self.addresses + 8 * start)
-            start += length
+        for name, shape in arrays.items():
+            stop = start + math.prod(shape)
+            own = self._floats[:, start:stop].reshape(count, *shape)
+            self._point(name, own, self.addresses + 8 * start)
+            start = stop
 
     def __len__(self) -> int:
         return len(self._words)
@@ -59,7 +63,7 @@ class Rows(Generic[Kind]):
         word = self.template.fields[name].word
         self._held[name] = matrix
         self._words[:, word] = addresses
-        self._words[:, word + 1] = matrix.shape[1]
+        self._words[:, word + 1 : word + matrix.ndim] = matrix.shape[1:]
 
 
 def _row_addresses(matrix: Any) -> Any:

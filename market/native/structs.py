@@ -26,6 +26,10 @@ ARRAYS: dict[Any, tuple[type, int]] = {
     Matrix: (np.float64, 2),
     Ints: (np.int64, 1),
 }
+Array = Annotated[NDArray[np.float64], "any shape"]
+"""A user's state of any shape. In a struct it is one of `SHAPED`, by its number of dimensions."""
+SHAPED: dict[int, Any] = {n: Annotated[NDArray[np.float64], n] for n in range(1, 33)}
+ARRAYS |= {hint: (np.float64, dimensions) for dimensions, hint in SHAPED.items()}
 SCALARS: dict[Any, Any] = {float: ctypes.c_double, int: ctypes.c_int64, bool: ctypes.c_int64}
 Lookup = Callable[[Any, int], Any]
 
@@ -198,6 +202,8 @@ class Struct(ctypes.Structure, metaclass=_Layout):
     """What a user's hook calls it."""
     offered: ClassVar[tuple[str, ...]] = ()
     """The methods that a user's hooks may call."""
+    borrowed: ClassVar[dict[str, str]] = {}
+    """Properties that read the field of the same name in another struct, and which struct."""
     writable: ClassVar[tuple[str, ...]] = ("scratch",)
     """The arrays that a user's hooks may write to. They may set nothing else."""
 

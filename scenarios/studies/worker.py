@@ -1,6 +1,7 @@
 """What a worker does: play a batch of runs, and summarise them together."""
 
 import contextlib
+import math
 import os
 import signal
 import threading
@@ -15,8 +16,8 @@ from ...analysis.figures.per_market import markets_table, with_figures
 from ...analysis.figures.summary_keys import summarise
 from ...analysis.results.recorder import Recorder
 from ...market import InputError
+from ..rounds import Rounds
 from ..scenario import Scenario
-from ..simulation import Simulation
 
 
 class Job(NamedTuple):
@@ -44,15 +45,13 @@ def play(jobs: Sequence[Job], tapes: bool, tick: Callable[[float], None] | None 
     for run, scenario, repeat in jobs:
         recorder = Recorder(tapes, tally=True)
         try:
-            simulation = Simulation(scenario, repeat)
-            if tapes:
-                simulation.check_tape_fits()
-            simulation.play(recorder, tick)
+            rounds = Rounds(scenario, recorder, repeat)
+            rounds.advance(math.inf, tick)
         except (Exception, SystemExit) as error:
             failures[run] = cause(error)
         else:
-            shape = (len(simulation.prior), *simulation.facts)
-            alike[shape].append(_Played(run, recorder, simulation.facts))
+            shape = (len(rounds.question.prior), *rounds.facts)
+            alike[shape].append(_Played(run, recorder, rounds.facts))
     rows = stack([failed(failures), *map(_summaries, alike.values())]).sort("run")
     played = sorted((one for group in alike.values() for one in group), key=lambda one: one.run)
     tape = stack([_tape(one) for one in played]) if tapes and played else None
@@ -80,7 +79,9 @@ def _summaries(played: list[_Played]) -> pl.DataFrame:
     facts = {key: [x for one in played for x in one.facts[key]] for key in played[0].facts}
     markets = with_figures(markets_table([tally.terms for tally in tallies], facts), tallies)
     run = pl.Series("run", [one.run for one in played for _ in one.recorder.tallies])
-    outcomes = pl.Series("outcome", [one.recorder.terms[-1].outcome for one in played], pl.Int64)
+    outcomes = pl.Series(
+        "outcome", [one.recorder.terms[-1].resolution.outcome for one in played], pl.Int64
+    )
     return summarise(markets, run).with_columns(outcomes)
 
 

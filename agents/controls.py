@@ -1,0 +1,77 @@
+"""The handle through which a user's own process runs the maker."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..market.native import Floats
+from ..market.simplex import opening_prices
+from .participant import Participant
+
+
+class Controls(Participant):
+    """The `maker` in `def process(env, maker)`. Changes take effect at once."""
+
+    @property
+    def memory(self) -> dict:
+        """Yours to fill. It lasts from round to round, and ends as `result.maker_memory`."""
+        return self._round.maker.memory
+
+    @property
+    def liquidity(self) -> float:
+        """The depth at which the next trade fills."""
+        return self._venue.curve.liquidity
+
+    @property
+    def fee(self) -> float:
+        """The share of each pure purchase's cost that is charged on top."""
+        return self._venue.curve.fee_rate
+
+    @property
+    def sold(self) -> Floats:
+        """Net shares sold of each outcome."""
+        return self._venue.sold.copy()
+
+    @property
+    def profits(self) -> Floats:
+        """The maker's profit so far in this market, in each outcome."""
+        return self._venue.profits
+
+    def set_fee(self, fee: float) -> None:
+        """Charge this share from now on."""
+        self._check_can_change()
+        maker = self._round.maker
+        maker.charge(maker.changed(fee=fee))
+
+    def set_liquidity(self, liquidity: float) -> None:
+        """Go on from the present prices with this liquidity. A learner starts afresh."""
+        self._check_can_change()
+        maker = self._round.maker
+        if liquidity != maker.settings.liquidity:
+            self._round.requote(maker.changed(liquidity=liquidity), self.prices)
+
+    def requote(self, prices: ArrayLike) -> None:
+        """Move the quote to these prices without a trade. A learner starts afresh."""
+        self._check_can_change()
+        checked = opening_prices(len(self.outcomes), np.asarray(prices, float))
+        self._round.requote(self._round.maker.changed(), checked)
+
+    def close(self) -> None:
+        """Refuse all orders, until `open` or the horizon."""
+        self._check_can_change()
+        self._venue.is_open = False
+
+    def open(self) -> None:
+        """Take orders again."""
+        self._check_can_change()
+        self._venue.is_open = True
+
+    def _check_can_change(self) -> None:
+        self._round.check_turn()
+        if self._round.is_settled:
+            raise ValueError("its market has been settled")
+
+    def _stream(self) -> tuple:
+        return (*self._round.stream, "maker", "process")
+
+    def _profit(self, paid: Floats) -> float:
+        return float(self.profits @ paid)

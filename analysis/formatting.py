@@ -15,7 +15,8 @@ def number(value: Any, signed: bool = False) -> str:
         return "yes" if value else "no"
     if not isinstance(value, int | float):
         return str(value)
-    sign, size = "+" * (signed and value != 0), abs(value)
+    sign = "+" if signed and value != 0 else ""
+    size = abs(value)
     if isinstance(value, int) or (1e5 <= size < 1e12):
         return f"{value:{sign},.0f}"
     if size < ROUNDING_NOISE:
@@ -48,7 +49,7 @@ def made_or_lost(profit: float, tense: str = "perfect") -> str:
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + "s" * (count != 1)
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def printable(text: Any) -> str:
@@ -65,7 +66,9 @@ def price_list(names: Sequence[str], prices: Sequence[float], most: int = 4) -> 
     pairs = list(zip(names, prices, strict=True))
     shown = pairs if len(pairs) <= most else sorted(pairs, key=lambda pair: -pair[1])[: most - 1]
     text = ", ".join(f"{name}: {price:.1%}" for name, price in shown)
-    return text + f" and {len(pairs) - len(shown):,} more" * (len(shown) < len(pairs))
+    if len(shown) < len(pairs):
+        text += f" and {len(pairs) - len(shown):,} more"
+    return text
 
 
 def estimate(mean: float | None, high: float | None, signed: bool = False) -> str:
@@ -78,7 +81,8 @@ def estimate(mean: float | None, high: float | None, signed: bool = False) -> st
     if places > 8 or abs(mean) >= 1e12:
         return f"{number(mean, signed)} ± {high - mean:.2g}"
     places = max(places, 0)
-    return f"{mean:{'+' * signed},.{places}f} ± {high - mean:,.{places}f}"
+    sign = "+" if signed else ""
+    return f"{mean:{sign},.{places}f} ± {high - mean:,.{places}f}"
 
 
 def label(value: Any) -> str:

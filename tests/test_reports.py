@@ -174,10 +174,11 @@ def test_a_browser_shows_every_plot_and_fits_a_phone(tmp_path):
     command = [
         *("chromium", "--headless", "--no-first-run", "--allow-file-access-from-files"),
         *(f"--disable-{feature}" for feature in quiet),
-        *["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0),
         *(f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom"),
         (folder / "measure.html").as_uri(),
     ]
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        command.insert(1, "--no-sandbox")
     dom = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
     seen = json.loads(re.search(r"\{.*\}", Page(dom).text)[0])
     assert seen["width"] <= 360 and seen["heading"].startswith(HOSTILE[0])

@@ -24,9 +24,10 @@ def _clock(ax: Axes, result: Result, market: int) -> list[float]:
     start = times[0] if times and unit == "time" and "log" in result.info else 0
     close = result.info.get("scenario", {}).get("horizon") or (times[-1] if times else 0)
     count, noun = len(result.markets), "market" if "log" in result.info else "round"
-    ax.set_xlabel(
-        _TIME_LABELS.get(unit, unit) + f", in {noun} {market + 1:,} of {count:,}" * (count > 1)
-    )
+    title = _TIME_LABELS.get(unit, unit)
+    if count > 1:
+        title += f", in {noun} {market + 1:,} of {count:,}"
+    ax.set_xlabel(title)
     ax.margins(x=0.01)
     return [start, *times, close if close > start else start + 1]
 
@@ -109,8 +110,9 @@ def _news(ax: Axes, result: Result, market: int) -> list[tuple[Any, str]]:
     times = news.top_k(200, by="shift")["time"]
     marks = {"marker": "^", "ms": 4, "ls": "", "color": GREY, "clip_on": False}
     drawn = ax.plot(times, [0] * len(times), transform=ax.get_xaxis_transform(), **marks)[0]
-    for time in times if len(times) <= 30 else ():
-        ax.axvline(time, color=FAINT, lw=0.7, zorder=0)
+    if len(times) <= 30:
+        for time in times:
+            ax.axvline(time, color=FAINT, lw=0.7, zorder=0)
     return [(drawn, "news" if len(times) == len(news) else "biggest news")]
 
 
@@ -146,7 +148,7 @@ def leaders(result: Result, ax: Axes | None = None, *, market: int = 0) -> Axes:
     entries = []
     for leads, name, colour in layers:
         if leads.any():
-            lead = timeline["margin"].to_numpy() * leads
+            lead = np.where(leads, timeline["margin"].to_numpy(), 0.0)
             style = {"color": colour, "linewidth": 0, "rasterized": len(lead) > 2000}
             entries.append((ax.fill_between(clock, [*lead, lead[-1]], step="post", **style), name))
     ax.set(ylabel="shares", ylim=(0, None))

@@ -172,10 +172,11 @@ def heat_map(
     for x, y, mean, _ in cells:
         means[y, x] = np.nan if mean is None else mean
     image = ax.imshow(means, origin="lower", aspect="auto", cmap="viridis", interpolation="none")
-    for x, y, mean, high in cells if len(xs) <= 7 and len(ys) <= 7 else ():
-        ink = "white" if mean is not None and np.less(image.norm(mean), 0.6) else INK
-        text = estimate(mean, high).replace(" ± ", "\n± ")
-        ax.text(x, y, text, ha="center", va="center", color=ink, fontsize=7.5)
+    if len(xs) <= 7 and len(ys) <= 7:
+        for x, y, mean, high in cells:
+            ink = "white" if mean is not None and np.less(image.norm(mean), 0.6) else INK
+            text = estimate(mean, high).replace(" ± ", "\n± ")
+            ax.text(x, y, text, ha="center", va="center", color=ink, fontsize=7.5)
     _name_ticks(ax.xaxis, [*xs])
     _name_ticks(ax.yaxis, [*ys])
     colour_bar(ax, image)

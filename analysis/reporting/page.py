@@ -82,10 +82,10 @@ def _commands(info: dict[str, Any]) -> dict[str, str]:
 
 def _sources(info: dict[str, Any]) -> dict[str, str]:
     texts = {key: tomli_w.dumps(info[key]) for key in ("scenario", "study", "maker") if key in info}
-    return {
-        key: text[:MOST_SOURCE] + f"\n# ... the rest is in {key}.toml" * (len(text) > MOST_SOURCE)
-        for key, text in texts.items()
-    }
+    for key, text in texts.items():
+        if len(text) > MOST_SOURCE:
+            texts[key] = f"{text[:MOST_SOURCE]}\n# ... the rest is in {key}.toml"
+    return texts
 
 
 def _shown(value: Any) -> Any:

@@ -81,21 +81,26 @@ def of_study(study: Study) -> list[Picture]:
         return []
     kind, keys, cells = study.info["kind"], study.keys, len(study.cells)
     bars = "with 95% confidence intervals"
-    frontier = [Picture("frontier", "Lower and further left is better.")]
-    frontier *= bool(study.accuracy_metric) and cells > 2
-    tails = [Picture("losses", "The right-hand end is the risk.")] * (cells <= 6)
+    frontier, tails, means = [], [], []
+    if study.accuracy_metric and cells > 2:
+        frontier.append(Picture("frontier", "Lower and further left is better."))
+    if cells <= 6:
+        tails.append(Picture("losses", "The right-hand end is the risk."))
     if kind in ("compare", "replay"):
         caption = (
             f"Paired differences {bars}. A hollow point is within the noise, allowing for the "
             "number of comparisons."
         )
-        first = study.runs.filter(cell=0)["outcome"].count() if study.has("outcome") else 0
-        own = _CALIBRATION._replace(
-            caption=f"For {study.cells['label'][0]}. {_CALIBRATION.caption}"
-        )
-        return each("differences", caption) * (cells > 1) + tails + [own] * (first >= 5)
+        pictures = each("differences", caption) if cells > 1 else []
+        pictures += tails
+        if study.has("outcome") and study.runs.filter(cell=0)["outcome"].count() >= 5:
+            caption = f"For {study.cells['label'][0]}. {_CALIBRATION.caption}"
+            pictures.append(_CALIBRATION._replace(caption=caption))
+        return pictures
     if sensitive := study.sensitive_metrics():
         return each("sensitivity", "In all counts a key's interactions with the others.", sensitive)
-    lines = each("sweep", f"Means {bars}.") * bool(keys)
-    maps = each("heat_map", "Means, averaged over any other keys.") * (len(keys) > 1)
-    return frontier + lines + maps if kind == "tune" else lines + maps + frontier + tails
+    if keys:
+        means += each("sweep", f"Means {bars}.")
+    if len(keys) > 1:
+        means += each("heat_map", "Means, averaged over any other keys.")
+    return frontier + means if kind == "tune" else means + frontier + tails

@@ -168,12 +168,14 @@ def by_market(markets: pl.DataFrame, outcomes: list[str], total: dict[str, Any])
         top = 0 if len(names) == 2 else prices.index(max(prices))
         close = f"{names[top]} {prices[top]:.1%}"
         rows.append([market_name(market)[:60], close, ending(market, names), *figures(market)])
+    note = ""
+    if len(shown) < len(markets):
+        note = f"The {MOST_MARKETS} busiest of {len(markets):,} markets are shown; --json and --out have all."
     return TextTable(
         "By market",
         ["", "final price", "outcome", "trades", "profit", "worst-case loss"],
         [*rows, ["total", "", "", *figures(total)]],
-        f"The {MOST_MARKETS} busiest of {len(markets):,} markets are shown; --json and --out have all."
-        * (len(shown) < len(markets)),
+        note,
     )
 
 

@@ -95,25 +95,30 @@ def _by_cell(table: pl.DataFrame, title: str, note: str, differences: bool = Fal
     for row in table.filter(pl.col("cell").is_in(cells.head(MOST_ROWS).to_list())).iter_rows(
         named=True
     ):
-        name = row["label"] + f" ({row['failed']:,} failed)" * bool(row["failed"])
+        name = row["label"]
+        if row["failed"]:
+            name += f" ({row['failed']:,} failed)"
         figure = cell_of(
             row["metric"], row["mean"], row["high"], differences or "profit" in row["metric"]
         )
-        rows.setdefault(row["cell"], [name]).append(
-            figure + " ~" * (differences and not row["clear"])
-        )
-    more = f" The first {MOST_ROWS} of {len(cells):,} cells are shown." * (len(cells) > MOST_ROWS)
+        if differences and not row["clear"]:
+            figure += " ~"
+        rows.setdefault(row["cell"], [name]).append(figure)
+    if len(cells) > MOST_ROWS:
+        note += f" The first {MOST_ROWS} of {len(cells):,} cells are shown."
     return TextTable(
         title,
         ["", *(heading_of(metric, differences) for metric in metrics)],
         list(rows.values()),
-        note + more,
+        note,
     )
 
 
 def _means(study: Study) -> TextTable:
     count = plural(study.runs["replicate"].n_unique(), _unit(study))
-    metrics = study.headline_metrics + ["loss_bound"] * study.has("loss_bound")
+    metrics = study.headline_metrics
+    if study.has("loss_bound"):
+        metrics.append("loss_bound")
     return _by_cell(study.means(*metrics), f"Means over {count}", _INTERVALS)
 
 
@@ -121,7 +126,9 @@ def _tails(study: Study) -> TextTable:
     metric = "loss" if study.has("profit") else "worst_case_loss"
     tails = study.tails().filter(metric=metric).head(MOST_ROWS)
     keys = ("median", "quantile", "expected_shortfall", "worst")
-    few = study.runs["replicate"].n_unique() < 100
+    note = "Expected shortfall is the mean of the worst 5%. A negative loss is a profit."
+    if study.runs["replicate"].n_unique() < 100:
+        note += f" With under 100 {_unit(study)}s, tails are rough."
     return TextTable(
         f"The maker's {name_of(metric)} in a bad {_unit(study)}",
         ["", "median", "95th percentile", "expected shortfall", "worst seen"],
@@ -129,8 +136,7 @@ def _tails(study: Study) -> TextTable:
             [row["label"], *(number(row[key]) for key in keys)]
             for row in tails.iter_rows(named=True)
         ],
-        "Expected shortfall is the mean of the worst 5%. A negative loss is a profit."
-        + f" With under 100 {_unit(study)}s, tails are rough." * few,
+        note,
     )
 
 
@@ -169,16 +175,15 @@ def _extremes(study: Study, metric: str) -> str:
     low, high = ranked.row(0, named=True), ranked.row(-1, named=True)
     first, last = (amount_of(metric, row["mean"], row["high"]) for row in (low, high))
     if low["mean"] == high["mean"]:
-        return f"The {name} averages {first}" + " in every cell" * (len(ranked) > 1) + "."
+        where = " in every cell" if len(ranked) > 1 else ""
+        return f"The {name} averages {first}{where}."
     # The two ends were picked from all pairs, of which `differences` allows for one cell's.
     level = 1 - 0.05 / (len(ranked) / 2)
     gap = study.differences(metric, baseline=low["cell"], level=level).filter(cell=high["cell"])
-    doubt = ", which is within the noise" if low["runs"] > 1 else ", on one run each"
-    return (
-        f"The {name} goes from {first} ({low['label']}) to {last} ({high['label']})"
-        + doubt * (not gap["clear"].any())
-        + "."
-    )
+    text = f"The {name} goes from {first} ({low['label']}) to {last} ({high['label']})"
+    if not gap["clear"].any():
+        text += ", which is within the noise" if low["runs"] > 1 else ", on one run each"
+    return f"{text}."
 
 
 def _driver(metric: str, indices: pl.DataFrame) -> str:

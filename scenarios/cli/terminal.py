@@ -48,6 +48,13 @@ def tabulate(table: TextTable) -> Table:
     return drawn
 
 
+def _titled(table: TextTable) -> list[RenderableType]:
+    blocks: list[RenderableType] = [text(table.title, "bold"), tabulate(table)]
+    if table.note:
+        blocks.append(text(table.note))
+    return blocks
+
+
 def show(story: Story, out: Path | None, details: bool = False) -> None:
     if details:
         lines, reasons = [*story.lines, *story.details], [*story.reasons, *story.detailed_reasons]
@@ -56,10 +63,7 @@ def show(story: Story, out: Path | None, details: bool = False) -> None:
         [text(sentence, "bold") for sentence in story.answer],
         [text(warning, "yellow") for warning in story.warnings],
         [grid(story.lines, ["", "bold", "dim"])] if story.lines else [],
-        *(
-            [text(table.title, "bold"), tabulate(table), *[text(table.note)] * bool(table.note)]
-            for table in story.tables
-        ),
+        *map(_titled, story.tables),
         [text(" ".join(story.reasons))] if story.reasons else [],
         [text(sentence) for sentence in story.method],
         [text(f"Saved. The report is {out / 'report.html'}")] if out else [],

@@ -49,7 +49,8 @@ class Range(Model):
         return found and cls(float(found[1]), float(found[2]), bool(found[3]))
 
     def __str__(self) -> str:
-        return f"{self.low!r}..{self.high!r}" + ":log" * self.log
+        span = f"{self.low!r}..{self.high!r}"
+        return f"{span}:log" if self.log else span
 
     def at(self, share: float, whole: bool) -> float:
         """The value `share` of the way up, to as many digits as tell it from its neighbours."""

@@ -211,8 +211,9 @@ class Runner:
                 self._journal.flush_if_due()
                 report()
         finally:
-            for future in running if not pool.is_local else ():
-                future.cancel()
+            if not pool.is_local:
+                for future in running:
+                    future.cancel()
 
     def _submit(self, jobs: list[Job]) -> Future[Batch]:
         try:
@@ -235,9 +236,10 @@ class Runner:
             figures = [
                 c for key in KEYS for c in sorted(rows.columns) if c.partition(".")[0] == key
             ]
-            rest = [*figures, *["outcome"] * ("outcome" in rows), "error"]
+            if "outcome" in rows:
+                figures.append("outcome")
             labelled = rows.join(keys, on="cell", maintain_order="left")
-            laid_out[name] = labelled.select("run", *keys.columns, "replicate", *rest)
+            laid_out[name] = labelled.select("run", *keys.columns, "replicate", *figures, "error")
         if self._tapes and (tape := self._journal.tape()) is not None:
             laid_out["trades"] = tape
         info |= {
@@ -297,11 +299,12 @@ def _shown(value: Any) -> str:
 
 def _cells_table(cells: list[Settings], names: Sequence[str]) -> pl.DataFrame:
     columns: dict[str, Any] = {"variant": list(names)} if names else {}
-    for key in () if names else cells[0]:
-        values = [cell[key] for cell in cells]
-        kinds = {type(value) for value in values}
-        simple = kinds <= {int, float} or kinds in ({bool}, {str})
-        columns[key] = pl.Series(values if simple else list(map(_shown, values)), strict=False)
+    if not names:
+        for key in cells[0]:
+            values = [cell[key] for cell in cells]
+            kinds = {type(value) for value in values}
+            simple = kinds <= {int, float} or kinds in ({bool}, {str})
+            columns[key] = pl.Series(values if simple else list(map(_shown, values)), strict=False)
     return pl.DataFrame(
         {"cell": np.arange(len(cells)), "label": list(names or map(describe, cells))}
         | columns

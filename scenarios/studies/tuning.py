@@ -55,8 +55,9 @@ def carry_out(scenario: Scenario, plan: Tune, options: Options) -> Study:
     cells = search.propose(search.opening_points())
     with search.runner:
         search.try_out(cells, "Searching")
-        for step in range(1, NARROWINGS + 1 if search.ranges else 0):
-            search.try_out(search.propose(search.points_near_best(step)), "Narrowing")
+        if search.ranges:
+            for step in range(1, NARROWINGS + 1):
+                search.try_out(search.propose(search.points_near_best(step)), "Narrowing")
         return search.confirm()
 
 

@@ -219,7 +219,10 @@ def test_makers_on_different_curves_meet_at_equal_loss_bound(cli):
 
     lmsr = 300 * math.log(3)
     found, said = bounds("--maker", "quadratic,lmsr,hedged,constant-product")
-    assert found == approx([lmsr, lmsr, 300 * math.log(6), lmsr]) and "at equal loss bound" in said
+    assert (
+        found == approx([lmsr, lmsr, 300 * math.log(6), lmsr])
+        and "quadratic, lmsr and constant-product at equal loss bound, but not hedged" in said
+    )
     assert bounds("--vary", "maker.kind=lmsr,quadratic")[0] == approx([lmsr, lmsr])
     found, said = bounds("--maker", '{kind="lmsr", liquidity=9},{kind="quadratic", liquidity=30}')
     assert found == approx([9 * math.log(3), 10]) and "that it was given" in said
@@ -233,9 +236,8 @@ def test_a_comparison_ends_in_a_choice_and_what_it_gives_up():
     study = compare(load("regimes"), ["lmsr", "hedged"], replicates=20)
     *_, choice, trade_off = study.story().answer
     assert (choice, study.summary()["choice"]) == ("Choose lmsr.", "lmsr")
-    assert all(
-        words in trade_off for words in ("hedged earns", "more, but its error", "bound is double")
-    )
+    good, bad = trade_off.split(", but ")
+    assert good.startswith("hedged earns") and "its error" in bad and "bound is double" in bad
 
 
 def test_many_comparisons_of_equals_claim_no_effect():

@@ -3,6 +3,7 @@
 import base64
 import csv
 import json
+import math
 import os
 import re
 import shutil
@@ -12,6 +13,7 @@ from xml.etree import ElementTree
 
 import matplotlib as mpl
 import numpy as np
+import polars as pl
 import pytest
 from helpers import crowd, scenario
 from matplotlib import pyplot
@@ -20,7 +22,18 @@ from oddsmith.agents import World
 from oddsmith.analysis import load_result, plots, rebuild
 from oddsmith.analysis.reporting.pictures import pictures_of
 from oddsmith.market import InputError, Lmsr
-from oddsmith.scenarios import Market, change, compare, load, read_log, replay, run, stress, sweep
+from oddsmith.scenarios import (
+    Market,
+    change,
+    compare,
+    load,
+    read_log,
+    replay,
+    run,
+    stress,
+    sweep,
+    tune,
+)
 
 HOSTILE = ["<script>alert(1)</script>", "$a$ [red]b", "=1+1"]
 
@@ -201,3 +214,56 @@ def test_a_study_reports_every_figure_that_is_asked_for(cli):
         "sweep", "manipulation", "--replicates=2", "--json", *(f"--metric={m}" for m in asked)
     )
     assert [row["metric"] for row in found.json["means"]][:2] == asked
+
+
+def three_markets():
+    prices = [0.5, 0.6, 0.5, 0.62, 0.5, 0.61]
+    return read_log(pl.DataFrame({"market": list("aabbcc"), "price": prices}), outcome="yes")
+
+
+@pytest.mark.parametrize("dearer", [{"kind": "lmsr", "fee": 0.9}, "profit-charging", "ls-lmsr"])
+def test_a_replay_makes_no_choice_among_makers_that_charge_differently(dearer):
+    study = replay(three_markets(), ["lmsr", dearer])
+    said = " ".join(study.story().answer)
+    assert study.summary()["choice"] is None and "Replayed orders pay any price" in said
+    assert "best" not in said and "Choose" not in said
+
+
+def test_a_replay_chooses_among_makers_that_charge_alike():
+    # Each price moves toward what happened, which costs an LMSR in proportion to its liquidity.
+    study = replay(three_markets(), [Lmsr(liquidity=b, fee=0.01) for b in (200, 100)])
+    assert study.summary()["choice"] == "lmsr fee=0.01 liquidity=100"
+
+
+def test_makers_that_both_lose_their_whole_bound_tie():
+    # LMSR ends 100 e^(−12) short of the bound that the quadratic maker reaches.
+    log = pl.DataFrame({"price": [0.5, 1 - math.exp(-12)]})
+    study = replay(read_log(log, log_liquidity=100), ["lmsr", "quadratic", "optimistic"])
+    terms, total, _ = study.story().answer
+    assert "lmsr and quadratic at equal loss bound, but not optimistic" in terms
+    assert "lmsr, quadratic and optimistic would have lost 69.3" in total and "a tie" in total
+    assert study.summary()["choice"] is None
+
+
+def test_a_label_shows_no_liquidity_but_the_one_that_was_run():
+    study = compare(scenario(horizon=1), [Lmsr(liquidity=20), "quadratic"], replicates=2, workers=1)
+    assert study.cells["label"].to_list() == ["lmsr liquidity=20", "quadratic"]
+    assert f"{80 * math.log(2):.1f} for quadratic." in study.story().answer[0]
+
+
+def test_the_maker_of_an_auction_cannot_be_studied():
+    auction = scenario(crowd(strategy="kelly"), auction=True)
+    with pytest.raises(InputError, match="an auction has no maker"):
+        compare(auction, ["lmsr", "hedged"])
+    with pytest.raises(InputError, match="an auction has no maker"):
+        sweep(auction, {"maker.fee": [0, 0.1]})
+
+
+def test_a_tuning_of_kinds_names_their_unlike_bounds_and_gives_one_interval():
+    kinds, world = {"maker.kind": ["lmsr", "quadratic"]}, {"truth": "drawn"}
+    study = tune(
+        scenario(world=world, horizon=2), kinds, maximise="profit", replicates=5, workers=1
+    )
+    assert "different loss bounds, from 25 to 69.3" in study.story().answer[1]  # b/4 and b ln 2.
+    summary = study.summary()
+    assert summary["expected_cost_high"] == pytest.approx(-summary["objective"]["low"], rel=1e-9)

@@ -1,15 +1,18 @@
 """The summary, against direct numpy versions of its definitions."""
 
 import numpy as np
+import polars as pl
 import pytest
 from helpers import crowd, scenario
 from pytest import approx
 from scipy.special import softmax
 
 from oddsmith.agents import Noise, Traders
+from oddsmith.analysis import Study
+from oddsmith.analysis.diagnosis import conditions
 from oddsmith.analysis.figures.summary_keys import KEYS
-from oddsmith.market import Tracking
-from oddsmith.scenarios import Market, run
+from oddsmith.market import Lmsr, Tracking
+from oddsmith.scenarios import Market, replay, run
 
 
 def of_flow(flow, **changes):
@@ -80,3 +83,58 @@ def test_a_market_without_trades_has_a_summary():
     assert (summary["trades"], summary["prices"], summary["worst_case_loss"]) == (0, [0.5, 0.5], 0)
     assert summary["profit"] is None
     assert set(summary) <= set(KEYS)
+
+
+WOBBLE = np.tile([1.0, -1.0], 10)  # Its mean is 0, and the mean's standard error 1/√19.
+
+
+def comparison(**makers):
+    """A study of made-up runs. Each maker has the figures in which it is unlike the others."""
+    usual = {"expected_profit": -10.0, "worst_case_loss": 20.0, "truth_distance": 0.1}
+    usual |= {"loss_bound": pl.lit(None, pl.Float64), "volume": 1.0, "diverged": False}
+    runs = pl.concat(
+        pl.DataFrame({"replicate": range(20), "cell": cell}).with_columns(
+            **usual | figures, error=pl.lit(None, pl.String)
+        )
+        for cell, figures in enumerate(makers.values())
+    )
+    cells = {"cell": range(len(makers)), "label": [*makers], "settings": '{"maker": {}}'}
+    tables = {"cells": pl.DataFrame(cells), "runs": runs.with_row_index("run")}
+    return Study({"kind": "compare", "outcomes": []}, tables)
+
+
+def test_a_maker_that_diverged_is_never_chosen():
+    once = np.arange(20) == 0
+    wild = {"expected_profit": np.where(once, -1e70, 0), "diverged": once, "truth_distance": 0.01}
+    study = comparison(wild=wild, steady={})
+    assert study.summary()["choice"] == "steady"
+    assert study.story().answer[-1] == "wild is ruled out, as its prices diverged in 1 run."
+    study = comparison(wild=wild, wilder=wild)
+    assert study.summary()["choice"] is None and "diverged with each" in study.story().answer[-1]
+
+
+def test_a_larger_worst_case_loss_breaks_a_tie_and_is_named():
+    study = comparison(risky={"worst_case_loss": 320 + WOBBLE}, safe={})
+    assert study.story().answer[-2:] == [
+        "Choose safe.",
+        "risky loses 300 more in the worst outcome.",
+    ]
+
+
+@pytest.mark.parametrize(("spread", "hinted"), [(0.1, True), (1.0, False)])
+def test_a_lead_in_accuracy_within_the_noise_calls_for_more_runs(spread, hinted):
+    # A lead of 0.04 is 1.7 standard errors at the smaller spread, and 0.17 at the larger.
+    deep = {"truth_distance": 0.06 + spread * WOBBLE, "expected_profit": -50.0}
+    said = " ".join(comparison(thin={}, deep=deep).story().answer)
+    assert "Choose thin. deep earns 40 less." in said
+    assert ("deep may be more accurate: its error is 6.0 points against 10.0" in said) == hinted
+    assert ("more runs would tell" in said) == hinted
+
+
+@pytest.mark.parametrize("fee", [0.0, 0.5])
+def test_experts_do_not_alternate_without_a_switch(fee):
+    for trades in (1, 30):
+        markets = replay(np.tile([3.3, 0.0], (trades, 1)), Lmsr(fee=fee)).markets
+        met = conditions(markets).row(0, named=True)
+        assert met["experts_estimate"] == approx(0, abs=1e-9)  # All shares are of the best outcome.
+        assert not met["alternating_experts"] and met["low_deviation"] == (trades > 1)

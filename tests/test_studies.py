@@ -321,6 +321,8 @@ def test_the_command_line_a_study_file_and_a_saved_plan_agree(cli):
         (("sweep", "--workers", 0), "workers"),
         (("compare", "--maker", "lmrs,hedged"), "did you mean 'lmsr'"),
         (("compare",), "two or more"),
+        (("tune", "--vary", "maker.fee=0..1", "--limit", "truth_distance<=3"), "write 0.03"),
+        (("tune", "--vary", "maker.fee=0..1", "--limit", "q95(wealth_gini)<40"), "write 0.4"),
         (("tune", "--vary", "maker.fee=0..1", "--limit", "profit"), "a limit reads like"),
         (("tune", "--vary", "maker.fee=0..1", "--maximise", "group_profit.x"), "unknown group 'x'"),
     ],
@@ -331,8 +333,35 @@ def test_a_bad_study_is_refused_with_its_cause(cli, arguments, message):
 
 
 def test_a_streamed_run_is_the_same_as_one_in_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr("oddsmith.analysis.tapes._SPOOL_BYTES", 1000)
+    monkeypatch.setattr("oddsmith.analysis.results.recorder._SPOOL_BYTES", 1000)
     base = change(INFORMED, {"rounds": 5})
     streamed, kept = run(base, out=tmp_path / "r"), run(base)
     assert streamed.summary() == kept.summary()
     assert_frame_equal(streamed.trades, kept.trades, check_exact=True)
+
+
+def test_tuning_never_recommends_a_setting_that_diverged():
+    # Each order reverses the last, so the optimistic maker always leans the wrong way.
+    def pump(env, me):
+        for turn in range(40):
+            me.buy(turn % 2, 500)
+            yield env.timeout(0.1)
+
+    pumped = scenario(Traders(process=pump, cash=1e9))
+    options = {"maximise": "worst_case_loss", "replicates": 5, "workers": 1}
+    study = tune(pumped, {"maker.kind": ["optimistic", "lmsr"]}, **options)
+    assert study.diverged == {0: 5} and study.summary()["best"] == {"maker.kind": "lmsr"}
+    study = tune(pumped, {"maker.kind": ["optimistic"]}, **options)
+    assert study.summary()["best"] is None and "prices diverged" in study.story().answer[0]
+
+
+def test_a_setting_that_fails_on_fresh_seeds_is_shown_as_such():
+    # The largest of 25 draws is among the 20 fresh ones four times in five.
+    base, fees = scenario(world=World(polls=1), horizon=2), {"maker.fee": [0.0]}
+    volumes = sweep(base, replicates=25, workers=1).runs["volume"]
+    assert volumes[5:].max() > volumes[:5].max()
+    limit = f"max(volume) <= {volumes[:5].max() + 1e-6}"
+    story = tune(base, fees, limits=[limit], replicates=5, workers=1).story()
+    assert "did in the search, but on 20 fresh runs" in story.answer[1]
+    (table,) = story.tables
+    assert table.rows[0][-1] == "not on fresh seeds" and "chosen" not in table.note

@@ -9,6 +9,7 @@ import numpy as np
 from ...market.native import Floats
 from ...market.parts import InputError
 from ..formatting import label
+from .names import is_share
 from .summary_keys import check_metric
 
 _FORM = re.compile(r"\s*(?:(mean|max|min|q\d\d?(?:\.\d+)?)\((.+)\)|(.+?))\s*(<=?|>=?|≤|≥)(.+)")
@@ -31,6 +32,11 @@ class Limit(NamedTuple):
             raise InputError(f"a limit reads like 'loss_bound <= 500', not {text!r}")
         key = (found[2] or found[3]).strip()
         check_metric(key)
+        if is_share(key) and value > 1:
+            hint = (
+                f"; for {label(value)} in 100, write {label(value / 100)}" if value <= 100 else ""
+            )
+            raise InputError(f"{key} is a share of 1, so a limit on it cannot be above 1{hint}")
         return cls(found[1] or "mean", key, found[4][0] in "<≤", value)
 
     @property

@@ -28,6 +28,10 @@ def scale_of(metric: str) -> int:
     return 100 if metric.endswith("_distance") or metric.startswith("price.") else 1
 
 
+def is_share(metric: str) -> bool:
+    return scale_of(metric) == 100 or metric in ("single_outcome_share", "wealth_gini", "diverged")
+
+
 def heading_of(metric: str, is_change: bool = False) -> str:
     """For a column or an axis."""
     if scale_of(metric) == 1:

@@ -33,6 +33,12 @@ def misfit_of(log: dict[str, Any], markets: pl.DataFrame) -> dict[str, Any] | No
     return found if found.get("suggested_liquidity") else None
 
 
+def misfit_spoils(log: dict[str, Any], markets: pl.DataFrame) -> bool:
+    """Whether so much was traded at an unsuitable liquidity that the totals mean nothing."""
+    found = misfit_of(log, markets)
+    return found is not None and found["share_of_volume"] >= 0.5
+
+
 def _misfit(markets: pl.DataFrame) -> dict[str, Any]:
     """How many markets are `too_thin` and `too_deep` for the logged bundles, and what would suit.
 

@@ -3,34 +3,71 @@
 import math
 
 from ..figures.names import amount_of, cell_of, name_of, scale_of
-from ..formatting import listing, rounded
-from ..results.choosing import Options
+from ..formatting import listing, plural, rounded
+from ..results.choosing import Options, is_a_choice_of_maker
 from ..results.study import Study
+from .study_tables import unit_of
+
+_OBSTACLES = {
+    "misfit": "At this liquidity, the totals below do not say which maker is better.",
+    "charges": (
+        "No maker is chosen, as their fees, markups or spreads differ. Replayed orders pay any "
+        "price, so charging more only looks better; real traders would have traded less."
+    ),
+    "one case": "One market is one case, and too little to choose a maker by.",
+    "diverged": "No maker is chosen, as prices diverged with each of them.",
+}
 
 
 def choice_of(study: Study) -> list[str]:
     options = Options(study)
+    if is_a_choice_of_maker(study) and (obstacle := options.obstacle()):
+        return [_OBSTACLES[obstacle]]
     if (chosen := options.choose()) is None:
         return []
-    rivals = [k for k, money in options.money.items() if k != chosen and money is not None]
-    trade_offs = [_trade_off(options, rival, chosen) for rival in rivals[:5]]
-    return [f"Choose {options.labels[chosen]}.", *trade_offs]
+    rivals = [cell for cell in options.cells if cell != chosen]
+    rivals.sort(key=lambda cell: options.errors.get(cell, 0))
+    lines = [f"Choose {options.labels[chosen]}."]
+    for rival in rivals[:5]:
+        lines += _against(options, rival, chosen)
+    return lines
 
 
-def _trade_off(options: Options, rival: int, chosen: int) -> str:
+def _against(options: Options, rival: int, chosen: int) -> list[str]:
+    name, unit = options.labels[rival], unit_of(options.study)
+    if count := options.diverged.get(rival):
+        return [f"{name} is ruled out, as its prices diverged in {plural(count, unit)}."]
+    good, bad = _trade_offs(options, rival, chosen)
+    lines = [_sentence(name, good, bad)] if good or bad else []
+    if options.may_be_more_accurate(rival, chosen) and not options.error_gap(rival, chosen):
+        lines.append(
+            f"{name} may be more accurate: {_errors(options, rival, chosen)}. "
+            f"That gap is within the noise, and more {unit}s would tell."
+        )
+    return lines or [
+        f"{name} is as good as {options.labels[chosen]}, as far as these {unit}s can tell."
+    ]
+
+
+def _errors(options: Options, rival: int, chosen: int) -> str:
+    metric = options.error_metric
+    assert metric
+    name = "error" if scale_of(metric) > 1 else name_of(metric)
+    own, other = options.errors[rival], options.errors[chosen]
+    return f"its {name} is {amount_of(metric, own)} against {cell_of(metric, other)}"
+
+
+def _trade_offs(options: Options, rival: int, chosen: int) -> tuple[list[str], list[str]]:
+    """In what the rival is clearly better than the chosen maker, and in what clearly worse."""
     good, bad, each = [], [], " a market" if "log" in options.study.info else ""
-    if gap := options.money_gap(rival, chosen):
-        more, less = ("more", "less")[:: options.sign]
-        verb = "earns {} {}" if options.sign > 0 else "loses {} {} in the worst outcome"
-        (good if gap > 0 else bad).append(
-            verb.format(rounded(abs(gap)), more if gap > 0 else less) + each
-        )
-    if (gap := options.error_gap(rival, chosen)) and (metric := options.error_metric):
-        own, other = options.errors[rival], options.errors[chosen]
-        name = "error" if scale_of(metric) > 1 else name_of(metric)
-        (good if gap < 0 else bad).append(
-            f"its {name} is {amount_of(metric, own)} against {cell_of(metric, other)}"
-        )
+    if options.money_metric != "worst_case_loss" and (gap := options.money_gap(rival, chosen)):
+        amount = f"{rounded(abs(gap))} {'more' if gap > 0 else 'less'}{each}"
+        (good if gap > 0 else bad).append(f"earns {amount}")
+    if gap := options.risk_gap(rival, chosen):
+        amount = f"{rounded(abs(gap))} {'more' if gap > 0 else 'less'}{each}"
+        (good if gap < 0 else bad).append(f"loses {amount} in the worst outcome")
+    if gap := options.error_gap(rival, chosen):
+        (good if gap < 0 else bad).append(_errors(options, rival, chosen))
     own, other = options.bounds[rival], options.bounds[chosen]
     if own == math.inf > other:
         bad.append("its loss has no bound")
@@ -41,18 +78,20 @@ def _trade_off(options: Options, rival: int, chosen: int) -> str:
         (good if own < other else bad).append(
             f"its loss bound is {f'{words}, {figures}' if words else figures}"
         )
-    return _sentence(options.labels[rival], good, bad, options.labels[chosen])
+    return good, bad
 
 
-def _sentence(rival: str, good: list[str], bad: list[str], chosen: str) -> str:
-    if not (good or bad):
-        return f"{rival} is as good as {chosen}, as far as these runs can tell."
-    first, *rest = (
-        listing([part if part.startswith("its ") else f"it {part}" for part in parts])
-        for parts in (good, bad)
-        if parts
-    )
-    text = ", but ".join([first, *rest])
+def _clause(parts: list[str]) -> str:
+    """What it does ("earns 5 more"), then what it has ("its error is ...")."""
+    has = [part for part in parts if part.startswith("its ")]
+    does = [part for part in parts if part not in has]
+    if does and has:
+        return f"it {listing(does)}, and {listing(has)}"
+    return f"it {listing(does)}" if does else listing(has)
+
+
+def _sentence(rival: str, good: list[str], bad: list[str]) -> str:
+    text = ", but ".join(_clause(parts) for parts in (good, bad) if parts)
     return (
         f"{rival} {text.removeprefix('it ')}."
         if text.startswith("it ")
@@ -79,10 +118,40 @@ def terms_of(study: Study) -> list[str]:
         if study.info["kind"] == "replay" and len(study.runs) > len(labels)
         else ""
     )
+    bounds = _bounds_in_words(Options(study))
     if study.info.get("matched"):
-        return [
-            f"Makers on different curves are compared at equal loss bound, so the liquidity{where} is {each}."
-        ]
+        return [f"The liquidity{where} is {each}. {bounds}"]
+    return [f"Each maker has the liquidity that it was given: {each}. {bounds}"]
+
+
+def _bounds_in_words(options: Options) -> str:
+    """Which makers really share a bound. Matching leaves a hedge's extra loss, and no bound, as is."""
+    bounds = {options.labels[cell]: options.bounds[cell] for cell in options.cells}
+    finite = {name: bound for name, bound in bounds.items() if bound < math.inf}
+    groups = (
+        [name for name, own in finite.items() if math.isclose(own, bound, rel_tol=1e-6)]
+        for bound in finite.values()
+    )
+    equal = max(groups, key=len, default=[])
+    if len(equal) < 2:
+        return "They are not at equal loss bound."
+    if len(equal) == len(bounds):
+        return "That puts them at equal loss bound."
+    others = [name for name in bounds if name not in equal]
+    return f"That puts {listing(equal)} at equal loss bound, but not {listing(others)}."
+
+
+def unlike_bounds(study: Study) -> list[str]:
+    """For a sweep or a tuning of the maker's kind, which leaves each at the liquidity given."""
+    if not {"maker", "maker.kind", "maker.geometry"} & {*study.keys}:
+        return []
+    if study.info["kind"] == "tune" and "maker.liquidity" in study.keys:
+        return []  # Each kind has been tried at its own best depth.
+    bounds = study.means("loss_bound")["mean"].drop_nulls().to_list()
+    if not bounds or math.isclose(min(bounds), max(bounds), rel_tol=1e-6):
+        return []
     return [
-        f"Each maker has the liquidity that it was given, so they are not at equal loss bound: {each}."
+        f"These makers have different loss bounds, from {rounded(min(bounds))} to "
+        f"{rounded(max(bounds))}, and a smaller bound alone makes a maker look cheaper. "
+        "To set makers on different curves at equal loss bound, use compare."
     ]

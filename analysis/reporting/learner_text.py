@@ -20,7 +20,7 @@ def has_learner(maker: dict[str, Any]) -> bool:
 def diagnose(markets: pl.DataFrame) -> list[str]:
     """A few sentences on the shape of the flow, and on where the maker's money went."""
     s = summarise(markets).row(0, named=True)
-    if s["trades"] < 2 or s["autocorrelation"] is None:
+    if (markets["trades"] < 2).all() or s["autocorrelation"] is None:
         return []
     return [_habit(s), _verdict(conditions(markets), s), _accounts(s)]
 

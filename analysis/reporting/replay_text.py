@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from ..figures.accuracy import calibration, distance
-from ..figures.replay_facts import NO_REACTION, misfit_of
+from ..figures.replay_facts import NO_REACTION, misfit_of, misfit_spoils
 from ..formatting import listing, number, plural
 from .story import TextTable
 
@@ -118,7 +118,7 @@ def _caution(log: dict[str, Any], markets: pl.DataFrame) -> tuple[str, bool]:
         f"A liquidity of {markets['liquidity'][0]:,.10g} is far too {'thin' if thin else 'deep'} for "
         f"{where}: {effect}. Try --set maker.liquidity={found['suggested_liquidity']:.10g}."
     )
-    return sentence, found["share_of_volume"] >= 0.5
+    return sentence, misfit_spoils(log, markets)
 
 
 def depth_notes(log: dict[str, Any], markets: pl.DataFrame) -> tuple[list[str], list[str]]:

@@ -1,20 +1,19 @@
 """A study in plain words."""
 
-from typing import Any
+import math
 
 import polars as pl
 
-from ..figures.names import amount_of, cell_of, heading_of, name_of
+from ..figures.names import amount_of, name_of
 from ..formatting import listing, made_or_lost, number, plural
+from ..results.choosing import charges_differ
 from ..results.study import Study
-from .choice_text import choice_of, terms_of
+from .choice_text import choice_of, terms_of, unlike_bounds
 from .learner_text import BROKEN_BOUND, diagnose, has_learner
 from .replay_text import depth_notes, reading_notes
 from .story import Story, TextTable
+from .study_tables import INTERVALS, by_cell, means_table, sobol_table, tails_table, unit_of
 from .tuning_text import recommend
-
-MOST_ROWS = 30
-_INTERVALS = "± is a 95% confidence interval."
 
 
 def conclude(study: Study) -> Story:
@@ -29,8 +28,7 @@ def conclude(study: Study) -> Story:
     story = {"sweep": _sweep, "tune": recommend, "replay": _replay}.get(kind, _compare)(study)
     unbounded = study.runs.filter(pl.col("error").is_null(), pl.col("loss_bound").is_null())
     if len(unbounded):
-        names = study.cells["label"].gather(unbounded["cell"].unique(maintain_order=True))
-        which = listing(names.to_list()) if len(names) <= 4 else plural(len(names), "cell")
+        which = _named(study, unbounded["cell"].unique(maintain_order=True).to_list())
         warnings.append(
             f"The loss has no proven bound for {which}: other trades could cost far more."
         )
@@ -38,9 +36,10 @@ def conclude(study: Study) -> Story:
         study.runs["worst_case_loss"] > study.runs["loss_bound"] + 1e-9 * study.runs["volume"]
     ).any():
         warnings.append(BROKEN_BOUND)
-    if diverged := study.runs["diverged"].sum():
+    if diverged := study.diverged:
         warnings.append(
-            f"Prices diverged in {plural(int(diverged), _unit(study))}, which may swamp the means."
+            f"Prices diverged in {plural(sum(diverged.values()), unit_of(study))} of "
+            f"{_named(study, list(diverged))}, which may swamp the means."
         )
     warnings += _idle(study)
     if reused := study.info.get("reused"):
@@ -49,6 +48,11 @@ def conclude(study: Study) -> Story:
             "own code reads has changed since, run it afresh."
         )
     return story._replace(warnings=[*warnings, *story.warnings])
+
+
+def _named(study: Study, cells: list[int]) -> str:
+    names = study.cells["label"].gather(cells).to_list()
+    return listing(names) if len(names) <= 4 else plural(len(names), "cell")
 
 
 def _idle(study: Study) -> list[str]:
@@ -67,10 +71,6 @@ def _idle(study: Study) -> list[str]:
     return notes[:3]
 
 
-def _unit(study: Study) -> str:
-    return "market" if study.info["kind"] == "replay" else "run"
-
-
 def _failures(study: Study) -> list[str]:
     failures = study.failures
     if failures.is_empty():
@@ -87,84 +87,19 @@ def _failures(study: Study) -> list[str]:
     ]
 
 
-def _by_cell(table: pl.DataFrame, title: str, note: str, differences: bool = False) -> TextTable:
-    """A row for each cell and a column for each metric."""
-    metrics = table["metric"].unique(maintain_order=True)
-    cells = table["cell"].unique(maintain_order=True)
-    rows: dict[int, list[str]] = {}
-    for row in table.filter(pl.col("cell").is_in(cells.head(MOST_ROWS).to_list())).iter_rows(
-        named=True
-    ):
-        name = row["label"]
-        if row["failed"]:
-            name += f" ({row['failed']:,} failed)"
-        figure = cell_of(
-            row["metric"], row["mean"], row["high"], differences or "profit" in row["metric"]
-        )
-        if differences and not row["clear"]:
-            figure += " ~"
-        rows.setdefault(row["cell"], [name]).append(figure)
-    if len(cells) > MOST_ROWS:
-        note += f" The first {MOST_ROWS} of {len(cells):,} cells are shown."
-    return TextTable(
-        title,
-        ["", *(heading_of(metric, differences) for metric in metrics)],
-        list(rows.values()),
-        note,
-    )
-
-
-def _means(study: Study) -> TextTable:
-    count = plural(study.runs["replicate"].n_unique(), _unit(study))
-    metrics = study.headline_metrics
-    if study.has("loss_bound"):
-        metrics.append("loss_bound")
-    return _by_cell(study.means(*metrics), f"Means over {count}", _INTERVALS)
-
-
-def _tails(study: Study) -> TextTable:
-    metric = "loss" if study.has("profit") else "worst_case_loss"
-    tails = study.tails().filter(metric=metric).head(MOST_ROWS)
-    keys = ("median", "quantile", "expected_shortfall", "worst")
-    note = "Expected shortfall is the mean of the worst 5%. A negative loss is a profit."
-    if study.runs["replicate"].n_unique() < 100:
-        note += f" With under 100 {_unit(study)}s, tails are rough."
-    return TextTable(
-        f"The maker's {name_of(metric)} in a bad {_unit(study)}",
-        ["", "median", "95th percentile", "expected shortfall", "worst seen"],
-        [
-            [row["label"], *(number(row[key]) for key in keys)]
-            for row in tails.iter_rows(named=True)
-        ],
-        note,
-    )
-
-
 def _sweep(study: Study) -> Story:
     answer = [_extremes(study, metric) for metric in study.headline_metrics]
-    tables = [_means(study), _tails(study)]
+    tables = [means_table(study), tails_table(study)]
     if sensitive := study.sensitive_metrics():
         indices = {metric: study.sensitivity(metric) for metric in sensitive}
         answer = [_driver(metric, table) for metric, table in indices.items()]
-        tables = [_sobol_table(indices)]
+        tables = [sobol_table(indices)]
     heading = (
         f"How do the results depend on {listing(study.keys)}?"
         if study.keys
         else "What happens on average?"
     )
-    return Story("Sweep", heading, answer, _unlike_depths(study), tables=tables)
-
-
-def _unlike_depths(study: Study) -> list[str]:
-    if (
-        not {"maker", "maker.kind"} & {*study.keys}
-        or study.means("loss_bound")["mean"].n_unique() < 2
-    ):
-        return []
-    return [
-        "One liquidity gives different makers different loss bounds, and the shallowest risks least. "
-        "To see them at equal loss bound, use compare."
-    ]
+    return Story("Sweep", heading, answer, unlike_bounds(study), tables=tables)
 
 
 def _extremes(study: Study, metric: str) -> str:
@@ -193,36 +128,22 @@ def _driver(metric: str, indices: pl.DataFrame) -> str:
     return f"The {name_of(metric)} depends most on {top['key']} (total index {top['total']:.2f})."
 
 
-def _sobol_table(indices: dict[str, pl.DataFrame]) -> TextTable:
-    def index(row: dict[str, Any], name: str) -> str:
-        return f"{row[name]:.2f} ({row[name + '_low']:.2f} to {row[name + '_high']:.2f})"
-
-    return TextTable(
-        "Sobol indices: the share of the variance that each key explains",
-        ["key", "figure", "alone", "with interactions"],
-        [
-            [row["key"], name_of(metric), index(row, "first"), index(row, "total")]
-            for metric, table in indices.items()
-            for row in table.iter_rows(named=True)
-        ],
-        "In brackets, 95% bootstrap intervals. More points narrow them.",
-    )
-
-
 def _compare(study: Study) -> Story:
     differences, labels = study.differences(*study.headline_metrics), study.cells["label"].to_list()
     verdicts = [
-        _verdict(rows, labels[0]) for _, rows in differences.group_by("cell", maintain_order=True)
+        _verdict(study, rows) for _, rows in differences.group_by("cell", maintain_order=True)
     ]
     answer = [*terms_of(study), *verdicts[:6], *choice_of(study)]
     note = (
-        f"{_INTERVALS} ~ marks a difference that is within the noise, allowing for "
+        f"{INTERVALS} ~ marks a difference that is within the noise, allowing for "
         f"{plural(len(differences), 'comparison')}."
     )
-    paired = _by_cell(differences, f"Paired differences from {labels[0]}", note, differences=True)
+    paired = by_cell(differences, f"Paired differences from {labels[0]}", note, differences=True)
     some = labels if len(labels) <= 4 else [*labels[:3], f"{len(labels) - 3} others"]
     heading = f"How do {listing(some)} compare?"
-    return Story("Comparison", heading, answer, tables=[paired, _means(study), _tails(study)])
+    return Story(
+        "Comparison", heading, answer, tables=[paired, means_table(study), tails_table(study)]
+    )
 
 
 def _replay(study: Study) -> Story:
@@ -238,9 +159,11 @@ def _replay(study: Study) -> Story:
     tables = [
         TextTable(title, ["", *map(name_of, keys)], rows, note if 0 < resolved < len(first) else "")
     ]
-    answer = [*terms_of(study), _best_in_total(totals, keys[0])]
+    answer = terms_of(study)
+    if not charges_differ(study):
+        answer.append(_best_in_total(totals, keys[0]))
     if len(first) == 1:
-        answer.append("One market is one case, and too little to choose a maker by.")
+        answer += choice_of(study)
     elif len(totals) > 1:
         paired = _compare(study)
         answer += [
@@ -251,7 +174,7 @@ def _replay(study: Study) -> Story:
         tables += paired.tables[:2]
     spoiler, doubts = depth_notes(log, first)
     if spoiler:
-        answer = [*spoiler, "At this liquidity, the totals below do not say which maker is better."]
+        answer = [*spoiler, *choice_of(study)]
     heading = f"Which maker would have done best on {log['files'][0]}?"
     story = Story(
         "Replay", heading, answer, doubts, tables=tables, method=reading_notes(log, first)
@@ -264,16 +187,26 @@ def _replay(study: Study) -> Story:
 def _best_in_total(totals: pl.DataFrame, goal: str) -> str:
     gains = totals[goal] * (1 if goal == "profit" else -1)
     top = float(gains.to_numpy().max())
-    best = totals["variant"].filter(top - gains <= 1e-9 * (1 + abs(top))).to_list()
+    # Totals that the table shows as one figure are a tie.
+    best = [
+        name
+        for name, gain in zip(totals["variant"], gains, strict=True)
+        if number(gain) == number(top) or math.isclose(gain, top, abs_tol=1e-9)
+    ]
     where = "" if goal == "profit" else " in the worst outcomes"
     ranking = "the best result" if len(best) == 1 else "a tie for best"
     return f"In total {listing(best)} would have {made_or_lost(top)}{where}, which is {ranking}."
 
 
-def _verdict(rows: pl.DataFrame, baseline: str) -> str:
-    name = rows["label"][0]
+def _verdict(study: Study, rows: pl.DataFrame) -> str:
+    name, baseline = rows["label"][0], study.cells["label"][0]
     if (rows["mean"] == 0).all() and not rows["sd"].sum():
         return f"{name} gives the same results as {baseline}."
+    if wild := [cell for cell in (0, rows["cell"][0]) if cell in study.diverged]:
+        return (
+            f"The means of {name} and {baseline} are no fair test, as prices diverged "
+            f"with {'both' if len(wild) > 1 else _named(study, wild)}."
+        )
     single = (rows["runs"] < 2).all()
     changes = [
         f"{'raises' if row['mean'] > 0 else 'lowers'} the {name_of(row['metric'])} by "

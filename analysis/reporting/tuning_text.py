@@ -7,6 +7,7 @@ import polars as pl
 from ..figures.names import amount_of, cell_of, heading_of, name_of
 from ..formatting import estimate, listing, number, plural, rounded
 from ..results.study import Study
+from .choice_text import unlike_bounds
 from .story import Story, TextTable
 
 MOST_ROWS = 30
@@ -18,14 +19,10 @@ def recommend(study: Study) -> Story:
     heading = f"Which setting of {listing(study.keys)} is best?"
     tables = [_frontier(study)] if study.accuracy_metric else []
     if found["best"] is None:
-        fresh = " on fresh seeds" if found["fresh_runs"] else ""
-        answer = [
-            f"Nothing that was tried meets {listing([limit['limit'] for limit in limits])}{fresh}.",
-            f"The nearest is {labels[found['cell']]}, where {listing([*map(_standing, limits)])}.",
-        ]
-        return Story("Tuning", heading, answer, tables=tables)
+        return Story("Tuning", heading, _refusal(study), tables=tables)
     answer = [
         f"Use {labels[found['cell']]}.",
+        *unlike_bounds(study),
         f"On {found['fresh_runs']:,} fresh runs the {name_of(goal['metric'])} averages "
         f"{amount_of(goal['metric'], goal['mean'], goal['high'])}.",
         _costs(study.tuned_costs()),
@@ -50,6 +47,28 @@ def recommend(study: Study) -> Story:
         for key in found["at_edge"]
     ]
     return Story("Tuning", heading, answer, warnings, tables=tables)
+
+
+def _refusal(study: Study) -> list[str]:
+    """Why no setting is recommended."""
+    found = study.info["findings"]
+    name, limits = study.cells["label"][found["cell"]], found["limits"]
+    wanted = listing([limit["limit"] for limit in limits])
+    standing = listing([_standing(limit) for limit in limits])
+    if found["cell"] in study.diverged:
+        where = f"on fresh seeds with {name}" if found["fresh_runs"] else "with every one"
+        return [f"No setting is recommended, as prices diverged {where}."]
+    if found["fresh_runs"]:
+        return [
+            f"No setting was confirmed to meet {wanted}.",
+            f"{name} did in the search, but on {found['fresh_runs']:,} fresh runs {standing}.",
+            "Not every setting gets fresh runs. Try more replicates, or a looser limit.",
+        ]
+    steady = " without prices diverging" if study.diverged else ""
+    return [
+        f"Nothing that was tried meets {wanted}{steady}.",
+        f"The nearest is {name}, where {standing}.",
+    ]
 
 
 _CAP = " To cap every run, limit loss_bound."
@@ -92,36 +111,53 @@ def _standing(limit: dict[str, Any]) -> str:
 
 def _frontier(study: Study) -> TextTable:
     (cost, error), found = study.frontier_metrics(), study.info["findings"]
-    chosen = pl.col("cell") == (found["cell"] if found["best"] else -1)
+    tested = study.table("confirmation")["cell"].unique().to_list() if found["fresh_runs"] else []
+    named = pl.col("cell").is_in([found["cell"], *tested])
     # The search crowds its last points around the winner; one row for each step in cost will do.
     step = (pl.col("cost").abs() + 1e-9).log(1.25).round()
-    frontier = study.frontier().with_columns(chosen=chosen).filter(pl.col("efficient") | chosen)
-    frontier = frontier.filter(step.is_first_distinct() | chosen | (pl.len() <= 10))
+    frontier = study.frontier().filter(pl.col("efficient") | named)
+    frontier = frontier.filter(step.is_first_distinct() | named | (pl.len() <= 10))
+    frontier = frontier.filter((pl.int_range(pl.len()) < MOST_ROWS) | named)
+    chosen = found["cell"] if found["best"] else None
     extra = sorted({study.money_metric, found["objective"]["metric"]} - {cost, error})
     others = {
         key: dict(zip((t := study.means(key))["cell"], t["mean", "high"].rows(), strict=True))
         for key in extra
     }
+    which = "the chosen one" if found["best"] else "the nearest"
+    if len(tested) > 1 or (tested and not found["best"]):
+        which = "those that got fresh runs"
+    note = (
+        f"Of {len(study.cells):,} settings tried, {which} and the main ones that no other beats on both "
+        f"the {name_of(cost)} and the {name_of(error)}. ± is a 95% confidence interval."
+    )
+    if found["best"] and found.get("narrowly"):
+        note += " One that is narrowly within a limit might not be on fresh seeds."
     return TextTable(
         "The frontier of cost against accuracy, in the search's own runs",
         ["", *map(heading_of, (cost, error, *extra)), "within limits"],
         [
             [
-                f"{row['label']} (chosen)" if row["chosen"] else row["label"],
+                f"{row['label']} (chosen)" if row["cell"] == chosen else row["label"],
                 number(row["cost"]),
                 cell_of(error, row["error"], row["high"]),
                 *(cell_of(key, *others[key][row["cell"]], signed="profit" in key) for key in extra),
-                "narrowly"
-                if row["cell"] in found.get("narrowly", ())
-                else number(row["cell"] in found["feasible"]),
+                _within_limits(study, row["cell"], tested),
             ]
-            for row in frontier.head(MOST_ROWS).iter_rows(named=True)
+            for row in frontier.iter_rows(named=True)
         ],
-        f"Of {len(study.cells):,} settings tried, the chosen one and those that no other beats on both "
-        f"the {name_of(cost)} and the {name_of(error)}. ± is a 95% confidence interval."
-        + (
-            " One that is narrowly within a limit might not be on fresh seeds."
-            if found.get("narrowly")
-            else ""
-        ),
+        note,
     )
+
+
+def _within_limits(study: Study, cell: int, tested: list[int]) -> str:
+    found = study.info["findings"]
+    if cell in study.diverged:
+        return "diverged"
+    if cell not in found["feasible"]:
+        return "no"
+    if cell in tested:
+        return "yes" if found["best"] and cell == found["cell"] else "not on fresh seeds"
+    if not found["best"]:
+        return "unconfirmed"
+    return "narrowly" if cell in found.get("narrowly", ()) else "yes"

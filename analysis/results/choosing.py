@@ -2,9 +2,11 @@
 
 import json
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import polars as pl
+
+from ..figures.replay_facts import misfit_spoils
 
 if TYPE_CHECKING:
     from .study import Study
@@ -21,6 +23,17 @@ def is_a_choice_of_maker(study: "Study") -> bool:
     return all(key.partition(".")[0] == "maker" for key in keys)
 
 
+def charges_differ(study: "Study") -> bool:
+    """Whether makers take different fees, markups or spreads from orders that cannot refuse them."""
+    if study.info["kind"] != "replay":
+        return False
+    charges = {
+        (maker["fee"], maker.get("markup", 0), maker["kind"] == "ls-lmsr", maker.get("alpha"))
+        for maker in study.info.get("makers", ())
+    }
+    return len(charges) > 1
+
+
 class Options:
     """The makers of a comparison, by what each earns, risks and gets wrong."""
 
@@ -33,19 +46,39 @@ class Options:
         self.bounds = {
             k: math.inf if x is None else x for k, x in self._means("loss_bound").items()
         }
+        self.risks = self._means("worst_case_loss")
+        self.cells = [cell for cell, money in self.money.items() if money is not None]
+        self.diverged = study.diverged
+
+    def obstacle(self) -> Literal["misfit", "charges", "one case", "diverged"] | None:
+        """Why these runs are no ground for a choice, if they are not."""
+        study = self.study
+        if "log" in study.info and misfit_spoils(study.info["log"], study.runs.filter(cell=0)):
+            return "misfit"
+        if charges_differ(study):
+            return "charges"
+        if study.runs["replicate"].n_unique() == 1:
+            return "one case"
+        if all(cell in self.diverged for cell in self.cells):
+            return "diverged"
+        return None
 
     def choose(self) -> int | None:
-        """Of the makers with a bound, the most accurate; of those, the best paid; then the safest."""
-        cells = [cell for cell, money in self.money.items() if money is not None]
-        if len(cells) < 2 or not is_a_choice_of_maker(self.study):
+        """Of the steady makers with a bound, the most accurate; then the best paid; then the safest."""
+        if len(self.cells) < 2 or not is_a_choice_of_maker(self.study) or self.obstacle():
             return None
-        left = [cell for cell in cells if self.bounds[cell] < math.inf] or cells
+        # One runaway loss widens the intervals so far that no gap from that maker looks clear.
+        steady = [cell for cell in self.cells if cell not in self.diverged]
+        left = [cell for cell in steady if self.bounds[cell] < math.inf] or steady
         if self.error_metric:
             best = min(left, key=self.errors.__getitem__)
             left = [cell for cell in left if self.error_gap(cell, best) <= 0]
         best = max(left, key=self.money.__getitem__)
         left = [cell for cell in left if self.money_gap(cell, best) >= 0]
-        return min(left, key=lambda cell: float(f"{self.bounds[cell]:.6g}"))
+        least = min(self.bounds[cell] for cell in left)
+        left = [cell for cell in left if math.isclose(self.bounds[cell], least, rel_tol=1e-6)]
+        best = min(left, key=self.risks.__getitem__)
+        return next(cell for cell in left if self.risk_gap(cell, best) <= 0)
 
     def _means(self, metric: str) -> dict[int, Any]:
         return dict(self.study.means(metric)["cell", "mean"].rows())
@@ -59,6 +92,17 @@ class Options:
         return (
             self._clear_gap(self.error_metric, cell, other, LEAST_ERROR) if self.error_metric else 0
         )
+
+    def may_be_more_accurate(self, cell: int, other: int) -> bool:
+        """Whether its error is lower by over half the margin of the interval, clearly or not."""
+        if not self.error_metric:
+            return False
+        gaps = self.study.differences(self.error_metric, baseline=other).filter(cell=cell)
+        lead, margin = -pl.col("mean"), pl.col("high") - pl.col("mean")
+        return not gaps.filter(lead >= LEAST_ERROR, lead > margin / 2).is_empty()
+
+    def risk_gap(self, cell: int, other: int) -> float:
+        return self._clear_gap("worst_case_loss", cell, other, 0)
 
     def money_gap(self, cell: int, other: int) -> float:
         bound = min(self.bounds[cell], self.bounds[other])

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
@@ -73,6 +74,13 @@ class Study(Stored):
         """The runs that failed, with their causes."""
         failed = self.runs.filter(_c("error").is_not_null())
         return failed.select("run", "cell", *self.keys, "replicate", "error")
+
+    @cached_property
+    def diverged(self) -> dict[int, int]:
+        """For each cell in which prices diverged, in how many runs, a tuning's fresh ones included."""
+        names = [name for name in ("runs", "confirmation") if name in self.tables]
+        tables = [table for table in map(self.table, names) if "diverged" in table]
+        return Counter(cell for table in tables for cell in table.filter("diverged")["cell"])
 
     def has(self, metric: str) -> bool:
         return metric in self.runs and self.runs[metric].count() > 0
@@ -211,13 +219,13 @@ class Study(Stored):
         runs = self.table("confirmation" if found["fresh_runs"] else "runs").filter(
             cell=found["cell"]
         )
-        key = self.money_metric
-        cost = uncertainty.means(
-            runs.with_columns(cost=pl.col(key) * (1 if key == "worst_case_loss" else -1)), ["cost"]
-        )
+        cost = cost_high = None
+        if self.money_metric != "worst_case_loss":
+            profit = uncertainty.means(runs, [self.money_metric])
+            cost, cost_high = (-profit["mean"])[0], (-profit["low"])[0]
         return {
-            "expected_cost": None if key == "worst_case_loss" else cost["mean"][0],
-            "expected_cost_high": None if key == "worst_case_loss" else cost["high"][0],
+            "expected_cost": cost,
+            "expected_cost_high": cost_high,
             "worst_seen": runs["worst_case_loss"].max(),
             "loss_bound": None if runs["loss_bound"].has_nulls() else runs["loss_bound"].max(),
         }

@@ -29,11 +29,16 @@ def sets_liquidity(choice: Choice) -> bool:
 
 
 def names_of(choices: Sequence[Choice], makers: Sequence[Maker]) -> list[str]:
-    """A different name for each, with the liquidities if those that were chosen differ."""
-    depths = any(map(sets_liquidity, choices)) and len({maker.liquidity for maker in makers}) > 1
+    """A different name for each, with the liquidities that were chosen, if the makers' differ.
+
+    A liquidity that was not chosen is left out, as matching may yet change it.
+    """
+    depths_differ = len({maker.liquidity for maker in makers}) > 1
     names: list[str] = []
-    for maker in makers:
-        name = f"{maker.label()} liquidity={maker.liquidity:.10g}" if depths else maker.label()
+    for choice, maker in zip(choices, makers, strict=True):
+        name = maker.label()
+        if depths_differ and sets_liquidity(choice):
+            name += f" liquidity={maker.liquidity:.10g}"
         names.append(f"{name} ({len(names) + 1})" if name in names else name)
     return names
 

@@ -93,13 +93,14 @@ def compare(
     def work(scenario: Any, plan: dict[str, Any], options: Any) -> Any:
         from ...market.makers.matching import as_maker
         from ..settings import parse_settings
-        from ..studies import plans, runner, sweeping
+        from ..studies import plans, sweeping
+        from ..studies.cells import describe
 
         chosen = sweeping.by_name([*plan.pop("makers", ()), *makers_from(makers)], scenario)
         named = chosen | plan.get("variants", {})
         if vary:
             cells = plans.Sweep.from_dict(_axes({}, vary)).cells(scenario)
-            named |= {runner.describe(cell): cell for cell in cells}
+            named |= {describe(cell): cell for cell in cells}
         if len(named) == 1 or (variants and not named):
             named = {scenario.maker.label() if chosen else "as given": {}} | named
         for text in variants or ():

@@ -1,6 +1,5 @@
 """Gets a study's runs done, in batches, and lays them out as tables."""
 
-import json
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -15,13 +14,13 @@ import polars as pl
 
 from ...analysis import Study
 from ...analysis.figures.summary_keys import KEYS
-from ...analysis.formatting import label
 from ...analysis.results.folders import owning
-from ...market.parts import InputError, plain
+from ...market.parts import InputError
 from ..files import inputs_of
 from ..progress import progress_bar
 from ..scenario import Scenario
 from ..settings import change
+from .cells import cells_table, check_has_maker, describe
 from .identity import Identity, file_digest
 from .journal import Journal
 from .plans import Plan, Settings
@@ -82,6 +81,7 @@ class Runner:
                 self._scenario_of(cell)
             except InputError as error:
                 raise InputError(f"at {describe(self.cells[cell])}: {error}") from None
+        check_has_maker(self.cells, map(self._scenario_of, range(len(self.cells))))
         return range(first, len(self.cells))
 
     def __enter__(self) -> Self:
@@ -227,7 +227,7 @@ class Runner:
         self, tables: dict[str, pl.DataFrame], names: Sequence[str] = (), **info: Any
     ) -> Study:
         """The study, saved if that was asked for. `tables` are results of `evaluate`."""
-        cells = _cells_table(self.cells, names)
+        cells = cells_table(self.cells, names)
         if names:
             info["makers"] = [self._scenario_of(k).maker.to_dict() for k in range(len(names))]
         keys = cells.drop("label", "settings")
@@ -287,26 +287,3 @@ def _successes(study: Study) -> list[pl.DataFrame]:
 
 def _is_numeric(cell: Settings) -> bool:
     return all(isinstance(value, int | float) for value in cell.values())
-
-
-def describe(cell: Settings) -> str:
-    return ", ".join(f"{key}={_shown(value)}" for key, value in cell.items()) or "the scenario"
-
-
-def _shown(value: Any) -> str:
-    return value.label() if hasattr(value, "label") else label(plain(value))
-
-
-def _cells_table(cells: list[Settings], names: Sequence[str]) -> pl.DataFrame:
-    columns: dict[str, Any] = {"variant": list(names)} if names else {}
-    if not names:
-        for key in cells[0]:
-            values = [cell[key] for cell in cells]
-            kinds = {type(value) for value in values}
-            simple = kinds <= {int, float} or kinds in ({bool}, {str})
-            columns[key] = pl.Series(values if simple else list(map(_shown, values)), strict=False)
-    return pl.DataFrame(
-        {"cell": np.arange(len(cells)), "label": list(names or map(describe, cells))}
-        | columns
-        | {"settings": [json.dumps(plain(cell)) for cell in cells]}
-    )

@@ -17,8 +17,9 @@ from ...market.native import Floats, Matrix
 from ...market.parts import InputError, plain
 from ..files import as_scenario
 from ..scenario import Scenario
+from .cells import describe
 from .plans import Range, Tune
-from .runner import Options, Runner, describe, reading
+from .runner import Options, Runner, reading
 
 NARROWINGS = 3
 CONFIRMATIONS = 3
@@ -40,6 +41,7 @@ def tune(
 
     Of the settings that cannot be told from the best, it takes the cheapest.
     `summary()["best"]` is that setting, or None if nothing met the limits on fresh seeds.
+    A setting at which prices diverged is never taken.
     """
     goal = {"minimise": minimise, "maximise": maximise}
     plan = {
@@ -145,10 +147,12 @@ class _Search:
         )
 
     def _rank(self, runs: pl.DataFrame) -> tuple[int, float]:
-        """Safely within the limits, then barely, then outside them, then with failed runs."""
+        """Safely within the limits, then barely, then outside them, then diverged, then failed."""
         score = float(self.values(runs, self.score).mean()) * (-1 if self.plan.maximise else 1)
         if math.isnan(score):
-            return 3, 0.0
+            return 4, 0.0
+        if _diverged(runs):
+            return 3, float(runs["diverged"].sum())
         if (excess := self.excess(runs)) > 0:
             return 2, excess
         risk = self.excess(runs, CAUTION)
@@ -170,7 +174,7 @@ class _Search:
             runs = self.runner.evaluate([cell], range(first, first + 4 * each), "Confirming")
             fresh.append(runs)
             shortfall = self.excess(runs)
-            confirmed = shortfall <= 0 and not runs["error"].count()
+            confirmed = shortfall <= 0 and not runs["error"].count() and not _diverged(runs)
             room = self.excess(self.runs.filter(cell=cell)) - max(shortfall, 0)
             candidates = [
                 k for k in candidates[1:] if self.excess(self.runs.filter(cell=k)) <= room
@@ -193,7 +197,7 @@ class _Search:
                 key for key, axis in self.plan.vary.items() if _at_edge(axis, settings[key])
             ],
         }
-        if not (confirmed or self.limits):
+        if not (confirmed or self.limits or _diverged(runs)):
             errors = runs["error"].drop_nulls()
             raise InputError(
                 f"runs fail even at {describe(settings)}: {errors[0] if len(errors) else 'no ' + self.goal}"
@@ -235,6 +239,10 @@ class _Search:
         if self.runner.scenario.world:
             return float(f"{bound:.9g}"), -self.values(runs, "expected_profit").mean()
         return float(f"{bound:.9g}"), self.values(runs, "worst_case_loss").mean()
+
+
+def _diverged(runs: pl.DataFrame) -> bool:
+    return "diverged" in runs and runs["diverged"].any()  # Failed runs have no figures.
 
 
 def _at_edge(axis: Any, value: Any) -> bool:

@@ -1,0 +1,86 @@
+"""The tables under a study's answer."""
+
+from typing import Any
+
+import polars as pl
+
+from ..figures.names import cell_of, heading_of, name_of
+from ..formatting import number, plural
+from ..results.study import Study
+from .story import TextTable
+
+MOST_ROWS = 30
+INTERVALS = "± is a 95% confidence interval."
+
+
+def unit_of(study: Study) -> str:
+    return "market" if study.info["kind"] == "replay" else "run"
+
+
+def by_cell(table: pl.DataFrame, title: str, note: str, differences: bool = False) -> TextTable:
+    """A row for each cell and a column for each metric."""
+    metrics = table["metric"].unique(maintain_order=True)
+    cells = table["cell"].unique(maintain_order=True)
+    rows: dict[int, list[str]] = {}
+    for row in table.filter(pl.col("cell").is_in(cells.head(MOST_ROWS).to_list())).iter_rows(
+        named=True
+    ):
+        name = row["label"]
+        if row["failed"]:
+            name += f" ({row['failed']:,} failed)"
+        figure = cell_of(
+            row["metric"], row["mean"], row["high"], differences or "profit" in row["metric"]
+        )
+        if differences and not row["clear"]:
+            figure += " ~"
+        rows.setdefault(row["cell"], [name]).append(figure)
+    if len(cells) > MOST_ROWS:
+        note += f" The first {MOST_ROWS} of {len(cells):,} cells are shown."
+    return TextTable(
+        title,
+        ["", *(heading_of(metric, differences) for metric in metrics)],
+        list(rows.values()),
+        note,
+    )
+
+
+def means_table(study: Study) -> TextTable:
+    count = plural(study.runs["replicate"].n_unique(), unit_of(study))
+    metrics = study.headline_metrics
+    if study.has("loss_bound"):
+        metrics.append("loss_bound")
+    return by_cell(study.means(*metrics), f"Means over {count}", INTERVALS)
+
+
+def tails_table(study: Study) -> TextTable:
+    metric = "loss" if study.has("profit") else "worst_case_loss"
+    tails = study.tails().filter(metric=metric).head(MOST_ROWS)
+    keys = ("median", "quantile", "expected_shortfall", "worst")
+    note = "Expected shortfall is the mean of the worst 5%. A negative loss is a profit."
+    if study.runs["replicate"].n_unique() < 100:
+        note += f" With under 100 {unit_of(study)}s, tails are rough."
+    return TextTable(
+        f"The maker's {name_of(metric)} in a bad {unit_of(study)}",
+        ["", "median", "95th percentile", "expected shortfall", "worst seen"],
+        [
+            [row["label"], *(number(row[key]) for key in keys)]
+            for row in tails.iter_rows(named=True)
+        ],
+        note,
+    )
+
+
+def sobol_table(indices: dict[str, pl.DataFrame]) -> TextTable:
+    def index(row: dict[str, Any], name: str) -> str:
+        return f"{row[name]:.2f} ({row[name + '_low']:.2f} to {row[name + '_high']:.2f})"
+
+    return TextTable(
+        "Sobol indices: the share of the variance that each key explains",
+        ["key", "figure", "alone", "with interactions"],
+        [
+            [row["key"], name_of(metric), index(row, "first"), index(row, "total")]
+            for metric, table in indices.items()
+            for row in table.iter_rows(named=True)
+        ],
+        "In brackets, 95% bootstrap intervals. More points narrow them.",
+    )

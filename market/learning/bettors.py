@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from ..native import Floats, Handle, Matrix, Struct, compiled
+from ..native import Floats, Handle, Matrix, Struct, compiled, virtual
 from ..parts import InputError, Part, Positive
 from ..simplex import dot
 
@@ -18,21 +18,16 @@ class Purse(Struct):
     It needs only inner products, so it serves scalars, vectors and kernels alike.
     """
 
-    cocob: bool
-    caution: float
     rounds: int
-    volume: float  # G = δ + Σ ‖coin‖.
+    volume: float  # Σ ‖coin‖, on top of any head start.
     square: float  # ‖θ‖².
     total: float  # θ, for scalar coins.
     log_wealth: float  # Wealth itself would overflow.
 
-    @compiled
+    @virtual
     def gain(self) -> float:
-        """KT: 1/t. COCOB: tanh(2‖θ‖ / (a (G + 1))) / ‖θ‖."""
-        if not self.cocob:
-            return 1 / (self.rounds + 1)
-        slope, norm = 2 / (self.caution * (self.volume + 1)), math.sqrt(self.square)
-        return math.tanh(slope * norm) / norm if norm > 1e-100 else slope
+        """The share of wealth to stake for each unit of θ. Bettors differ only in this."""
+        ...
 
     @compiled
     def settle(self, alignment: float, length: float) -> None:
@@ -53,6 +48,25 @@ class Purse(Struct):
         self.settle(self.total * coin, abs(coin))
         self.total += coin
         self.square = self.total * self.total
+
+
+class KtPurse(Purse):
+    """On coin number t, the gain is 1/t."""
+
+    @compiled
+    def gain(self) -> float:
+        return 1 / (self.rounds + 1)
+
+
+class CocobPurse(Purse):
+    """The gain is tanh(2‖θ‖ / (a (G + 1))) / ‖θ‖, where a is `caution` and G is `volume`."""
+
+    caution: float
+
+    @compiled
+    def gain(self) -> float:
+        slope, norm = 2 / (self.caution * (self.volume + 1)), math.sqrt(self.square)
+        return math.tanh(slope * norm) / norm if norm > 1e-100 else slope  # Its limit at θ = 0.
 
 
 class Bets(NamedTuple):
@@ -165,7 +179,7 @@ class KT(Bettor):
     """Krichevsky and Trofimov's bettor stakes the share θ/t of its wealth."""
 
     def purse(self) -> Purse:
-        return Purse(log_wealth=math.log(self.wealth))
+        return KtPurse(log_wealth=math.log(self.wealth))
 
     def log_potential(self, coins: ArrayLike) -> float:
         """ε 2ⁿ Γ((n + 1 + θ)/2) Γ((n + 1 − θ)/2) / (π n!), which it earns exactly on ±1 coins."""
@@ -189,9 +203,7 @@ class Cocob(Bettor):
 
     def purse(self) -> Purse:
         log_wealth = math.log(self.wealth)
-        return Purse(
-            cocob=True, caution=self.caution, volume=self.head_start, log_wealth=log_wealth
-        )
+        return CocobPurse(caution=self.caution, volume=self.head_start, log_wealth=log_wealth)
 
     def log_potential(self, coins: ArrayLike) -> float:
         """ε exp(‖θ‖² / (a G_n) − Σ ‖g_t‖ / (a (G_(t−1) + 1)))."""

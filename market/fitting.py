@@ -8,11 +8,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .learning.bettors import Bettor, Cocob, Purse
+from .learning.bettors import Bettor, Cocob
 from .learning.learners import as_rows
+from .learning.regression import Regression
 from .native import Floats, Matrix, Struct, compiled
 from .parts import InputError
-from .simplex import dot
 
 Kernel = Literal["linear", "rbf"]
 MAX_KERNEL_EXAMPLES = 50_000
@@ -130,78 +130,77 @@ def _train(
         raise InputError(f"the kernel is 'linear' or 'rbf', not {kernel!r}")
     if kernel == "rbf" and len(rows) > MAX_KERNEL_EXAMPLES:
         raise InputError(f"a kernel takes {MAX_KERNEL_EXAMPLES:,} examples at most")
-    centre = rows.mean(axis=0) * intercept
+    centre = rows.mean(axis=0) if intercept else np.zeros(rows.shape[1])
     inputs, width = rows - centre, float(rows.var(axis=0).sum()) or 1.0
-    reach = float(np.linalg.norm(inputs, axis=1).max()) or 1.0
-    if kernel == "linear":  # Coins may be no longer than 1.
-        inputs = np.column_stack([inputs / reach, np.full(len(rows), 1.0 * intercept)])
-        inputs /= math.sqrt(1 + intercept)
-    weights = np.zeros((len(targets), len(rows)))
-    for column, weight in zip(targets, weights, strict=True):
-        trainer = _Trainer(
-            purse=(bettor or Cocob()).purse(),
-            logistic=logistic,
-            width=width * (kernel == "rbf"),
-            inputs=inputs,
-            targets=column,
-            direction=np.zeros(inputs.shape[1]),
-            coins=np.zeros(len(rows)),
-            missed=np.zeros(len(rows)),
-        )
-        steps, batch = (
-            passes * len(rows),
-            1 + 2**24 // (inputs.size if trainer.width else inputs.shape[1]),
-        )
-        for first in range(0, steps, batch):
-            trainer.run(first, min(first + batch, steps))
-        weight[:] = (trainer.coins * trainer.scales - trainer.missed) / steps
     if kernel == "rbf":
-        return rows, weights.T, width, np.zeros(len(targets))
-    linear = inputs.T @ weights.T / math.sqrt(1 + intercept)
+        weights = [_mean_stake(inputs, row, logistic, width, passes, bettor) for row in targets]
+        return rows, np.column_stack(weights), width, np.zeros(len(targets))
+    # Coins may be no longer than 1, so nor may a row with its constant.
+    reach, constant = float(np.linalg.norm(inputs, axis=1).max()) or 1.0, float(intercept)
+    length = math.sqrt(1 + constant)
+    inputs = np.column_stack([inputs / reach, np.full(len(rows), constant)])
+    inputs /= length
+    weights = [_mean_stake(inputs, row, logistic, 0.0, passes, bettor) for row in targets]
+    linear = np.column_stack(weights) / length
     return None, linear[:-1] / reach, width, linear[-1] - centre @ linear[:-1] / reach
 
 
-class _Trainer(Struct):
-    """The model at step t is scale_t × θ_t, with θ = Σ_i coins_i × example i.
+def _mean_stake(
+    inputs: Matrix,
+    targets: Floats,
+    logistic: bool,
+    width: float,
+    passes: int,
+    bettor: Bettor | None,
+) -> Floats:
+    """One output's weights: on the examples for a kernel of this `width`, or at 0 on the inputs."""
+    size = len(inputs) if width else inputs.shape[1]
+    purse = (bettor or Cocob()).purse()
+    model = Regression(purse=purse, total=np.zeros(size), stakes=np.zeros(size))
+    examples = _Examples(
+        inputs=inputs, targets=targets, logistic=logistic, width=width, errors=np.zeros(1)
+    )
+    steps = passes * len(inputs)
+    batch = 1 + 2**24 // (inputs.size if width else size)  # Python sees Ctrl-C between batches.
+    for first in range(0, steps, batch):
+        examples.teach(model, first, min(first + batch, steps))
+    return model.stakes / steps
 
-    Their mean gives example i each of its coins times all the scales that came after it.
-    """
 
-    purse: Purse
-    logistic: bool
-    width: float  # Of the Gaussian kernel; 0 for linear.
+class _Examples(Struct):
+    """A training set for one output, which is shown in order, pass after pass."""
+
     inputs: Matrix
     targets: Floats
-    direction: Floats  # θ itself, when linear.
-    coins: Floats
-    scales: float
-    missed: Floats  # Each coin times the scales that came before it.
+    logistic: bool
+    width: float  # Of the Gaussian kernel; 0 for linear.
+    errors: Floats  # Room for the one output's error.
 
     @compiled
-    def run(self, first: int, stop: int) -> None:
+    def teach(self, model: Regression, first: int, stop: int) -> None:
         for step in range(first, stop):
-            k = step % len(self.inputs)
-            row = self.inputs[k]
-            alignment = self.similarity(k, step) if self.width else dot(self.direction, row)
-            scale = math.exp(self.purse.log_wealth) * self.purse.gain()
-            if self.logistic:
-                coin = self.targets[k] - 1 / (1 + math.exp(-scale * alignment))
+            k, scale = step % len(self.inputs), model.scale()
+            if self.width:
+                similarity = self.similarity(model.total[:step], k)
+                model.learn_kernel(scale, self.error(k, scale * similarity), k, similarity)
             else:
-                coin = np.sign(self.targets[k] - scale * alignment)
-            length = 1.0 if self.width else math.sqrt(dot(row, row))
-            self.purse.settle(coin * alignment, abs(coin) * length)
-            self.scales += scale
-            self.coins[k] += coin
-            self.missed[k] += coin * self.scales
-            for i in range(len(row)):
-                self.direction[i] += coin * row[i]
+                self.errors[0] = self.error(k, scale * model.score(model.total, 0, self.inputs[k]))
+                model.learn(scale, self.errors, self.inputs[k], 1.0)
 
     @compiled
-    def similarity(self, k: int, step: int) -> float:
+    def error(self, k: int, score: float) -> float:
+        """Minus the slope, at this score, of example k's log loss or absolute loss."""
+        if self.logistic:
+            return self.targets[k] - 1 / (1 + math.exp(-score))
+        return np.sign(self.targets[k] - score)
+
+    @compiled
+    def similarity(self, weights: Floats, k: int) -> float:
+        """Σ_i weights_i K(i, k), over as many examples as there are weights."""
         total = 0.0
-        for other in range(min(step, len(self.inputs))):
+        for other in range(len(weights)):
             distance = 0.0
             for i in range(self.inputs.shape[1]):
                 distance += (self.inputs[k, i] - self.inputs[other, i]) ** 2
-            total += self.coins[other] * math.exp(-distance / self.width)
+            total += weights[other] * math.exp(-distance / self.width)
         return total

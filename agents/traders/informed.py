@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import field_validator
 
-from ...market.learning.bettors import Cocob, Purse
+from ...market.learning.bettors import Cocob
+from ...market.learning.regression import Regression
 from ...market.makers.curve import Curve
 from ...market.native import Floats, Rows, compiled
 from ...market.parts import InputError, NonNegative
@@ -140,9 +141,7 @@ class Learned(Belief):
     noise: Amount = 0.0
     """The length of the error with which they see the features, which have length 1."""
 
-    _purse: Purse
-    _coins: Floats  # θ, outcome by outcome.
-    _stakes: Floats  # The sum of the stakes so far.
+    _model: Regression
     _seen: Floats
     _stale: bool
 
@@ -153,8 +152,9 @@ class Learned(Belief):
         setup.check_work(
             "past markets", np.mean(setup.number(self, "history")) * size * setup.count
         )
-        purses = Rows(Cocob(wealth=10).purse(), setup.count, {})
-        return {"_purse": purses, "_coins": size, "_stakes": size, "_seen": setup.features}
+        models = Rows(Regression(), setup.count, {"total": size, "stakes": size})
+        models["purse"] = Rows(Cocob(wealth=10).purse(), setup.count, {})
+        return {"_model": models, "_seen": setup.features}
 
     @compiled
     def start(self, world: WorldState) -> None:
@@ -175,7 +175,7 @@ class Learned(Belief):
         if self._stale:
             copy(world.features, self._seen)
             self.blur()
-            self.predict(world, self._stakes, 1 / max(self._purse.rounds, 1))
+            self.predict(world, self._model.stakes, 1 / max(self._model.purse.rounds, 1))
             self._stale = False
 
     @compiled
@@ -185,29 +185,20 @@ class Learned(Belief):
 
     @compiled
     def predict(self, world: WorldState, weights: Floats, scale: float) -> None:
-        width = len(self._seen)
         for i in range(len(self.opinion)):
-            score = scale * dot(weights[i * width : (i + 1) * width], self._seen)
+            score = scale * self._model.score(weights, i, self._seen)
             world.scratch[i] = math.log(world.prior[i]) + score
         softmax(world.scratch, self.opinion)
 
     @compiled
     def study(self, world: WorldState, outcome: int) -> None:
         """The coin is minus the gradient of the log loss, which is at most √2 long."""
-        purse, width = self._purse, len(self._seen)
-        scale = math.exp(purse.log_wealth) * purse.gain()
-        self.predict(world, self._coins, scale)
-        alignment, square = 0.0, 0.0
-        for k in range(len(self._coins)):
-            coin = (
-                ((k // width == outcome) - self.opinion[k // width])
-                * self._seen[k % width]
-                / 2**0.5
-            )
-            alignment, square = alignment + coin * self._coins[k], square + coin * coin
-            self._stakes[k] += scale * self._coins[k]
-            self._coins[k] += coin
-        purse.settle(alignment, math.sqrt(square))
+        scale, errors = self._model.scale(), world.scratch
+        self.predict(world, self._model.total, scale)
+        for i in range(len(errors)):
+            errors[i] = -self.opinion[i]
+        errors[outcome] += 1
+        self._model.learn(scale, errors, self._seen, 2**0.5)
 
     @compiled
     def blur(self) -> None:

@@ -77,7 +77,7 @@ class Stream(Struct):
     def log_gamma(self, shape: float) -> float:
         """The logarithm of a gamma draw (Marsaglia and Tsang), as small shapes would underflow."""
         boost = -self.exponential() / shape if shape < 1 else 0.0
-        d = shape + (shape < 1) - 1 / 3
+        d = (shape + 1 if shape < 1 else shape) - 1 / 3
         while True:
             x = self.normal()
             v = (1 + x / math.sqrt(9 * d)) ** 3

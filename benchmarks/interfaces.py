@@ -48,7 +48,8 @@ def studies(_):
     simpy, one, two = medians(plain, study(10_000, 1), study(10_000, 2))
     for workers, seconds in ((1, one), (2, two)):
         gain = simpy * 50 / workers / seconds
-        what = f"A sweep of 10,000 small runs on {workers} core" + "s" * (workers > 1)
+        cores = "1 core" if workers == 1 else f"{workers} cores"
+        what = f"A sweep of 10,000 small runs on {cores}"
         yield Row(what, f"{seconds:.1f} s: {gain:.0f}× plain SimPy", "20×", gain >= 20)
     one, two = medians(study(60_000, 1), study(60_000, 2), rounds=1)
     yield Row("60,000 runs, two workers against one", f"{one / two:.2f}×", "1.7×", one >= 1.7 * two)

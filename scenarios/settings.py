@@ -18,7 +18,7 @@ def change(model: Described, settings: Mapping[str, Any]) -> Described:
     """
     data: Any = model
     # Kinds first, so that the order in which settings are given does not matter.
-    for key in sorted(settings, key=lambda key: key.count(".") - 0.5 * key.endswith(".kind")):
+    for key in sorted(settings, key=lambda key: (key.count("."), not key.endswith(".kind"))):
         try:
             data = _set(data, key.split("."), settings[key])
         except InputError as error:
@@ -113,7 +113,10 @@ def parse_values(text: str) -> list[Any]:
     """Values with commas between them, which may be lists or tables themselves."""
     values, start, depth = [], 0, 0
     for mark in re.finditer(r""""[^"]*"|'[^']*'|[][{},]""", text):
-        depth += (mark[0] in "[{") - (mark[0] in "]}")
+        if mark[0] in "[{":
+            depth += 1
+        elif mark[0] in "]}":
+            depth -= 1
         if mark[0] == "," and not depth:
             values.append(text[start : mark.start()])
             start = mark.end()

@@ -91,7 +91,9 @@ class Generated(Network):
         name = "fast_gnp_random" if self.generator == "erdos_renyi" else self.generator
         generate = getattr(nx, f"{name}_graph")
         signature = inspect.signature(generate)
-        ours = {"n": count - (name == "star"), "seed": seed}
+        ours = {"n": count, "seed": seed}
+        if name == "star":  # networkx counts only its leaves.
+            ours["n"] = count - 1
         try:
             if "l" in signature.parameters:  # Some generators make l groups of k.
                 ours["l"] = count // int(self.options.get("k") or count)

@@ -43,12 +43,13 @@ class Searcher(Optimiser):
         if items > 1:  # Begin with as much of the logarithmic curve's answer as helps.
             for halvings in range(12):
                 self.slide(trader, market, 0.5**halvings)
+        sweeps = SWEEPS_PER_STEP if items > 1 else 1
         for _ in range(10):
             if items > 1 and not self.logarithmic:
                 self.barrier = 16 * step / market.outcomes
                 self.best_worth = self.worth(trader, market, self.best)
             # Beside the kink of a fee, sweeps can go on gaining dust; a finer step does better.
-            for _ in range(SWEEPS_PER_STEP if items > 1 else 1):
+            for _ in range(sweeps):
                 if self.trials <= 0 or not self.sweep(trader, market, items, step):
                     break
             step /= 4
@@ -61,13 +62,16 @@ class Searcher(Optimiser):
     def sweep(self, trader: Trader, market: Curve, items: int, step: float) -> bool:
         before = self.best_worth
         copy(self.best, self.earlier)
-        for item in range(items + 2 * (items > 1)):
+        directions = items + 2 if items > 1 else items
+        for item in range(directions):
             fill(self.direction, 0.0)
             if item < items:
                 market.tradables.add(item, 1.0, self.direction)
-            else:
+            elif item == items:  # On along the way that this sweep has come.
                 for i in range(market.outcomes):
-                    self.direction[i] = self.best[i] - self.earlier[i] * (item == items)
+                    self.direction[i] = self.best[i] - self.earlier[i]
+            else:  # More or less of the whole trade.
+                copy(self.best, self.direction)
             span = largest(self.direction) - smallest(self.direction)
             if span > 1e-100 and self.trials > 0:
                 self.slide(trader, market, step / span)

@@ -147,9 +147,10 @@ def rebuild(folder: str | Path, plot_format: str = "png", csv: bool = False) -> 
         stage, manifest = Path(name), read_manifest(folder)
         try:
             result.write_extras(stage, plot_format)
-            for table in result.tables if csv else ():
+            if csv:
                 outcomes = result.info.get("outcomes", ())
-                write_csv(result.tables[table], stage / f"{Path(table).name}.csv", outcomes)
+                for table in result.tables:
+                    write_csv(result.tables[table], stage / f"{Path(table).name}.csv", outcomes)
         except (KeyError, IndexError, TypeError, pl.exceptions.PolarsError) as error:
             raise InputError(f"cannot report on {folder}, which may be damaged: {error}") from error
         made = sorted(path.name for path in stage.iterdir())

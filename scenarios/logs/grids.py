@@ -123,9 +123,9 @@ def from_excel(path: Path, expected: Collection[str]) -> SourceTable:
     table = SourceTable(
         path.name, frame.rename(dict(zip(frame.columns, names, strict=True))), header + 2
     )
-    table.notes = notes + [f"Of the sheets of {path.name}, only {sheet!r} was read."] * (
-        len(grids) > 1
-    )
+    table.notes = notes
+    if len(grids) > 1:
+        table.notes.append(f"Of the sheets of {path.name}, only {sheet!r} was read.")
     return table
 
 
@@ -180,7 +180,9 @@ def _header(
         above, key=lambda entry: (_known(entry[1], expected), _filled(entry[1])), default=None
     )
     candidates, notes = [entry for entry in above if entry in full], []
-    if named and _known(named[1], expected) >= 1 + (named not in full and bool(candidates)):
+    # A sparse row needs a second known name to beat a full one.
+    needed = 2 if candidates and named not in full else 1
+    if named and _known(named[1], expected) >= needed:
         at, cells = named
     elif candidates:
         at, cells = candidates[-1 if data < len(rows) else 0]

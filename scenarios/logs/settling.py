@@ -108,7 +108,8 @@ def _payout(verdict: Verdict, names: list[str]) -> Floats | None:
     word = respell(verdict).casefold() if isinstance(verdict, str) else None
     if isinstance(verdict, Mapping):
         for name, share in verdict.items():
-            paid += share * np.asarray(_payout(name, names)) if share else 0
+            if share:
+                paid += share * np.asarray(_payout(name, names))
         if not (paid.min() >= 0 and abs(paid.sum() - 1) < 0.02):
             raise InputError(f"its outcomes' shares add up to {paid.sum():g}, not to 1")
         return paid / paid.sum()

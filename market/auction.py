@@ -21,6 +21,12 @@ def call_auction(beliefs: ArrayLike, wealths: ArrayLike, fractions: ArrayLike = 
 
     The price is p = Σ λ_k w_k f_k / Σ λ_k w_k, and trader k ends up with
     w_k (λ_k f_k/p + 1 − λ_k). Nobody subsidises it: the holdings add up to the wealth.
+
+    >>> clearing = call_auction([[0.8, 0.2], [0.4, 0.6]], wealths=[1, 3])
+    >>> clearing.prices.round(6).tolist()
+    [0.5, 0.5]
+    >>> clearing.holdings.round(6).tolist()
+    [[1.6, 0.4], [2.4, 3.6]]
     """
     views = as_rows(beliefs, "belief")
     wealth = np.asarray(wealths, float)

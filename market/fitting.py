@@ -35,6 +35,10 @@ def minimise(
     """Minimise a convex function, or a new one at each call, from its subgradients alone.
 
     The coin is minus the subgradient over `lipschitz`, and the point is the bettor's stake.
+
+    >>> search = minimise(lambda x: np.sign(x - 10), steps=5000)  # |x − 10|
+    >>> round(float(search.mean))
+    10
     """
     betting, points = (bettor or Cocob()).start(dimension), []
     for _ in range(steps):
@@ -87,7 +91,12 @@ def classify(
     passes: int = 1,
     bettor: Bettor | None = None,
 ) -> Fit:
-    """Logistic regression, one class against the rest. Rows should be in random order."""
+    """Logistic regression, one class against the rest. Rows should be in random order.
+
+    >>> fit = classify([[-1], [1]] * 50, ["low", "high"] * 50)
+    >>> fit.predict([[-2], [2]]).tolist()
+    ['low', 'high']
+    """
     classes, codes = np.unique(np.asarray(labels), return_inverse=True)
     if len(classes) < 2:
         raise InputError("the labels must hold at least two classes")
@@ -104,7 +113,12 @@ def regress(
     passes: int = 1,
     bettor: Bettor | None = None,
 ) -> Fit:
-    """Regression under the absolute loss, which estimates the median."""
+    """Regression under the absolute loss, which estimates the median.
+
+    >>> fit = regress([[0], [1], [2]], [1, 3, 5], passes=2000)  # y = 2x + 1
+    >>> round(float(fit.predict([[3]])[0]), 1)
+    7.0
+    """
     values = as_rows([targets], "list of targets")
     centre = float(np.median(values)) if intercept else 0.0
     scale = float(np.abs(values - centre).mean()) or 1.0

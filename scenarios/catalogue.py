@@ -34,11 +34,20 @@ class Key(NamedTuple):
 
 
 def headline(cls: type) -> str:
-    """The first paragraph of a class's own docstring."""
+    """The first paragraph of a class's own docstring.
+
+    >>> headline(Maker)
+    'An automated market maker: a learner, a curve and a fee.'
+    """
     return " ".join(inspect.cleandoc(cls.__doc__ or "").split("\n\n")[0].split())
 
 
 def keys(cls: type[Model]) -> list[Key]:
+    """Each key that `cls` takes, with its default as a scenario file would spell it.
+
+    >>> [(key.name, key.default) for key in keys(Maker)]
+    [('liquidity', '100.0'), ('fee', '0.0')]
+    """
     meanings = {k: v for base in reversed(cls.__mro__) for k, v in _attribute_docs(base).items()}
     rows = []
     for name, field in cls.model_fields.items():

@@ -18,7 +18,13 @@ FLIPS = 10_000
 
 
 def reproduce(seed: int = 1, runs: int = 200) -> Reproduction:
-    """Tables 1 and 2 of "negative regrets", and Figure 2 of "one coin", over `runs` sequences."""
+    """Tables 1 and 2 of "negative regrets", and Figure 2 of "one coin", over `runs` sequences.
+
+    >>> table = reproduce(runs=2).table("table2")
+    >>> gap = table["papers_measure"] - table["minus_regret"]
+    >>> [round(shares) for shares in gap]  # The best outcome gets 50, 50 and 60; the paper takes 50.
+    [0, 0, 10]
+    """
     if seed < 0:
         raise InputError(f"the seed must be 0 or more, not {seed}")
     random = np.random.default_rng(seed)

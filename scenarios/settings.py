@@ -15,6 +15,11 @@ def change(model: Described, settings: Mapping[str, Any]) -> Described:
 
     A list is indexed by position or by name. Changing a `kind` keeps the settings that the new
     kind shares with the old.
+
+    >>> from oddsmith.scenarios import load
+    >>> maker = change(load("election"), {"maker.liquidity": 50, "maker.kind": "quadratic"}).maker
+    >>> maker.kind, maker.liquidity
+    ('quadratic', 50.0)
     """
     data: Any = model
     # Kinds first, so that the order in which settings are given does not matter.

@@ -12,6 +12,9 @@ def brier(forecasts: Matrix, paid: Matrix, units: Matrix | None = None) -> Float
     """Σ_i (p_i − x_i)² for each row, where x_i is what outcome i paid: 1 if it happened.
 
     If only securities with payoffs `units` can be traded, it is the mean of their own yes/no scores.
+
+    >>> brier(np.array([[0.75, 0.25]]), certain([0], 2)).tolist()  # 1/16 + 1/16
+    [0.125]
     """
     if units is not None:
         return 2 * (((forecasts - paid) @ units.T) ** 2).mean(axis=-1)
@@ -19,7 +22,11 @@ def brier(forecasts: Matrix, paid: Matrix, units: Matrix | None = None) -> Float
 
 
 def log_score(forecasts: Matrix, paid: Matrix) -> Floats:
-    """−Σ_i x_i ln p_i for each row: −ln p of what happened. A price of zero counts as 1e-300."""
+    """−Σ_i x_i ln p_i for each row: −ln p of what happened. A price of zero counts as 1e-300.
+
+    >>> log_score(np.array([[0.5, 0.5]]), certain([0], 2)).round(4).tolist()  # ln 2
+    [0.6931]
+    """
     return 0.0 - (paid * np.log(np.maximum(forecasts, 1e-300))).sum(axis=-1)
 
 
@@ -32,6 +39,9 @@ def distance(first: Matrix, second: Matrix, units: Matrix | None = None) -> Floa
     """Row by row, the largest gap in the price of anything that pays from 0 to 1 and can be traded.
 
     That is one of `units`, or else any event, which makes it the total variation.
+
+    >>> distance(np.array([[0.5, 0.5, 0]]), np.array([[0.25, 0.25, 0.5]])).tolist()
+    [0.5]
     """
     if units is not None:
         return np.abs((first - second) @ units.T).max(axis=-1)
@@ -39,7 +49,11 @@ def distance(first: Matrix, second: Matrix, units: Matrix | None = None) -> Floa
 
 
 def gini(wealth: Floats) -> float | None:
-    """0 when all have the same, and near 1 when one has everything."""
+    """0 when all have the same, and near 1 when one has everything.
+
+    >>> gini(np.array([0.0, 0, 0, 8]))  # 1 − 1/n
+    0.75
+    """
     count, total = len(wealth), wealth.sum()
     if not total > 0:
         return None
@@ -51,6 +65,10 @@ def calibration(markets: pl.DataFrame, bins: int = 10) -> pl.DataFrame:
 
     With two outcomes only the first counts, as the second mirrors it. `low` and `high` are a 95%
     Wilson interval.
+
+    >>> markets = pl.DataFrame({"prices": [[0.75, 0.25]] * 4, "outcome": [0, 0, 0, 1]})
+    >>> calibration(markets).select("price", "happened", "forecasts").rows()
+    [(0.75, 0.75, 4)]
     """
     c = pl.col
     resolved = markets.drop_nulls("outcome").select(

@@ -134,12 +134,28 @@ class Stored:
 
 
 def load_result(folder: str | Path) -> Any:
-    """Open whatever `--out` or `save` wrote to `folder`."""
+    """Open whatever `--out` or `save` wrote to `folder`.
+
+    >>> from oddsmith.scenarios import load, run
+    >>> result = run(load("pump"))
+    >>> with tempfile.TemporaryDirectory() as parent:
+    ...     folder = result.save(Path(parent) / "pump")
+    ...     load_result(folder).table("trades").equals(result.table("trades"))
+    True
+    """
     return Stored.load(folder)
 
 
 def rebuild(folder: str | Path, plot_format: str = "png", csv: bool = False) -> Path:
-    """Make a saved result's report and plots again, and with `csv` export its tables too."""
+    """Make a saved result's report and plots again, and with `csv` export its tables too.
+
+    >>> from oddsmith.scenarios import load, run
+    >>> result = run(load("pump"))
+    >>> with tempfile.TemporaryDirectory() as parent:
+    ...     report = rebuild(result.save(Path(parent) / "pump"), csv=True)
+    ...     report.name, len(pl.read_csv(report.parent / "trades.csv")) == result.summary()["trades"]
+    ('report.html', True)
+    """
     if plot_format not in ("png", "svg", "pdf"):
         raise InputError(f"plots are saved as png, svg or pdf, not {plot_format!r}")
     folder, result = Path(folder), Stored.load(folder)

@@ -156,33 +156,60 @@ class Bettor(Part, family="bettor"):
         raise NotImplementedError
 
     def start(self, dimension: int | None = None) -> Betting:
-        """Begin a step-by-step run on scalar coins, or on vectors of this dimension."""
+        """Begin a step-by-step run on scalar coins, or on vectors of this dimension.
+
+        >>> betting = KT().start()
+        >>> float(betting.update(1))  # It staked nothing, and now stakes half of its 1.
+        0.5
+        """
         return Betting(self.purse(), (dimension,) if dimension else ())
 
     def bets(self, coins: ArrayLike) -> Bets:
-        """Run on a whole array: a number or a row for each coin."""
+        """Run on a whole array: a number or a row for each coin.
+
+        >>> KT().bets([1, 1, -1]).wealth.round(6).tolist()  # It wins 1/2, then loses 2/3 of all.
+        [1.0, 1.0, 1.5, 0.5]
+        """
         return Betting(self.purse(), np.shape(coins)[1:]).play(coins)
 
     def regret(self, coins: ArrayLike, comparator: ArrayLike) -> float:
-        """What staking `comparator` every round would have won, less what the bettor won."""
+        """What staking `comparator` every round would have won, less what the bettor won.
+
+        >>> round(KT().regret([1, 1], comparator=1), 6)  # 2 against 1/2
+        1.5
+        """
         won = self.bets(coins).wealth[-1] - self.wealth
         return float(as_coins(coins).sum(axis=0) @ np.atleast_1d(comparator) - won)
 
     def regret_bound(self, coins: ArrayLike, comparator: ArrayLike) -> float:
-        """Guaranteed: regret(u) ≤ ‖u‖ √(α ln(1 + α‖u‖²/c²)) + ε − c."""
+        """Guaranteed: regret(u) ≤ ‖u‖ √(α ln(1 + α‖u‖²/c²)) + ε − c.
+
+        >>> KT().regret_bound([1, 1, 1, 1], comparator=0)  # ε − c, where c = ε / 2√4
+        0.75
+        """
         (alpha, scale), norm = self.gaussian_bound(coins), float(np.linalg.norm(comparator))
         root = math.sqrt(alpha * math.log1p(alpha * (norm / scale) ** 2))
         return norm * root + self.wealth - scale
 
 
 class KT(Bettor):
-    """Krichevsky and Trofimov's bettor stakes the share θ/t of its wealth."""
+    """Krichevsky and Trofimov's bettor stakes the share θ/t of its wealth.
+
+    θ is the sum of the coins so far, and t the number of the coming coin.
+
+    >>> KT().bets([1, 1, 1]).fractions.round(3).tolist()  # 0, 1/2, 2/3, 3/4
+    [0.0, 0.5, 0.667, 0.75]
+    """
 
     def purse(self) -> Purse:
         return KtPurse(log_wealth=math.log(self.wealth))
 
     def log_potential(self, coins: ArrayLike) -> float:
-        """ε 2ⁿ Γ((n + 1 + θ)/2) Γ((n + 1 − θ)/2) / (π n!), which it earns exactly on ±1 coins."""
+        """ε 2ⁿ Γ((n + 1 + θ)/2) Γ((n + 1 − θ)/2) / (π n!), which it earns exactly on ±1 coins.
+
+        >>> round(math.exp(KT().log_potential([1, 1, 1])), 6)  # (1 + 1/2)(1 + 2/3)
+        2.5
+        """
         rows = as_coins(coins)
         n, theta = len(rows), float(np.linalg.norm(rows.sum(axis=0)))
         gammas = math.lgamma((n + 1 + theta) / 2) + math.lgamma((n + 1 - theta) / 2)
@@ -194,7 +221,11 @@ class KT(Bettor):
 
 
 class Cocob(Bettor):
-    """Stakes the share tanh(2θ / (a (G + 1))), so small coins do not dilute its bets."""
+    """Stakes the share tanh(2θ / (a (G + 1))), so small coins do not dilute its bets.
+
+    >>> round(float(Cocob().bets([1]).fractions[1]), 4)  # θ = 1 and G = 2, so tanh(1/3)
+    0.3215
+    """
 
     caution: Annotated[float, Field(ge=2)] = 2.0
     """The divisor a. Its guarantee fails below 2."""

@@ -73,11 +73,22 @@ class Learner(Part, family="learner"):
         return True
 
     def start(self, outcomes: int | None = None, prior: Sequence[float] | None = None) -> Playing:
-        """Begin a step-by-step run: read `.play`, then call `.update(loss)`."""
+        """Begin a step-by-step run: read `.play`, then call `.update(loss)`.
+
+        >>> from oddsmith.market import MirrorDescent
+        >>> playing = MirrorDescent(optimism=0).start(2)
+        >>> playing.update([0, np.log(3)]).round(6).tolist()  # ∝ e^−loss
+        [0.75, 0.25]
+        """
         return Playing(self.player(opening_prices(outcomes, prior), 1.0))
 
     def plays(self, losses: ArrayLike, prior: Sequence[float] | None = None) -> Matrix:
-        """The play before each of T losses and the one after the last: T + 1 rows."""
+        """The play before each of T losses and the one after the last: T + 1 rows.
+
+        >>> from oddsmith.market import MirrorDescent
+        >>> MirrorDescent(optimism=0).plays([[0, np.log(3)]] * 2).round(6).tolist()
+        [[0.5, 0.5], [0.75, 0.25], [0.9, 0.1]]
+        """
         rows = as_rows(losses, "loss")
         player = self.player(opening_prices(rows.shape[1], prior), 1.0)
         plays = np.empty((len(rows) + 1, rows.shape[1]))
@@ -86,7 +97,12 @@ class Learner(Part, family="learner"):
         return plays
 
     def regret(self, losses: ArrayLike, prior: Sequence[float] | None = None) -> float:
-        """Σ <play_t, loss_t> less the total loss of the best single outcome."""
+        """Σ <play_t, loss_t> less the total loss of the best single outcome.
+
+        >>> from oddsmith.market import MirrorDescent
+        >>> round(MirrorDescent().regret([[0, 1]]), 6)  # Its first play is even.
+        0.5
+        """
         rows = as_rows(losses, "loss")
         return float(np.vdot(self.plays(rows, prior)[:-1], rows) - rows.sum(axis=0).min())
 

@@ -23,6 +23,17 @@ class Lmsr(Maker):
         return True
 
     def loss_bound(self, prior: Floats) -> float | None:
+        """b ln(1/min prior), which a large enough purchase of that outcome takes in full.
+
+        >>> desk = Lmsr(liquidity=100).open(2)
+        >>> round(desk.trade([100 * math.log(3), 0]), 2)  # 100 ln((3 + 1)/2)
+        69.31
+        >>> desk.quote.round(6).tolist()
+        [0.75, 0.25]
+        >>> _ = desk.trade([10_000, 0])
+        >>> round(desk.worst_case_loss, 2), round(desk.loss_bound, 2)  # 100 ln 2
+        (69.31, 69.31)
+        """
         return -self.liquidity * math.log(prior.min())
 
 
@@ -36,4 +47,12 @@ class Quadratic(Maker):
         return Sparse(prior.copy(), prior.copy(), liquidity=self.liquidity)
 
     def loss_bound(self, prior: Floats) -> float | None:
+        """(b/2) ‖e_i − prior‖², for the least likely outcome i.
+
+        >>> desk = Quadratic(liquidity=100).open(2)
+        >>> round(desk.trade([100, 0]), 6)  # The price climbs evenly from 1/2 to 1.
+        75.0
+        >>> round(desk.worst_case_loss, 6), round(desk.loss_bound, 6)
+        (25.0, 25.0)
+        """
         return self.liquidity / 2 * float(1 - 2 * prior.min() + prior @ prior)

@@ -26,6 +26,12 @@ class LsLmsr(Maker):
     """Asking prices add up to at most 1 + α d ln d. Left out, that is 1.05."""
 
     def curve(self, prior: Floats) -> Curve:
+        """Opens with the shares q at which b is `liquidity` and the quote is the prior.
+
+        >>> desk = LsLmsr(liquidity=100, alpha=0.05).open(2)
+        >>> round(desk.price([1e-3, 0]) / 1e-3, 4)  # The asking price is 1/2 + α ln 2.
+        0.5347
+        """
         outcomes = len(prior)
         alpha = self.alpha or 0.05 / (outcomes * math.log(outcomes))
         shares = self.liquidity * (np.log(prior) - np.log(prior).mean() + 1 / (alpha * outcomes))

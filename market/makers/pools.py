@@ -22,6 +22,14 @@ class ConstantProduct(Maker):
     """How it opens at an uneven prior: Gnosis shrinks the likelier pools, Manifold sets w."""
 
     def curve(self, prior: Floats) -> Curve:
+        """Pools whose prices, ∝ w_i / pool_i, are the prior.
+
+        >>> desk = ConstantProduct(liquidity=100).open(2)
+        >>> round(desk.trade([150, 0]), 6)  # Pools of 100 × 100 become 50 × 200.
+        100.0
+        >>> desk.quote.round(6).tolist()
+        [0.8, 0.2]
+        """
         if self.style == "manifold":
             return _pools(prior, np.full(len(prior), self.liquidity), prior)
         return _pools(
@@ -47,6 +55,12 @@ class ProfitCharging(Maker):
     """What it keeps for each share traded."""
 
     def curve(self, prior: Floats) -> Curve:
+        """Pools that open at L each, weighted by the prior.
+
+        >>> desk = ProfitCharging(liquidity=100, growth=2, markup=0.01).open(2)
+        >>> round(desk.trade([150, 0]), 1)  # (c − 50)(c + 100) = 200², and 1.5 of markup.
+        190.1
+        """
         book = _pools(prior, np.full(len(prior), self.liquidity), prior)
         book.growth, book.markup = self.growth, self.markup
         return book

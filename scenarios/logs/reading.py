@@ -37,6 +37,12 @@ def read_log(
     platform's reply, or a list of them), else in the log itself; `outcome_column` names its column.
     `names` lists the outcomes, for a log that does not trade them all. The other keywords are the
     keys of `Layout`.
+
+    >>> import polars as pl
+    >>> trades = {"outcome": ["yes", "no"], "side": ["buy", "sell"], "shares": [10, 4]}
+    >>> log = read_log(pl.DataFrame(trades), outcome="yes")
+    >>> log.outcomes, log.bundles.tolist()
+    (['yes', 'no'], [[10.0, 0.0], [0.0, -4.0]])
     """
     how, result = Layout.from_dict(layout), None if _each(outcomes) else outcome_column
     sheets = [_read(each, how, result) for each in _each(source)]

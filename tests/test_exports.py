@@ -327,27 +327,39 @@ def test_the_log_keeps_who_traded():
 
 
 @pytest.mark.parametrize(
-    ("text", "answer"),
+    ("text", "answer", "prices"),
     [
-        ("time,event,outcome,size\n1,trade,yes,5\n2,fill,no,3", "--ignore event"),
-        ("outcome,quantity,filled_qty\nyes,10,4\nno,5,5", "--size filled_qty"),
-        ("outcome,qty,exec_qty\nyes,10,4\nno,5,5", "--size exec_qty"),
-        ("date,bid,ask\n2031-01-01,0.49,0.51\n2031-01-02,0.48,0.5", "--price bid"),
-        ("block_number,price\n9,0.7\n8,0.5\n5,0.3", "--time block_number"),
-        ("outcome,shares,prob_after\nYES,10,0.6\nNO,5,0.55", "--price-of yes"),
-        ("market,team,outcome,size\ncup,Ann,yes,5\ncup,Bo,yes,3", "--market market --market team"),
-        ("outcome,side,amount\nyes,buy,5\nno,buy,3", "--size amount"),
-        ("outcome,size\nyes,5000000\nno,30000000", "--unit 1e-6"),
-        ("stamp,outcome,size\n2031-01-02,yes,5\n2031-01-01,no,3", "--time stamp"),
-        ("time,Ann,Bob,price\n1,5,0,0.6\n2,0,3,0.5", "--bundle Ann --bundle Bob"),
-        ("time,Ann,Bob,score\n1,5,0,7\n2,0,3,9", "--bundle Ann --bundle Bob"),
-        ("id,date,price\n7,2031-01-01,0.2\n8,2031-01-01,0.9\n7,2031-01-02,0.3", "--market id"),
+        ("time,event,outcome,size\n1,trade,yes,5\n2,fill,no,3", "--ignore event", [lmsr(5 - 3)]),
+        ("outcome,quantity,filled_qty\nyes,10,4\nno,5,5", "--size filled_qty", [lmsr(4 - 5)]),
+        ("outcome,qty,exec_qty\nyes,10,4\nno,5,5", "--size exec_qty", [lmsr(4 - 5)]),
+        ("date,bid,ask\n2031-01-01,0.49,0.51\n2031-01-02,0.48,0.5", "--price bid", [0.48]),
+        ("block_number,price\n9,0.7\n8,0.5\n5,0.3", "--time block_number", [0.7]),
+        (
+            "outcome,shares,prob_after\nYES,10,0.6\nNO,5,0.55",
+            "--price-of yes",
+            [lmsr(10 - 5, opening=0.6)],
+        ),
+        (
+            "market,team,outcome,size\ncup,Ann,yes,5\ncup,Bo,yes,3",
+            "--market market --market team",
+            [lmsr(5), lmsr(3)],
+        ),
+        ("outcome,side,amount\nyes,buy,5\nno,buy,3", "--size amount", [lmsr(5 - 3)]),
+        ("outcome,size\nyes,5000000\nno,30000000", "--unit 1e-6", [lmsr(5 - 30)]),
+        ("stamp,outcome,size\n2031-01-02,yes,5\n2031-01-01,no,3", "--time stamp", [lmsr(5 - 3)]),
+        ("time,Ann,Bob,price\n1,5,0,0.6\n2,0,3,0.5", "--bundle Ann --bundle Bob", [lmsr(5 - 3)]),
+        ("time,Ann,Bob,score\n1,5,0,7\n2,0,3,9", "--bundle Ann --bundle Bob", [lmsr(5 - 3)]),
+        (
+            "id,date,price\n7,2031-01-01,0.2\n8,2031-01-01,0.9\n7,2031-01-02,0.3",
+            "--market id",
+            [0.3, 0.9],
+        ),
     ],
 )
-def test_a_doubt_is_a_question_and_its_answer_settles_it(cli, text, answer):
+def test_a_doubt_is_a_question_and_its_answer_settles_it(cli, text, answer, prices):
     Path("log.csv").write_text(text)
     assert first_answers(cli("replay", "log.csv").err) == answer.split()
-    assert cli("replay", "log.csv", *answer.split()).code == 0
+    assert closes(cli("replay", "log.csv", *answer.split(), *DEEP, "--json").json) == approx(prices)
 
 
 @pytest.mark.parametrize(("name", "sign"), [("is_buy", 1), ("isPurchase", 1), ("sold", -1)])

@@ -12,6 +12,7 @@ import pytest
 from helpers import scenario
 
 from oddsmith.agents import Traders
+from oddsmith.analysis import load_result
 from oddsmith.analysis.results.folders import owning
 from oddsmith.market import InputError
 from oddsmith.scenarios import Table, replay, rerun, run, sweep
@@ -36,6 +37,7 @@ def test_a_second_writer_is_refused(cli, command):
     assert second.returncode == 2 and "another run is writing" in second.stderr
     assert not [*Path().iterdir()]
     assert cli(*command, "--out", "out").code == 0 and [*Path().iterdir()] == [Path("out")]
+    assert load_result("out").info["kind"] == command[0]
 
 
 def test_a_study_owns_its_folder_from_the_start(tmp_path):
@@ -67,7 +69,8 @@ def test_overwriting_keeps_other_files_and_the_permissions(cli):
     Path("r/unfinished/draft.txt").write_text("mine")
     Path("r").chmod(0o700)
     Path("r/trades.parquet").chmod(0o600)
-    assert cli(*RUN, "--out", "r", "--overwrite").code == 0
+    assert cli(*RUN, "--seed", 77, "--out", "r", "--overwrite").code == 0
+    assert load_result("r").info["scenario"]["seed"] == 77
     assert Path("r/unfinished/draft.txt").read_text() == "mine"
     assert [stat.S_IMODE(Path(p).stat().st_mode) for p in ("r", "r/trades.parquet")] == [
         0o700,
@@ -174,6 +177,8 @@ def test_a_narrow_console_gets_every_line(python, command):
     arguments = ("-m", "oddsmith.scenarios.cli", *command)
     narrow, wide = (python(*arguments, PYTHONIOENCODING=code) for code in ("ascii", "utf-8"))
     assert narrow.isascii() and len(narrow.splitlines()) == len(wide.splitlines()) > 5
+    for ours, theirs in zip(narrow.splitlines(), wide.splitlines(), strict=True):
+        assert all(word in ours for word in theirs.split() if word.isascii())
 
 
 def test_a_notebook_goes_on_showing_plots(monkeypatch):

@@ -132,6 +132,12 @@ def test_an_export_with_odd_fields(tmp_path, data):
 
 
 def test_the_logs_that_are_spoilt_are_sound_to_begin_with(tmp_path):
-    for text in [*TABLES, *(json.dumps([record]) for record in EXPORTS)]:
+    texts = [*TABLES, *(json.dumps([record]) for record in EXPORTS)]
+    # What each log's last row says, as the bundle bought or else as the prices.
+    lasts = [[-1, 0], [0, -1], [0.6, 0.4], [0.25, 0.25, 0.5], [2, 0], [0, 3], [3, 0]]
+    for text, last in zip(texts, lasts, strict=True):
         (file := tmp_path / "log.txt").write_text(text)
-        assert replay(file).summary()["trades"] > 0
+        log = read_log(file)
+        rows = log.prices if log.bundles is None else log.bundles
+        assert rows[-1] == pytest.approx(last), text
+        check(replay(log))

@@ -80,7 +80,9 @@ def test_every_part(role, table):
 def test_no_built_in_part_falls_back_to_python(role, table, monkeypatch):
     monkeypatch.setattr(Struct, "call_back", lambda *given: pytest.fail(f"{given} is Python"))
     scenario = described({}, maker=table) if role == "maker" else described({role: table})
-    assert run(scenario).summary()["trades"] > 0
+    result = run(scenario)
+    assert result.summary()["trades"] > 0  # Or no hook would have been called.
+    check_books(result)
 
 
 @settings(max_examples=120)

@@ -102,7 +102,8 @@ def test_a_logged_flow_trades_beside_a_crowd(tmp_path):
     own = result.trades.filter(trader=0)
     assert own["time"].to_list() == [0, 5, 20]
     assert own["bundle"].to_list() == [[5, 0], [0, 3], [0, 1]]
-    assert len(result.trades) > 100
+    # 20 traders at rate 1 for 20 units of time: a Poisson count of 400, give or take 20.
+    assert len(result.trades) - len(own) == approx(400, abs=4 * 20)
 
 
 MAKERS = [

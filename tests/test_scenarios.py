@@ -1,6 +1,7 @@
 """Scenario files, settings, saved results and the command line."""
 
 import json
+import math
 import os
 import pty
 import select
@@ -66,8 +67,12 @@ def test_changing_a_kind_keeps_the_shared_settings_in_any_order():
 
 def test_the_starter_file_runs_and_is_never_overwritten(cli):
     assert cli("init").code == 0
-    assert cli("run", "scenario.toml", "--json").json["trades"] > 100
-    assert cli("init").code == 2
+    summary = cli("run", "scenario.toml", "--json").json
+    assert summary["loss_bound"] == approx(100 * math.log(2))  # As its comment says.
+    visits = 30 * (50 * 0.5 + 10 * 0.2)  # A Poisson count, and nearly every visit is a trade.
+    assert summary["trades"] == approx(visits, abs=4 * math.sqrt(visits))
+    Path("scenario.toml").write_text("mine")
+    assert cli("init").code == 2 and Path("scenario.toml").read_text() == "mine"
 
 
 def test_json_has_the_contracts_keys_and_seed_changes_the_run(cli):

@@ -322,11 +322,41 @@ def test_bundled_scenarios_show_something(name):
     result = run(load(name))
     assert result.groups()["trades"].min() > 0
     assert result.traders["cash"].median() > 0.02 * result.traders["opening_cash"].median()
-    assert not result.summary()["diverged"]
+    summary = result.summary()
+    assert not summary["diverged"]
+    if name != "crowd":  # It has no world, so it never settles.
+        assert result.traders["profit"].sum() == approx(-summary["profit"], abs=1e-3)
+
+
+def first_run(rows):
+    times, distances, _ = np.array(rows[-6:], float).T
+    assert times.tolist() == [0, 6, 12, 18, 24, 30]
+    # By the close, the traders and the news have seen 600 draws from the truth.
+    assert distances[-1] < 4 * 0.5 / math.sqrt(600)
+
+
+def influence(rows):
+    _, traders, centrality, _ = np.array(rows, float).T
+    assert traders.sum() == 300
+    assert centrality[0] == approx(2 / 299, abs=1e-4)  # Each joins the graph with two edges.
+    assert traders @ centrality == approx(2 * 2 * 298 / 299, abs=1e-3)  # Both ends of every edge.
+
+
+def own_trader(rows):
+    groups = [(name, int(count)) for name, count, *_ in rows]
+    assert groups == [("analysts", 30), ("public", 300), ("dip buyer", 1)]
+    trades, cash, _, profit = map(float, rows[-1][2:6])
+    assert cash == 200 and 0 < abs(profit) < 20 * trades  # A share wins or loses less than 1.
+
+
+EXAMPLES = {check.__name__: check for check in (first_run, influence, own_trader)}
 
 
 @pytest.mark.parametrize(
     "path", sorted((Path(__file__).parents[1] / "examples").glob("*.py")), ids=lambda p: p.name
 )
-def test_examples_run(python, path):
-    assert python(path, MPLBACKEND="Agg").strip()
+def test_an_example_prints_the_right_table(python, path):
+    bare = {"POLARS_FMT_TABLE_FORMATTING": "ASCII_MARKDOWN", "POLARS_TABLE_WIDTH": "200"}
+    lines = python(path, MPLBACKEND="Agg", **bare).splitlines()
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
+    EXAMPLES[path.stem]([row for row in rows if row and row[1][:1].isdigit()])

@@ -27,14 +27,10 @@ class Controls(Participant):
         return self._venue.curve.fee_rate
 
     @property
-    def sold(self) -> Floats:
-        """Net shares sold of each outcome."""
-        return self._venue.sold.copy()
-
-    @property
     def profits(self) -> Floats:
-        """The maker's profit so far in this market, in each outcome."""
-        return self._venue.profits
+        """The maker's profit so far in this market, in each outcome: what the traders have lost."""
+        holdings = self._round.holdings()
+        return holdings.paid.sum() - np.einsum("ij->j", holdings.shares)
 
     def set_fee(self, fee: float) -> None:
         """Charge this share from now on."""

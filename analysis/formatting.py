@@ -99,3 +99,7 @@ def label(value: Any) -> str:
 
 def listing(items: Sequence[str]) -> str:
     return " and ".join([", ".join(items[:-1]), items[-1]] if len(items) > 1 else items)
+
+
+def market_name(market: dict[str, Any]) -> str:
+    return market.get("title") or market.get("name") or f"market {market['market']}"

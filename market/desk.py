@@ -7,7 +7,6 @@ from .learning.learners import as_rows
 from .makers.curve import Curve
 from .native import Floats, Handle
 from .order import Fills
-from .tape import Tape
 from .venue import Venue
 
 
@@ -20,10 +19,11 @@ class Desk(Handle):
     62.01
     """
 
-    __slots__ = ("_loss_bound", "_venue")
+    __slots__ = ("_loss_bound", "_revenue", "_sold", "_venue")
 
     def __init__(self, curve: Curve, loss_bound: float | None) -> None:
         self._venue, self._loss_bound = Venue(curve), loss_bound
+        self._revenue, self._sold = 0.0, np.zeros(curve.outcomes)
 
     @property
     def loss_bound(self) -> float | None:
@@ -43,17 +43,17 @@ class Desk(Handle):
     @property
     def revenue(self) -> float:
         """All that traders have paid."""
-        return self._venue.revenue
+        return self._revenue
 
     @property
     def sold(self) -> Floats:
         """Net shares sold of each outcome."""
-        return self._venue.sold.copy()
+        return self._sold.copy()
 
     @property
     def profits(self) -> Floats:
         """The maker's profit in each outcome."""
-        return self._venue.profits
+        return self._revenue - self._sold
 
     @property
     def worst_case_loss(self) -> float:
@@ -86,9 +86,11 @@ class Desk(Handle):
         outcomes = self._venue.curve.outcomes
         flow = as_rows(bundles, "bundle", outcomes)
         fills = Fills(np.empty(len(flow)), np.zeros(len(flow)), np.empty_like(flow))
-        self._venue.tape.write_into(fills)
         batch = 1 + 2**18 // outcomes  # Python sees Ctrl-C between batches.
         for start in range(0, len(flow), batch):
-            self._venue.sell(flow[start : start + batch])
-        self._venue.tape = Tape()  # The fills are the caller's now.
+            span = slice(start, start + batch)
+            self._venue.tape.write_into(Fills(*(column[span] for column in fills)))
+            self._venue.sell(flow[span])
+            self._revenue += float(fills.costs[span].sum())
+            self._sold += np.einsum("ij->j", flow[span])  # Faster than sum, with few outcomes.
         return fills

@@ -108,6 +108,8 @@ class Position(Struct):
 
 @reduction
 def complete_sets(shares: Floats, bundle: Floats) -> float:
+    if len(bundle) == 2:
+        return min(shares[0] + bundle[0], shares[1] + bundle[1])
     sets = math.inf
     for i in range(len(bundle)):
         held = shares[i] + bundle[i]

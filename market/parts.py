@@ -32,7 +32,9 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     choices = list(choices)
     if close := difflib.get_close_matches(word.lower(), choices, n=1):
         return f"did you mean {close[0]!r}?"
-    return "choose from " + (", ".join(choices[:30]) or "nothing") + ", ..." * (len(choices) > 30)
+    if len(choices) > 30:
+        choices = [*choices[:30], "..."]
+    return "choose from " + (", ".join(choices) or "nothing")
 
 
 def position(choice: Any, names: Sequence[str], what: str = "outcome") -> int:
@@ -191,8 +193,8 @@ def explain(error: ValidationError) -> str:
         elif problem["type"] != "value_error":
             text += f", not {str(problem['input'])[:60]!r}"
         problems.setdefault(".".join(keys), []).append(text)
-    lines = [
-        f"{key}: " * bool(key) + "; or ".join(dict.fromkeys(texts))
-        for key, texts in problems.items()
-    ]
+    lines = []
+    for key, texts in problems.items():
+        causes = "; or ".join(dict.fromkeys(texts))
+        lines.append(f"{key}: {causes}" if key else causes)
     return "\n".join(lines[:8])

@@ -112,28 +112,28 @@ class _IncompleteTradables(Tradables):
     work: Matrix
 
     @compiled
-    def confine(self, book: Curve) -> None:
+    def confine(self, curve: Curve) -> None:
         """Least squares weighted by the prices, which keeps the order's push on each security."""
-        fill(book.scratch, 0.0)
+        fill(curve.scratch, 0.0)
         for k in range(len(self.basis)):
             row = self.work[k]
             copy(self.basis[k], row)
             for earlier in range(k):
-                overlap = self.inner(book, row, self.work[earlier])
+                overlap = self.inner(curve, row, self.work[earlier])
                 for i in range(len(row)):
                     row[i] -= overlap * self.work[earlier, i]
-            length = math.sqrt(self.inner(book, row, row))
+            length = math.sqrt(self.inner(curve, row, row))
             for i in range(len(row)):
                 row[i] /= length
-            amount = self.inner(book, row, book.bundle)
+            amount = self.inner(curve, row, curve.bundle)
             for i in range(len(row)):
-                book.scratch[i] += amount * row[i]
-        book.order(book.scratch)
-        book.drop_if_negligible()
+                curve.scratch[i] += amount * row[i]
+        curve.order(curve.scratch)
+        curve.drop_if_negligible()
 
     @compiled
-    def inner(self, book: Curve, left: Floats, right: Floats) -> float:
+    def inner(self, curve: Curve, left: Floats, right: Floats) -> float:
         total = 0.0
         for i in range(len(left)):
-            total += (book.prices[i] + 1e-6 / len(left)) * left[i] * right[i]
+            total += (curve.prices[i] + 1e-6 / len(left)) * left[i] * right[i]
         return total

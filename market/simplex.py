@@ -42,6 +42,8 @@ def fill(vector: Floats, value: float) -> None:
 
 @reduction
 def largest(vector: Floats) -> float:
+    if len(vector) == 2:
+        return max(vector[0], vector[1])
     top = -math.inf
     for i in range(len(vector)):
         top = vector[i] if vector[i] > top else top
@@ -50,6 +52,8 @@ def largest(vector: Floats) -> float:
 
 @reduction
 def smallest(vector: Floats) -> float:
+    if len(vector) == 2:
+        return min(vector[0], vector[1])
     low = math.inf
     for i in range(len(vector)):
         low = vector[i] if vector[i] < low else low

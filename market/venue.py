@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from .learning.learners import LARGEST
 from .ledger import Position
 from .makers.curve import Curve
@@ -22,16 +20,9 @@ class Venue(Struct):
     curve: Curve
     tape: Tape
     is_open: bool
-    revenue: float  # All that the maker has been paid.
-    sold: Floats  # Its net sales of each outcome.
 
     def __init__(self, curve: Curve) -> None:
-        super().__init__(curve=curve, tape=Tape(), sold=np.zeros(curve.outcomes))
-
-    @property
-    def profits(self) -> Floats:
-        """The maker's profit in each outcome."""
-        return self.revenue - self.sold
+        super().__init__(curve=curve, tape=Tape())
 
     @compiled
     def fill(self) -> None:
@@ -40,9 +31,6 @@ class Venue(Struct):
         tape.costs[row] = curve.cost
         if curve.fee:
             tape.fees[row] = curve.fee
-        self.revenue += curve.cost
-        for i in range(curve.outcomes):
-            self.sold[i] += curve.bundle[i]
         curve.advance()
         copy(curve.prices, tape.prices[row])
         tape.rows = row + 1

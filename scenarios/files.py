@@ -29,7 +29,11 @@ def bundled() -> dict[str, Path]:
 
 
 def load(source: str | Path, settings: Mapping[str, Any] | None = None) -> Scenario:
-    """Read a TOML file, or a bundled scenario by name, and change `settings` by dotted key."""
+    """Read a TOML file, or a bundled scenario by name, and change `settings` by dotted key.
+
+    >>> load("election", {"maker.fee": 0.02}).maker.fee
+    0.02
+    """
     path = find(source)
     if not (data := read_toml(path)):
         raise InputError(f"{source} is empty; oddsmith init writes a scenario to start from")
@@ -132,7 +136,13 @@ def _anchor(data: Any, folder: Path) -> Any:
 
 
 def load_plugin(path: str | Path) -> types.ModuleType:
-    """Run a Python file, so that scenarios can name its parts and its generator functions."""
+    """Run a Python file, so that scenarios can name its parts and its generator functions.
+
+    >>> _ = Path("mine.py").write_text("def sleeper(env, me): yield env.timeout(1)")
+    >>> _ = load_plugin("mine.py")
+    >>> load("election", {"maker.process": "sleeper"}).maker.process.__name__
+    'sleeper'
+    """
     path = Path(path).resolve()
     if not path.is_file():
         raise InputError(f"there is no plugin file {path}")

@@ -64,6 +64,10 @@ def replay(
     unless `prior` is prices, `"even"` or `"first"`. If no maker is given a liquidity, each market
     has its own, where the log shows that. Makers take from `usual` the liquidity and fee that they do
     not set; those on another curve take its loss bound.
+
+    >>> flow = Log.of_bundles(["yes", "no"], np.array([[100.0, 0.0]]))
+    >>> round(replay(flow, Lmsr(liquidity=100)).summary()["revenue"], 2)  # 100 ln((e + 1) / 2)
+    62.01
     """
     log = log if isinstance(log, Log) else read_log(log)
     mode = mode or ("bundles" if log.bundles is not None and budget is None else "prices")

@@ -148,7 +148,7 @@ class Rounds:
         self.facts["refused"].append(int(loop.refusals.sum()))
 
     def _score(self, polled: Polls) -> None:
-        population, world, closing = self.population, self.scenario.world, self.round.closing
+        population, world, closing = self.population, self.scenario.world, self.round.holdings()
         groups = {group.spec.name: group.span for group in population.groups}
         standing = scoring.Standing(-closing.paid, closing.shares, groups)
         securities, wealth = self.question.securities, population.cash()

@@ -34,7 +34,7 @@ def _trader_tables(rounds: Rounds) -> dict[str, pl.DataFrame]:
     groups = pl.Series("group", [group.spec.name for group in population.groups], pl.String)
     resolves = rounds.scenario.resolves
     vector = pl.Array(pl.Float64, outcomes)
-    shares = rounds.round.closing.shares if resolves else population.column("shares")
+    shares = rounds.round.holdings().shares
     traders = {
         "trader": np.arange(population.count),
         "group": groups.gather(population.column("group").astype(int)),
@@ -46,7 +46,7 @@ def _trader_tables(rounds: Rounds) -> dict[str, pl.DataFrame]:
             rounds.expected_profits + (0 if rounds.scenario.world else np.nan),
             nan_to_null=True,
         ),
-        "shares": pl.Series(shares.reshape(-1, outcomes), dtype=vector),
+        "shares": pl.Series(shares, dtype=vector),
         "belief": pl.Series(population.column("belief").reshape(-1, outcomes), dtype=vector),
         "centrality": pl.Series(population.join(_centrality), nan_to_null=True),
     }

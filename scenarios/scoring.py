@@ -30,14 +30,14 @@ class Score(NamedTuple):
     wealth: list[float]  # By group.
 
 
-def polls_of(survey: Polls, state: WorldState, world: World) -> dict[str, np.ndarray]:
+def polls_of(polled: Polls, state: WorldState, world: World) -> dict[str, np.ndarray]:
     """The columns of the table `polls`. What is not known is NaN.
 
     A clue depends on the outcome alone, and any other signal on the truth so far. So the chances
     that the truth leaves, times the clues' likelihood, are as good as all that anyone could know.
     """
-    rows = slice(survey.regular)
-    times, clues = survey.times[rows], survey.clues[rows]
+    rows = slice(polled.regular)
+    times, clues = polled.times[rows], polled.clues[rows]
     truth = state.path.chances(times, state.horizon)
     if clues.any():
         evidence = np.log(truth + 1e-300) + clues
@@ -47,14 +47,14 @@ def polls_of(survey: Polls, state: WorldState, world: World) -> dict[str, np.nda
     is_posterior = world.truth.suits_a_bayesian(state.prior, counts) and not (counts and state.fade)
     return {
         "time": times,
-        "prices": survey.prices[rows],
+        "prices": polled.prices[rows],
         "truth": truth,
-        "underlying": survey.underlying[rows],
-        "pooled": survey.pooled[rows]
+        "underlying": polled.underlying[rows],
+        "pooled": polled.pooled[rows]
         if is_posterior and (counts or clues.any())
         else truth * np.nan,
-        "poll": _shares_of(survey.beliefs[rows]),
-        "cash_poll": _shares_of(survey.weighted[rows]),
+        "poll": _shares_of(polled.beliefs[rows]),
+        "cash_poll": _shares_of(polled.weighted[rows]),
     }
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from ..analysis.figures.accuracy import certain
 from ..analysis.results.result import Result
 from ..market import InputError, Maker, Securities
 from ..market.native import Floats, Matrix
@@ -59,6 +60,10 @@ def stress(
     and the table `exploit` has that flow. It tries one-way buying, round trips, split orders and
     dust, then climbs from the best of them by random changes, for `seconds` at most. The losses
     that it finds are real; worse ones may exist.
+
+    >>> found = stress(Maker.from_dict("lmsr"), trades=20, seconds=0).summary()
+    >>> round(found["worst_case_loss"], 2), found["sure_loss"]  # Its bound is 100 ln 2.
+    (69.31, 0.0)
     """
     market = market or Market()
     prior, size = (
@@ -153,9 +158,7 @@ class _Search:
     def cheapest(self) -> tuple[str, Matrix]:
         """The least likely thing on offer, and a bundle that pays up to 1 for it."""
         if not self.securities:
-            return "the least likely outcome", 1.0 * (
-                np.arange(len(self.prior)) == self.prior.argmin()
-            )[None]
+            return "the least likely outcome", certain([self.prior.argmin()], len(self.prior))
         bets = np.vstack([self.securities.units, 1 - self.securities.units])
         return "the cheapest side of a security", bets[[(bets @ self.prior).argmin()]]
 

@@ -42,8 +42,8 @@ class Plan(NamedTuple):
     is_last: bool
 
 
-class Closing(NamedTuple):
-    """Every trader's position as the market closed."""
+class Holdings(NamedTuple):
+    """Every trader's position."""
 
     shares: Matrix
     paid: Floats
@@ -51,8 +51,6 @@ class Closing(NamedTuple):
 
 class Round:
     """Call `open`, then `advance` as often as you like."""
-
-    closing: Closing
 
     def __init__(
         self,
@@ -70,6 +68,7 @@ class Round:
         self.env = Clock(world.horizon)
         self.settlement = self.env.event()
         self.loop = assemble(self.venue, world, population, plan.wakeups)
+        self._closing: Holdings | None = None
         self._note_requote = note_requote
         self._owners: dict[simpy.Process, int | None] = {}
         self.is_settled = self._is_in_loop = False
@@ -138,12 +137,17 @@ class Round:
             self._catch_up()
         self.pager.flush()
         if self.resolution.settled:
-            outcomes, population = len(self.world.prior), self.population
-            shares = population.column("shares").reshape(-1, outcomes)
-            self.closing = Closing(shares, population.column("paid"))
-            self.for_all(self.loop.settle, self.resolution.paid(outcomes), not self.plan.is_last)
+            self._closing, payout = self.holdings(), self.resolution.paid(len(self.world.prior))
+            self.for_all(self.loop.settle, payout, not self.plan.is_last)
         self.is_settled = True
         self.settlement.succeed()
+
+    def holdings(self) -> Holdings:
+        """The positions now or, once they have been paid out, as they were at the close."""
+        if self._closing:
+            return self._closing
+        shares = self.population.column("shares").reshape(-1, len(self.world.prior))
+        return Holdings(shares, self.population.column("paid"))
 
     def start_process(self, spec: Maker | Traders, handle: Participant, owner: int | None) -> None:
         """Start a user's generator, for the trader of this number or, with None, for the maker."""

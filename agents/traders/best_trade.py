@@ -53,7 +53,9 @@ class Optimiser(Struct):
         self.find_edges(trader, market)
         break_even = market.fee_rate / (1 + market.fee_rate)
         at_low, at_high = self.appetite(trader, market) - break_even if charged else 1.0, 0.0
-        for _ in range(80 if at_low > 0 else 0):
+        for _ in range(80):
+            if not at_low > 0:  # Not even the first share is worth its fee.
+                break
             slope = self.balance(trader, market, outlay) - break_even
             if not charged or abs(slope) < 1e-8:
                 break
@@ -61,9 +63,13 @@ class Optimiser(Struct):
                 outlay = -smallest(move)
                 continue
             if slope > 0:
-                low, at_low, at_high, side = outlay, slope, at_high / (1 + (side > 0)), 1
+                if side > 0:
+                    at_high /= 2
+                low, at_low, side = outlay, slope, 1
             else:
-                high, at_high, at_low, side = outlay, slope, at_low / (1 + (side < 0)), -1
+                if side < 0:
+                    at_low /= 2
+                high, at_high, side = outlay, slope, -1
             if high - low < 1e-9 * low + 1e-14:
                 break
             outlay = low + (high - low) * at_low / (at_low - at_high) if at_high else 2 * low
@@ -116,7 +122,7 @@ class Optimiser(Struct):
                     move[i] = final - wealth if final < 100 else free - log(final)
                     response[i] = final / (1 + final)
                 else:
-                    move[i], response[i] = max(free, -wealth), 1.0 * (free > -wealth)
+                    move[i], response[i] = max(free, -wealth), 1.0 if free > -wealth else 0.0
                 price = exp(min(log_price(market, i) + move[i], 600.0))
                 total, slope = total + price, slope + price * response[i]
                 overpriced += price * spared

@@ -152,7 +152,7 @@ class Learned(Belief):
         setup.check_work(
             "past markets", np.mean(setup.number(self, "history")) * size * setup.count
         )
-        models = Rows(Regression(), setup.count, {"total": size, "stakes": size})
+        models = Rows(Regression(), setup.count, {"total": (size,), "stakes": (size,)})
         models["purse"] = Rows(Cocob(wealth=10).purse(), setup.count, {})
         return {"_model": models, "_seen": setup.features}
 

@@ -98,5 +98,5 @@ class Me(Participant):
         return (*self._group.setup.stream, "process", self.index)
 
     def _profit(self, paid: Floats) -> float:
-        closing, number = self._round.closing, self._trader.number
+        closing, number = self._round.holdings(), self._trader.number
         return float(closing.shares[number] @ paid - closing.paid[number])

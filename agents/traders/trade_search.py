@@ -16,7 +16,7 @@ SWEEPS_PER_STEP = 12
 class Searcher(Optimiser):
     """One numerical method for other curves, securities and position limits.
 
-    It is a compass search that only asks the book for prices. It steps along the order so far,
+    It is a compass search that only asks the curve for prices. It steps along the order so far,
     along its latest progress and along each item on offer, doubling while that helps and
     shrinking when nothing does. A barrier that shrinks with the step lets it slide along the
     limits of solvency, where a plain compass search would stick.

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from ..reporting.replay_text import market_name
+from ..formatting import market_name
 from ..results.result import Result
 from .style import (
     BLUE,

@@ -1,10 +1,10 @@
 """Which plots suit a result, and what to say under each."""
 
+from ..formatting import market_name
 from ..results.result import Result
 from ..results.storage import Stored
 from ..results.study import Study
 from .learner_text import has_learner
-from .replay_text import market_name
 from .story import Picture
 
 _CALIBRATION = Picture(

@@ -7,7 +7,7 @@ import polars as pl
 
 from ..figures.accuracy import calibration, distance
 from ..figures.replay_facts import NO_REACTION, misfit_of, misfit_spoils
-from ..formatting import listing, number, plural
+from ..formatting import listing, market_name, number, plural
 from .story import TextTable
 
 MOST_MARKETS = 20
@@ -149,10 +149,6 @@ def ending(market: dict[str, Any], names: list[str]) -> str:
             f"{name} paid {share:.3g}" for name, share in paid[: 1 if len(names) == 2 else 4]
         )
     return "–" if market["outcome"] is None else names[market["outcome"]]
-
-
-def market_name(market: dict[str, Any]) -> str:
-    return market.get("title") or market.get("name") or f"market {market['market']}"
 
 
 def by_market(markets: pl.DataFrame, outcomes: list[str], total: dict[str, Any]) -> TextTable:

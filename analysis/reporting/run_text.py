@@ -5,11 +5,11 @@ from typing import Any
 import polars as pl
 
 from ..figures.summary_keys import summarise
-from ..formatting import made_or_lost, number, outcome_name, plural, rounded
+from ..formatting import made_or_lost, market_name, number, outcome_name, plural, rounded
 from ..results.result import Result
 from .learner_text import BROKEN_BOUND, diagnose, has_learner
 from .lines import main_lines, papers_lines, settled_count
-from .replay_text import by_market, calibration_table, depth_notes, market_name, reading_notes
+from .replay_text import by_market, calibration_table, depth_notes, reading_notes
 from .story import Story, TextTable
 
 Summary = dict[str, Any]

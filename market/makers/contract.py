@@ -26,6 +26,8 @@ def check_maker(
 
     Left out, `prior` has three outcomes. `tolerance` is the error allowed in prices, and in cash
     per unit of liquidity.
+
+    >>> check_maker(Maker.from_dict("lmsr"))
     """
     if not isinstance(maker, Maker):
         raise TypeError(f"check_maker takes a maker, such as Lmsr(), not {maker!r}")

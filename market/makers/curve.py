@@ -143,7 +143,7 @@ class Tradables(Struct):
     restricted: bool  # Some bundles cannot be made from the securities.
 
     @virtual
-    def confine(self, book: Curve) -> None:
+    def confine(self, curve: Curve) -> None:
         """Replace the pending order by the nearest that the securities can make."""
 
     @compiled

@@ -16,7 +16,7 @@ class _Learned(Curve):
     """Without a learner, the next quote is where the fill ended."""
 
     learns: bool
-    player: Player  # Its weights and dual are this book's prices and dual.
+    player: Player  # Its weights and dual are this curve's prices and dual.
 
     @compiled
     def advance(self) -> None:
@@ -106,13 +106,13 @@ class Sparse(_Learned):
 
 
 @inline
-def drop_sets(book: Curve) -> None:
-    """Take the complete sets out of `book.purchase`."""
-    sets = smallest(book.purchase)
-    book.size = 0.0
-    for i in range(book.outcomes):
-        book.purchase[i] -= sets
-        book.size = max(book.size, book.purchase[i])
+def drop_sets(curve: Curve) -> None:
+    """Take the complete sets out of `curve.purchase`."""
+    sets = smallest(curve.purchase)
+    curve.size = 0.0
+    for i in range(curve.outcomes):
+        curve.purchase[i] -= sets
+        curve.size = max(curve.size, curve.purchase[i])
 
 
 def curve_for(player: Player) -> Curve:

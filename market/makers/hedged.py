@@ -132,7 +132,7 @@ class Hedged(Maker):
 
 
 class Mixture(Logarithmic):
-    members: Ints  # The addresses of their books.
+    members: Ints  # The addresses of their curves.
     weights: Floats
     log_weights: Floats
     trades: int
@@ -151,15 +151,15 @@ class Mixture(Logarithmic):
     ) -> None:
         super().__init__(prior.copy(), np.log(prior), liquidity=liquidity, stride=1)
         self.labels = [f"{k + 1}. {member.label()}" for k, member in enumerate(members) if record]
-        self.books = [member.quoting(prior) for member in members]
-        self.members = np.array([book.address for book in self.books])
+        self.curves = [member.quoting(prior) for member in members]
+        self.members = np.array([curve.address for curve in self.curves])
         self.weights, self.log_weights = np.exp(log_weights), log_weights
         self.record = np.zeros((2048 * record, 1 + len(members)))
         self.record[:1, 1:] = self.weights
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        self.members = np.array([book.address for book in self.books])
+        self.members = np.array([curve.address for curve in self.curves])
 
     def recorded(self) -> Matrix:
         """The rows of the record, with the latest weights at the end."""

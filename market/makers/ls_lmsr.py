@@ -37,10 +37,10 @@ class LsLmsr(Maker):
         shares = self.liquidity * (np.log(prior) - np.log(prior).mean() + 1 / (alpha * outcomes))
         if shares.min() <= 0:
             raise InputError(f"maker.alpha: {alpha:g} is too large to open at so uneven a prior")
-        book = Sensitive(prior.copy(), np.log(prior), liquidity=self.liquidity, alpha=alpha)
-        book.state, book.next_state = shares, shares.copy()
-        book.level = shares[0] - self.liquidity * math.log(prior[0])
-        return book
+        curve = Sensitive(prior.copy(), np.log(prior), liquidity=self.liquidity, alpha=alpha)
+        curve.state, curve.next_state = shares, shares.copy()
+        curve.level = shares[0] - self.liquidity * math.log(prior[0])
+        return curve
 
     def loss_bound(self, prior: Floats) -> float | None:
         """C(q⁰) − min q⁰."""

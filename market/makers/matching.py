@@ -80,8 +80,8 @@ class Matching:
 
 
 def _plain_maker(maker: Maker, prior: Floats) -> type[Maker]:
-    book = maker.curve(prior)
-    return Lmsr if book.logarithmic else Quadratic if book.euclidean else type(maker)
+    curve = maker.curve(prior)
+    return Lmsr if curve.logarithmic else Quadratic if curve.euclidean else type(maker)
 
 
 def _bound(maker: Maker, curve: type[Maker], prior: Floats) -> float | None:

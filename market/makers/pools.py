@@ -61,9 +61,9 @@ class ProfitCharging(Maker):
         >>> round(desk.trade([150, 0]), 1)  # (c − 50)(c + 100) = 200², and 1.5 of markup.
         190.1
         """
-        book = _pools(prior, np.full(len(prior), self.liquidity), prior)
-        book.growth, book.markup = self.growth, self.markup
-        return book
+        curve = _pools(prior, np.full(len(prior), self.liquidity), prior)
+        curve.growth, curve.markup = self.growth, self.markup
+        return curve
 
     def loss_bound(self, prior: Floats) -> float | None:
         return self.liquidity

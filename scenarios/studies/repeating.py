@@ -39,6 +39,11 @@ def rerun(
     """One row of a study again, with its full tape. `options` are those of `run`.
 
     A study only stores the name of a `process`, so pass its `scenario` if it has one of yours.
+
+    >>> from oddsmith.scenarios import sweep
+    >>> study = sweep("company", replicates=2, workers=1)
+    >>> len(rerun(study, 1).trades) == study.runs["trades"][1]
+    True
     """
     study = study if isinstance(study, Study) else Study.load(study)
 

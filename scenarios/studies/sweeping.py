@@ -26,7 +26,12 @@ def sweep(
     tapes: bool = False,
     **options: Unpack[Options],
 ) -> Study:
-    """Run `scenario` at each setting of the dotted keys in `vary`, `replicates` times."""
+    """Run `scenario` at each setting of the dotted keys in `vary`, `replicates` times.
+
+    >>> study = sweep(Scenario(), {"maker.liquidity": [10, 100]}, replicates=1, workers=1)
+    >>> study.runs["loss_bound"].round(2).to_list()  # An LMSR's is b ln 2.
+    [6.93, 69.31]
+    """
     sampling = {"design": design, "points": points, "sensitivity": sensitivity}
     plan = {"vary": vary or {}, "replicates": replicates, "metric": metric, "tapes": tapes}
     return carry_out(
@@ -46,6 +51,10 @@ def compare(
 
     The first is the baseline. A maker that sets no liquidity or fee takes the scenario's; on
     another curve, it takes the liquidity that gives the same loss bound.
+
+    >>> study = compare(Scenario(), ["lmsr", "quadratic"], replicates=2, workers=1)
+    >>> study.runs["loss_bound"].round(2).unique().to_list()
+    [69.31]
     """
     scenario, options = as_scenario(scenario), reading(scenario, options)
     named = variants if isinstance(variants, Mapping) else by_name(variants, scenario)

@@ -42,6 +42,11 @@ def tune(
     Of the settings that cannot be told from the best, it takes the cheapest.
     `summary()["best"]` is that setting, or None if nothing met the limits on fresh seeds.
     A setting at which prices diverged is never taken.
+
+    >>> vary = {"maker.liquidity": [10, 100, 1000]}
+    >>> tuned = tune(Scenario(), vary, maximise="loss_bound", limits="loss_bound<=70", workers=1)
+    >>> tuned.summary()["best"]
+    {'maker.liquidity': 100}
     """
     goal = {"minimise": minimise, "maximise": maximise}
     plan = {

@@ -41,15 +41,14 @@ class Controls(Participant):
     def set_liquidity(self, liquidity: float) -> None:
         """Go on from the present prices with this liquidity. A learner starts afresh."""
         self._check_can_change()
-        maker = self._round.maker
-        if liquidity != maker.settings.liquidity:
-            self._round.requote(maker.changed(liquidity=liquidity), self.prices)
+        if liquidity != self.liquidity:
+            self._announce(self._round.maker.set_liquidity(liquidity))
 
     def requote(self, prices: ArrayLike) -> None:
         """Move the quote to these prices without a trade. A learner starts afresh."""
         self._check_can_change()
         checked = opening_prices(len(self.outcomes), np.asarray(prices, float))
-        self._round.requote(self._round.maker.changed(), checked)
+        self._announce(self._round.maker.requote(checked))
 
     def close(self) -> None:
         """Refuse all orders, until `open` or the horizon."""
@@ -60,6 +59,11 @@ class Controls(Participant):
         """Take orders again."""
         self._check_can_change()
         self._venue.is_open = True
+
+    def _announce(self, exposure: Floats | None) -> None:
+        """The loss bound from here on is the worst sum of the loss so far and the exposure."""
+        bound = None if exposure is None else float((exposure - self.profits).max())
+        self._round.announce_requote(bound)
 
     def _check_can_change(self) -> None:
         self._round.check_turn()

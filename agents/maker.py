@@ -34,19 +34,39 @@ class MakerAgent:
 
     def fund(self) -> None:
         """Stand behind a new venue with the maker's liquidity, at the prior."""
-        self.settings = self.spec.without_process()
+        self.settings = self.spec.left_alone()
         self.venue = Venue(self._curve(self.settings, self.question.prior))
-        # A process may re-quote in answer to any trade, so nothing is proven for it.
-        self.loss_bound = None if self.spec.process else self.spec.loss_bound(self.question.prior)
+        # What a later change adds to the risk depends on the prices by then, so has no bound now.
+        self.loss_bound = None
+        if not self.spec.needs_a_clock:
+            self.loss_bound = self.spec.loss_bound(self.question.prior)
 
     def carry_on(self) -> None:
         """Take the curve as it stands to a new venue. Its bound was proven for the prior only."""
         self.venue, self.loss_bound = Venue(self.venue.curve), None
 
-    def requote(self, settings: Maker, prices: Floats) -> None:
-        """Start a curve afresh at `prices`. The shares that have been sold stay sold."""
-        self.venue.curve = self._curve(settings, np.maximum(prices, TINY))
+    def set_liquidity(self, liquidity: float) -> Floats | None:
+        """Change the depth at the same prices. Returns the exposure, as `requote` does."""
+        settings, curve = self.changed(liquidity=liquidity), self.venue.curve
+        if not curve.resize(settings.liquidity):
+            return self._restart(settings, curve.prices)
         self.settings = settings
+        return curve.exposure()
+
+    def requote(self, prices: Floats) -> Floats | None:
+        """Move the quote. Returns the most that further trades can cost in each outcome, if known."""
+        return self._restart(self.changed(liquidity=self.venue.curve.liquidity), prices)
+
+    def _restart(self, settings: Maker, prices: Floats) -> Floats | None:
+        """Start a curve afresh at `prices`. The shares that have been sold stay sold."""
+        if getattr(settings, "record_weights", False):
+            raise InputError("a maker that records its weights cannot start afresh in mid-market")
+        prices = np.maximum(prices, TINY)
+        self.settings, self.venue.curve = settings, self._curve(settings, prices)
+        exposure, bound = self.venue.curve.exposure(), settings.loss_bound(prices)
+        if exposure is None and bound is not None:
+            return np.full(len(prices), bound)
+        return exposure
 
     def charge(self, settings: Maker) -> None:
         self.settings, self.venue.curve.fee_rate = settings, settings.fee
@@ -57,6 +77,10 @@ class MakerAgent:
         self.venue.is_open = True
         if self.spec.process:
             round_.start_process(self.spec, Controls(round_), None)
+        for change in sorted(self.spec.depth_changes or (), key=lambda change: change.time):
+            if change.time > env.now:
+                yield env.at(change.time)
+            Controls(round_).set_liquidity(change.factor * self.venue.curve.liquidity)
         yield env.at(env.horizon, CLOSE)
         self.venue.is_open = False
         round_.settle()
@@ -69,7 +93,5 @@ class MakerAgent:
 
     def changed(self, **changes: float) -> Maker:
         """Its settings with these changes, checked as a scenario's are."""
-        if getattr(self.settings, "record_weights", False) and "fee" not in changes:
-            raise InputError("a maker that records its weights cannot start afresh in mid-market")
         given = {key: getattr(self.settings, key) for key in self.settings.model_fields_set}
         return type(self.settings).from_dict(given | changes)

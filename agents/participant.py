@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 class Settlement(NamedTuple):
     """The name of the outcome that happened, and your profit in that market.
 
-    Both are None if the scenario does not resolve.
+    The outcome is None if the market was void or paid shares, and both are if it never resolves.
     """
 
     outcome: str | None
@@ -71,10 +71,11 @@ class Participant:
 
     def _settlement(self) -> Settlement:
         resolution = self._round.resolution
-        if resolution.outcome is None:
+        if not resolution.settled:
             return Settlement(None, None)
-        profit = self._profit(resolution.paid(len(self.outcomes)))
-        return Settlement(self.outcomes[resolution.outcome], profit)
+        outcome = None if resolution.outcome is None else self.outcomes[resolution.outcome]
+        profit = 0.0 if resolution.void else self._profit(resolution.paid(len(self.outcomes)))
+        return Settlement(outcome, profit)
 
     def _stream(self) -> tuple:
         raise NotImplementedError

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from oddsmith.agents import News, Traders, World
 from oddsmith.analysis import plots
 from oddsmith.analysis.figures.summary_keys import KEYS
+from oddsmith.market import DepthChange
 from oddsmith.scenarios import Market, Scenario, load, run
 from oddsmith.scenarios.catalogue import FAMILIES, headline, keys
 from oddsmith.scenarios.logs import Layout
@@ -21,6 +22,7 @@ COLUMNS = tomllib.loads((DOCS / "columns.toml").read_text("utf-8"))
 TABLES = {
     "The top level": Scenario,
     "`[market]`": Market,
+    "An entry of `maker.depth_changes`": DepthChange,
     "`[world]`": World,
     "`[world.news]`": News,
     "`[carry]`": Carry,

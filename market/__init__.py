@@ -15,7 +15,7 @@ from .makers.hedged import Hedged
 from .makers.learned import CoinBetting, Learning, Optimistic, Tracking
 from .makers.lmsr import Lmsr, Quadratic
 from .makers.ls_lmsr import LsLmsr
-from .makers.maker import Maker
+from .makers.maker import DepthChange, Maker
 from .makers.pools import ConstantProduct, ProfitCharging
 from .order import Fill, Order
 from .parts import InputError
@@ -36,6 +36,7 @@ __all__ = [
     "CoinBetting",
     "ConstantProduct",
     "CostFunction",
+    "DepthChange",
     "Desk",
     "Fill",
     "Hedged",

@@ -36,3 +36,8 @@ class Resolution(NamedTuple):
         if self.payout is not None:
             return np.array(self.payout, float)
         return (np.arange(outcomes) == self.outcome).astype(float)
+
+    def scored_against(self, outcomes: int) -> Floats:
+        """What a forecast is held to: the same, but NaN where nothing was paid."""
+        paid = self.paid(outcomes)
+        return paid if paid.any() else np.full(outcomes, np.nan)

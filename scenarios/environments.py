@@ -143,8 +143,8 @@ class MakerEnv(_MarketEnv):
         fee: tuple[float, float] = (0.0, 0.1),
     ) -> None:
         super().__init__(scenario, steps)
-        if self.scenario.maker.process:
-            raise InputError("the agent runs the maker; remove maker.process")
+        if self.scenario.maker.needs_a_clock:
+            raise InputError("the agent runs the maker; remove its process and depth_changes")
         for key, (low, high) in {"liquidity": liquidity, "fee": fee}.items():
             for end in (low, high):
                 change(self.scenario.maker, {key: end})  # Refuses one that a maker cannot have.

@@ -105,7 +105,7 @@ class Rounds:
             stream=self._stream,
             engine="auction" if scenario.auction else scenario.engine,
             wakeups=self._wakeups,
-            resolution=Resolution(self.world.outcome if scenario.resolves else None),
+            resolution=self._resolution(),
             fresh_beliefs=not (number and scenario.carry.beliefs),
             is_last=number == scenario.rounds - 1,
         )
@@ -128,8 +128,8 @@ class Rounds:
             if absorption and len(absorption.delays):
                 absorption.add(page["time"], page["prices"])
 
-        def note_requote(time: float) -> None:
-            recorder.requote(time, venue.curve)
+        def note_requote(time: float, loss_bound: float | None) -> None:
+            recorder.requote(time, venue.curve, loss_bound)
             if absorption and len(absorption.delays):
                 absorption.add(np.array([time]), venue.curve.prices[None])
 
@@ -138,6 +138,14 @@ class Rounds:
             plan, self.maker, self.world, self.population, pager, polls, note_requote
         )
         self.round.open()
+
+    def _resolution(self) -> Resolution:
+        market = self.scenario.market
+        if market.void:
+            return Resolution(void=True)
+        if market.payout:
+            return Resolution(payout=np.array(market.payout) / sum(market.payout))
+        return Resolution(self.world.outcome if self.scenario.resolves else None)
 
     def _close(self) -> None:
         loop = self.round.loop
@@ -151,10 +159,14 @@ class Rounds:
         population, world, closing = self.population, self.scenario.world, self.round.holdings()
         groups = {group.spec.name: group.span for group in population.groups}
         standing = scoring.Standing(-closing.paid, closing.shares, groups)
+        if self.round.resolution.void:  # Refunded, it is as if nobody had traded.
+            standing = scoring.Standing(
+                np.zeros_like(closing.paid), np.zeros_like(closing.shares), groups
+            )
         securities, wealth = self.question.securities, population.cash()
         units = securities.units if securities and not securities.is_complete else None
         polls = scoring.polls_of(polled, self.world, world or _NO_WORLD)
-        facts = scoring.luck_facts(polls, self.world.outcome, units, standing, wealth)
+        facts = scoring.luck_facts(polls, self.round.resolution, units, standing, wealth)
         self.profits += standing.profits(self.round.resolution.paid(len(self.question.prior)))
         if world:
             facts |= scoring.truth_facts(polls, units, standing, self._absorption.delays)

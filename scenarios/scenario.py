@@ -40,6 +40,10 @@ class Market(Model):
     """The opening prices. Left out, they are even."""
     outcome: StrictInt | str | tuple[StrictInt | str, ...] | None = None
     """What happens, by name or position from 0; a list goes round by round. Left out, the world decides."""
+    payout: Probabilities = ()
+    """In place of an outcome: what a share of each outcome pays. The amounts add up to 1."""
+    void: bool = False
+    """In place of an outcome: the market is cancelled at the close, and every trade refunded."""
 
     events: tuple[str, ...] = ()
     """In place of outcomes: yes/no events. Each is a security; the outcomes are their combinations."""
@@ -60,6 +64,8 @@ class Market(Model):
     def _check(self) -> Self:
         if self.events and "outcomes" in self.model_fields_set:
             raise ValueError("events decide the outcomes; give one or the other")
+        if sum([bool(self.happening), bool(self.payout), self.void]) > 1:
+            raise ValueError("a market ends in one way; give only one of outcome, payout and void")
         _ = self.opening, self.traded, self.happening  # Each checks its keys.
         return self
 
@@ -155,8 +161,13 @@ class Scenario(Model):
         kellys = (type(g.strategy) is Kelly and not (g.process or g.flow) for g in self.traders)
         if self.auction and (not all(kellys) or self.market.traded):
             raise ValueError("auction: it clears kelly traders only, and no securities")
-        if self.auction and self.maker.process:
-            raise ValueError("auction: it has no maker, so remove maker.process")
+        if self.auction and self.maker.needs_a_clock:
+            raise ValueError("auction: it has no maker, so remove its process and depth_changes")
+        for change in self.maker.depth_changes or ():
+            if change.time > self.horizon:
+                raise ValueError(
+                    f"maker.depth_changes: time {change.time:g} is past the horizon, {self.horizon:g}"
+                )
         for key, vector in _per_outcome(self, ""):
             if len(vector) != outcomes:
                 raise ValueError(f"{key}: has {len(vector)} entries for {outcomes} outcomes")
@@ -176,8 +187,11 @@ class Scenario(Model):
 
     @property
     def resolves(self) -> bool:
-        """Whether an outcome happens at the close."""
-        return bool(self.world or self.market.happening or self.rounds > 1)
+        """Whether the market is settled at the close."""
+        market = self.market
+        return bool(
+            self.world or market.happening or market.payout or market.void or self.rounds > 1
+        )
 
 
 def _set_on(model: Model, *but: str) -> dict[str, Any]:

@@ -7,8 +7,9 @@ import numpy as np
 from ..agents import World
 from ..agents.world.polls import Polls
 from ..agents.world.state import WorldState
-from ..analysis.figures.accuracy import Absorption, brier, certain, distance, gini, log_score
+from ..analysis.figures.accuracy import Absorption, brier, distance, gini, log_score
 from ..market.native import Floats, Matrix
+from ..market.question import Resolution
 
 
 class Standing(NamedTuple):
@@ -65,13 +66,17 @@ def _shares_of(sums: Matrix) -> Matrix:
 
 def luck_facts(
     polls: dict[str, np.ndarray],
-    outcome: int,
+    resolution: Resolution,
     units: Matrix | None,
     standing: Standing,
     wealth: Floats,
 ) -> dict[str, Any]:
-    """The figures that depend on which outcome happened."""
-    paid, poll = certain(outcome, standing.shares.shape[1]), polls["poll"][-1]
+    """The figures that depend on how the market ended. Nothing is scored in a void one."""
+    poll = polls["poll"][-1]
+    paid, profits = (
+        resolution.scored_against(len(poll)),
+        standing.profits(resolution.paid(len(poll))),
+    )
     facts = {
         "poll_brier": brier(poll, paid, units),
         "poll_log_score": log_score(poll, paid) if units is None else None,
@@ -80,7 +85,7 @@ def luck_facts(
     }
     if units is not None:
         facts |= {"brier": brier(polls["prices"][-1], paid, units), "log_score": None}
-    return _known(facts | _by_group("group_profit", standing.profits(paid), standing.groups))
+    return _known(facts | _by_group("group_profit", profits, standing.groups))
 
 
 def truth_facts(

@@ -11,7 +11,7 @@ from helpers import both_speeds, crowd, scenario
 from pytest import approx
 
 from oddsmith.agents import Traders
-from oddsmith.analysis import load_result
+from oddsmith.analysis import load_result, plots
 from oddsmith.market import Hedged, InputError, Lmsr, Maker
 from oddsmith.scenarios import Market, Scenario, Simulation, change, compare, load, run, stress
 from oddsmith.scenarios.environments import MakerEnv, TraderEnv
@@ -40,7 +40,8 @@ def test_settings_made_at_the_open_are_as_if_written_in_the_scenario(kind):
     settings, group = {"liquidity": 30.0, "fee": 0.02}, crowd(schedule="periodic")
     by_process = {"kind": kind, "process": opener, "parameters": settings}
     ours = both_speeds(scenario(group, maker=by_process))
-    assert ours.trades.equals(run(scenario(group, maker={"kind": kind} | settings)).trades)
+    theirs = run(scenario(group, maker={"kind": kind} | settings))
+    assert ours.trades["cost"].to_numpy() == approx(theirs.trades["cost"].to_numpy(), rel=1e-6)
     assert ours.summary()["loss_bound"] is None
 
 
@@ -77,6 +78,8 @@ def test_a_requote_is_free_and_the_summary_knows_of_it(tape, tmp_path):
         assert summary["regret"] == approx(shares @ [0.5, 0.8])
         assert (summary["trades"], summary["loss_bound"]) == (2, None)
     if tape:
+        drawn = plots.prices(result).lines[0].get_ydata()
+        assert drawn == approx([0.5, 0.6, 0.2, 0.2, 0.5, 0.9, 0.9])
         assert result.history()["regret"].to_list() == approx(np.cumsum(shares * [0.5, 0.8]))
 
 

@@ -200,12 +200,14 @@ class EventLoop(Struct):
                     weighted[i] += trader.belief[i] * cash[number]
 
     @compiled
-    def settle(self, first: int, stop: int, payout: Floats, learn: bool) -> None:
-        """Pay these traders out."""
+    def settle(self, first: int, stop: int, payout: Floats, void: bool, learn: bool) -> None:
+        """Pay these traders out. In a void market shares pay nothing, and what they cost comes back."""
         for number in range(first, stop):
             self.acting = number
             trader = view(Trader, self.traders[number])
             trader.settle(payout)
+            if void:
+                trader.wallet.add(trader.paid)
             if learn:
                 trader.believer.settle(self.world)
                 trader.strategy.settle(trader, self.world)

@@ -60,7 +60,7 @@ class Round:
         population: Population,
         pager: Pager,
         polls: Polls | None,
-        note_requote: Callable[[float], None],
+        note_requote: Callable[[float, float | None], None],
     ) -> None:
         self.plan, self.maker, self.world, self.population = plan, maker, world, population
         self.number, self.stream, self.resolution = plan.number, plan.stream, plan.resolution
@@ -122,11 +122,10 @@ class Round:
         self.pager.turn_if_full()
         return self.loop.submit(trader, self.env.now, most)
 
-    def requote(self, settings: Maker, prices: Floats) -> None:
-        """Have the maker start a new curve, and tell all who follow the price."""
+    def announce_requote(self, loss_bound: float | None) -> None:
+        """Tell all who follow the market that the maker has changed its depth or its quote."""
         self.pager.flush()
-        self.maker.requote(settings, prices)
-        self._note_requote(self.env.now)
+        self._note_requote(self.env.now, loss_bound)
         self._show_hooks_the_market()
         if len(self.loop.last_prices):
             self._call_loop(self.loop.alert_watchers, self.env.now)
@@ -138,7 +137,8 @@ class Round:
         self.pager.flush()
         if self.resolution.settled:
             self._closing, payout = self.holdings(), self.resolution.paid(len(self.world.prior))
-            self.for_all(self.loop.settle, payout, not self.plan.is_last)
+            teaches = self.resolution.outcome is not None and not self.plan.is_last
+            self.for_all(self.loop.settle, payout, self.resolution.void, teaches)
         self.is_settled = True
         self.settlement.succeed()
 

@@ -19,12 +19,13 @@ Page = Mapping[str, np.ndarray]
 
 
 class Requote(NamedTuple):
-    """The maker started a new curve, without a trade, after this many trades."""
+    """The maker changed its depth or its quote, without a trade, after this many trades."""
 
     trade: int
     time: float
     liquidity: float
     prices: Floats
+    loss_bound: float | None
 
 
 class Terms(NamedTuple):

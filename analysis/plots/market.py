@@ -39,6 +39,20 @@ def _line(ax: Axes, clock: list[float], values: Any, opening: float, **style: An
     return ax.step(clock, [*values, values[-1]], where="post", **style)[0]
 
 
+def _quotes(result: Result, market: int, clock: list[float]) -> tuple[list[float], np.ndarray]:
+    """The clock and the prices of the timeline, with the maker's own moves put in their places."""
+    quotes = result.timeline(market)["prices"].to_numpy()
+    if "requotes" not in result.tables:
+        return clock, quotes
+    moves = result.table("requotes").filter(market=market)
+    times = np.array(clock[1:-1])
+    # Within an instant, the count of trades tells which came first.
+    first, last = (times.searchsorted(moves["time"], side) for side in ("left", "right"))
+    places = moves["trade"].to_numpy().clip(first, last)
+    times = np.insert(times, places, moves["time"])
+    return [clock[0], *times, clock[-1]], np.insert(quotes, places, moves["prices"].to_numpy(), 0)
+
+
 @plot
 def prices(
     result: Result, ax: Axes | None = None, *, market: int = 0, until: float | None = None
@@ -47,12 +61,10 @@ def prices(
     ax, terms, timeline = given(ax), result.terms(market), result.timeline(market)
     clock, (title, shown) = _clock(ax, result, market), _priced(result, market)
     polls = result.table("polls").filter(market=market) if "polls" in result.tables else None
-    entries = []
+    entries, (clock, quotes) = [], _quotes(result, market, clock)
     for (name, pays), colour in zip(shown, COLOURS, strict=False):
         opening, tone = float(terms.prior @ pays), INK if len(shown) == 1 else colour
-        entries.append(
-            (_line(ax, clock, timeline["prices"].to_numpy() @ pays, opening, color=colour), name)
-        )
+        entries.append((_line(ax, clock, quotes @ pays, opening, color=colour), name))
         if polls is not None:
             ax.plot(polls["time"], polls["truth"].to_numpy() @ pays, color=tone, ls="--", lw=1)
         elif "logged" in timeline:
@@ -123,7 +135,7 @@ def profit(result: Result, ax: Axes | None = None, *, market: int = 0) -> Axes:
     clock, worst = _clock(ax, result, market), -timeline["worst_case_loss"]
     ax.set_title("The maker's profit")
     entries = [(_line(ax, clock, worst, 0, color=RED, linewidth=2.4, alpha=0.55), "worst outcome")]
-    if terms.resolution.outcome is not None:
+    if terms.resolution.settled and not terms.resolution.void:
         entries.insert(0, (_line(ax, clock, timeline["profit"], 0, color=BLUE), "real outcome"))
     if terms.loss_bound is not None:
         entries.append((ax.axhline(-terms.loss_bound, color=INK, ls="--", lw=1), "loss bound"))

@@ -73,7 +73,7 @@ def _risk(s: dict[str, Any]) -> list[Line]:
     sure = "; negative is a sure profit" if s["worst_case_loss"] < 0 else ""
     bound = Line("Loss bound", number(s["loss_bound"]), "no trades can cost the maker more")
     if s["loss_bound"] is None:
-        bound = Line("Loss bound", "none", "none is proven for this maker")
+        bound = Line("Loss bound", "none", "none is proven in advance for this maker")
     return [
         Line(
             "Worst-case loss", number(s["worst_case_loss"]), f"had the worst outcome happened{sure}"
@@ -121,12 +121,16 @@ def _terms(result: Result, s: dict[str, Any]) -> list[Line]:
         if depths.n_unique() == 1
         else f"{number(depths.min())} to {number(depths.max())}"
     )
+    if "requotes" in result.tables and len(depths) == 1:
+        depth += f", then {number(result.table('requotes')['liquidity'][-1])} at the last change"
     slippage = (
         ""
         if s["slippage"] is None
         else f"; a share cost {100 * s['slippage']:.2f} points over the quote"
     )
+    is_void = "void" in result.markets and result.markets["void"].all()
+    fate = "refunded with the trades" if is_void else "included in the profit"
     return [
         Line("Depth", depth, f"the liquidity{slippage}"),
-        Line("Fee income", number(s["fees"]), "included in the profit"),
+        Line("Fee income", number(s["fees"]), fate),
     ]

@@ -42,7 +42,8 @@ def _run(result: Result, s: Summary) -> Story:
         ]
     else:
         money = _money(result, s)
-    notes = [*result.info.get("warnings", ()), *warnings(s), *filter(None, [s.get("idle_groups")])]
+    notes = [*result.info.get("warnings", ()), *warnings(s, "requotes" in result.tables)]
+    notes += filter(None, [s.get("idle_groups")])
     reasons = [*_price_move(result), *_winners(groups)]
     method = []
     if len(result.markets) == 1 and s.get("truth_distance") is not None:
@@ -86,6 +87,8 @@ def _money(result: Result, s: Summary) -> list[str]:
     worst = f"in the worst {outcomes} it would have {made_or_lost(-s['worst_case_loss'])}"
     if s["loss_bound"] is not None:
         worst += f", and no trades could cost it more than {rounded(s['loss_bound'])}"
+    elif (bound := result.last_loss_bound()) is not None:
+        worst += f", and after its last change no trades could cost it more than {rounded(bound)}"
     if s["profit"] is None:
         return [f"{maker} filled {trades}; {worst}."]
     if "void" in markets and markets["void"].all():
@@ -96,7 +99,10 @@ def _money(result: Result, s: Summary) -> list[str]:
         some = f" ({settled_count(markets)})" if partly else ""
         return [f"{maker} {made_or_lost(s['profit'], 'past')} on {trades}{some}; {worst}."]
     hope = made_or_lost(expected, "present")
-    luck = "As the outcomes fell" if count > 1 else f"As {_winner(result)} happened"
+    if "payout" in markets:
+        luck = "At the payout that was set"
+    else:
+        luck = "As the outcomes fell" if count > 1 else f"As {_winner(result)} happened"
     real = made_or_lost(s["profit"], "past")
     return [
         f"{maker} could expect to {hope} on {trades}, given the true chances.",
@@ -161,7 +167,8 @@ def _price_move(result: Result) -> list[str]:
     markets = result.markets
     if len(markets) > 1 or (outcome := markets["outcome"][0]) is None or not markets["trades"][0]:
         return []
-    if result.only_traded or result.info.get("scenario", {}).get("auction"):
+    is_auction = result.info.get("scenario", {}).get("auction")
+    if result.only_traded or is_auction or "requotes" in result.tables:
         return []
     opening, closing = (markets[key][0][outcome] for key in ("prior", "prices"))
     return [
@@ -201,13 +208,18 @@ def _groups(groups: pl.DataFrame) -> list[TextTable]:
     return [TextTable("By group", ["", "traders", "trades", *money.values()], rows, note)]
 
 
-def warnings(s: Summary) -> list[str]:
-    """What a reader must not miss."""
+def warnings(s: Summary, changes: bool = False) -> list[str]:
+    """What a reader must not miss. `changes` is whether the maker changed in mid-market."""
     notes = []
     if s["diverged"]:
         notes.append(
             "Prices diverged: they swung from one extreme to the other while the maker's loss ran "
             "away. This is what the maker would really do against these traders."
+        )
+    elif s["loss_bound"] is None and changes:
+        notes.append(
+            "This maker changes its depth or its quote in mid-market. What that adds to its risk "
+            "depends on the prices just then, so no loss bound is claimed in advance."
         )
     elif s["loss_bound"] is None:
         notes.append("This maker's loss has no proven bound: other trades could cost it far more.")

@@ -50,9 +50,9 @@ class Recorder:
         if isinstance(self.keep, Path) and self._held > _SPOOL_BYTES:
             self._spool(self.keep)
 
-    def requote(self, time: float, curve: Curve) -> None:
-        """The maker has started a new curve. Its bound was proven for the old one only."""
-        requote = Requote(self._rows[-1], time, curve.liquidity, curve.prices.copy())
+    def requote(self, time: float, curve: Curve, loss_bound: float | None) -> None:
+        """The maker has changed its curve. Its opening bound was proven for the old one only."""
+        requote = Requote(self._rows[-1], time, curve.liquidity, curve.prices.copy(), loss_bound)
         self._requotes.append({"market": len(self._rows) - 1} | requote._asdict())
         self.terms[-1] = self.terms[-1]._replace(loss_bound=None)
         if self._tallying:
@@ -75,14 +75,22 @@ class Recorder:
     def tables(self, facts: Mapping[str, list[Any]]) -> dict[str, Any]:
         """The tables `markets`, with these further columns, and `trades` if it was kept."""
         markets = markets_table(self.terms, {**facts, "trades": self._rows})
+        endings = [terms.resolution for terms in self.terms]
+        if any(ending.payout is not None for ending in endings):
+            markets = markets.with_columns(payout=np.array([ending.payout for ending in endings]))
+        if any(ending.void for ending in endings):
+            markets = markets.with_columns(void=pl.Series([ending.void for ending in endings]))
         markets = with_figures(markets, self.tallies) if self._tallying else markets
         tables: dict[str, Any] = {"markets": markets}
         if self.keep:
             tables["trades"] = self.tape()
         if self._requotes:
-            columns = {key: [row[key] for row in self._requotes] for key in self._requotes[0]}
-            requotes = pl.DataFrame({key: np.array(column) for key, column in columns.items()})
-            tables["requotes"] = requotes.cast({"market": pl.Int32})
+            columns: dict[str, Any] = {
+                key: [row[key] for row in self._requotes] for key in self._requotes[0]
+            }
+            kinds = {"market": pl.Int32, "loss_bound": pl.Float64}
+            columns["prices"] = np.array(columns["prices"])
+            tables["requotes"] = pl.DataFrame(columns, schema_overrides=kinds)
         return tables
 
 

@@ -11,7 +11,7 @@ import polars as pl
 
 from ...market import InputError, Securities
 from ...market.question import Resolution
-from ..figures.accuracy import brier, calibration, certain, distance, log_score
+from ..figures.accuracy import brier, calibration, distance, log_score
 from ..figures.per_market import FIGURES, Page, Requote, Tally, Terms, with_figures
 from ..figures.replay_facts import log_facts
 from ..figures.summary_keys import summarise
@@ -125,7 +125,9 @@ class Result(Stored):
     def accuracy(self) -> pl.DataFrame:
         """At each poll, how good the price and the traders' mean beliefs were. Needs a world."""
         polls, units = self.table("polls"), self.only_traded and self.only_traded.units
-        paid = certain(self.markets["outcome"].gather(polls["market"]), len(self.outcomes))
+        endings = (self.terms(market).resolution for market in range(len(self.markets)))
+        paid = np.array([ending.scored_against(len(self.outcomes)) for ending in endings])
+        paid = paid[polls["market"].to_numpy()]
         truth, pooled = polls["truth"].to_numpy(), polls["pooled"].to_numpy()
         columns = {}
         for key, prefix in (("prices", ""), ("poll", "poll_"), ("cash_poll", "cash_poll_")):
@@ -141,6 +143,13 @@ class Result(Stored):
     def calibration(self, bins: int = 10) -> pl.DataFrame:
         """How often outcomes happened, by their final price, over the resolved markets."""
         return calibration(self.markets, bins)
+
+    def last_loss_bound(self) -> float | None:
+        """For a maker that changed in every market: its bounds after the last changes, added up."""
+        if "requotes" not in self.tables:
+            return None
+        bounds = self.table("requotes").unique("market", keep="last")["loss_bound"]
+        return float(bounds.sum()) if bounds.count() == len(self.table("markets")) else None
 
     def terms(self, market: int = 0) -> Terms:
         markets = self.table("markets")

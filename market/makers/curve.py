@@ -120,6 +120,17 @@ class Curve(Struct):
         self.cost = cost + self.fee + sets
         self.pending = True
 
+    def resize(self, liquidity: float) -> bool:
+        """Scale the curve to this liquidity at the same prices, if it can be, and say so.
+
+        Scaled by λ, it charges λ C(x/λ) for a bundle x that cost C(x).
+        """
+        return False
+
+    def exposure(self) -> Floats | None:
+        """The most that further trades can cost the maker in each outcome, if the curve knows."""
+        return None
+
     def __init__(self, prices: Floats, dual: Floats, **fields: Any) -> None:
         bundle, purchase, fill, fill_dual, scratch = np.zeros((5, len(prices)))
         super().__init__(

@@ -27,12 +27,22 @@ class _Learned(Curve):
             copy(self.fill, self.prices)
             copy(self.fill_dual, self.dual)
 
+    def resize(self, liquidity: float) -> bool:
+        if self.learns:
+            return False
+        self.liquidity = liquidity
+        return True
+
 
 class Logarithmic(_Learned):
     """A purchase x at prices p costs b ln Σ p_i e^(x_i/b)."""
 
     def __init__(self, prices: Floats, dual: Floats, **fields: Any) -> None:
         super().__init__(prices, dual, logarithmic=True, **fields)
+
+    def exposure(self) -> Floats | None:
+        """b ln(1/p_i)."""
+        return None if self.learns else -self.liquidity * self.dual
 
     @compiled
     def price(self) -> float:
@@ -79,6 +89,12 @@ class Sparse(_Learned):
     """The quadratic curve. Prices project z = prior + q/b on the simplex; C = b (<p, z> − ‖p‖²/2)."""
 
     euclidean: ClassVar[bool] = True
+
+    def exposure(self) -> Floats | None:
+        """b (1 + ‖p‖² − 2 z_i) / 2."""
+        if self.learns:
+            return None
+        return self.liquidity * (1 + self.prices @ self.prices - 2 * self.dual) / 2
 
     @compiled
     def price(self) -> float:

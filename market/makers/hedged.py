@@ -154,12 +154,18 @@ class Mixture(Logarithmic):
         self.curves = [member.quoting(prior) for member in members]
         self.members = np.array([curve.address for curve in self.curves])
         self.weights, self.log_weights = np.exp(log_weights), log_weights
-        self.record = np.zeros((2048 * record, 1 + len(members)))
+        self.record = np.zeros((2048 if record else 0, 1 + len(members)))
         self.record[:1, 1:] = self.weights
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         self.members = np.array([curve.address for curve in self.curves])
+
+    def resize(self, liquidity: float) -> bool:
+        return False  # Its members learn.
+
+    def exposure(self) -> Floats | None:
+        return None
 
     def recorded(self) -> Matrix:
         """The rows of the record, with the latest weights at the end."""

@@ -52,6 +52,16 @@ class Sensitive(Differenced):
 
     alpha: float
 
+    def resize(self, liquidity: float) -> bool:
+        factor = liquidity / self.liquidity
+        self.state[:] *= factor
+        self.liquidity, self.level = liquidity, self.level * factor
+        return True
+
+    def exposure(self) -> Floats | None:
+        """C(q) − q_i."""
+        return self.level - self.state
+
     @compiled
     def charge(self, scale: float) -> float:
         total = 0.0

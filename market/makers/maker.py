@@ -7,10 +7,21 @@ from pydantic import Field, model_validator
 
 from ..desk import Desk
 from ..native import Floats
-from ..parts import InputError, Part, Positive, plain
+from ..parts import InputError, Model, NonNegative, Part, Positive, plain
 from ..processes import Process, check_call
 from ..simplex import opening_prices
 from .curve import Curve
+
+BY_THE_CLOCK = ("depth_changes", "process", "parameters")
+
+
+class DepthChange(Model):
+    """Liquidity that is added or withdrawn in mid-market, at an unchanged price."""
+
+    time: NonNegative
+    """When, within each round."""
+    factor: Positive
+    """What the liquidity is multiplied by: 2 doubles it, and 0.5 withdraws half."""
 
 
 class Maker(Part, family="maker"):
@@ -26,6 +37,8 @@ class Maker(Part, family="maker"):
     """The depth b. More of it means steadier prices and a larger possible loss."""
     fee: Annotated[float, Field(ge=0, le=1)] = 0.0
     """The share of each pure purchase's cost that is charged on top."""
+    depth_changes: tuple[DepthChange, ...] | None = None
+    """When to add or withdraw liquidity, as in `[{ time = 50.0, factor = 2.0 }]`."""
     process: Process | None = None
     """Your own SimPy generator `process(env, maker)`, which runs the maker during a market."""
     parameters: dict[str, Any] | None = None
@@ -62,25 +75,32 @@ class Maker(Part, family="maker"):
             for key, value in self.to_dict().items()
             if key
             not in ("kind", "liquidity", "members", "weights", "record_weights", "parameters")
+            and key != "depth_changes"
             and value != defaults[key]
         ]
         return " ".join([self.kind, *settings])
 
     def quoting(self, prior: Floats) -> Curve:
         """A fresh curve that quotes `prior`, and charges the fee."""
-        if self.process:
+        if self.needs_a_clock:
+            key = "process" if self.process else "depth_changes"
             raise InputError(
-                "a maker's process needs the clock of a run, so this maker cannot be replayed, "
-                "stressed, opened on its own or be a member of another; remove its process"
+                f"a maker with {key} needs the clock of a run, so it cannot be replayed, stressed, "
+                f"opened on its own or be a member of another; remove {key}"
             )
         curve = self.curve(prior)
         curve.fee_rate = self.fee
         return curve
 
-    def without_process(self) -> Self:
-        if not self.process:
+    @property
+    def needs_a_clock(self) -> bool:
+        return bool(self.process or self.depth_changes)
+
+    def left_alone(self) -> Self:
+        """The same maker, with nothing that changes it in mid-market."""
+        if not self.needs_a_clock:
             return self
-        return self.model_copy(update={"process": None, "parameters": None})
+        return self.model_copy(update=dict.fromkeys(BY_THE_CLOCK))
 
     def open(
         self, outcomes: int | None = None, prior: Sequence[float] | Floats | None = None

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..native import Floats
 from .lmsr import Lmsr, Quadratic
-from .maker import Maker
+from .maker import BY_THE_CLOCK, Maker
 
 Choice = Maker | str | Mapping[str, Any]
 
@@ -16,8 +16,8 @@ def as_maker(choice: Choice, usual: Maker) -> Maker:
         return usual
     maker = Maker.from_dict(choice)
     inherited = {"liquidity", "fee"} - maker.model_fields_set
-    if usual.process and not maker.process:
-        inherited |= {"process", "parameters"}
+    if usual.needs_a_clock and not maker.needs_a_clock:
+        inherited |= {*BY_THE_CLOCK}
     shared = {key: getattr(usual, key) for key in inherited}
     return maker.model_copy(update=shared)
 

@@ -79,6 +79,18 @@ class Pools(Differenced):
     growth: float
     markup: float
 
+    def resize(self, liquidity: float) -> bool:
+        factor = liquidity / self.liquidity
+        self.state[:] *= factor
+        self.level *= factor
+        self.opening_liquidity *= factor
+        self.liquidity, self.invariant = liquidity, self.invariant + math.log(factor)
+        return True
+
+    def exposure(self) -> Floats | None:
+        """The pools, unless volume deepens them."""
+        return None if self.growth else self.state.copy()
+
     @compiled
     def deepen(self, volume: float) -> float:
         """The invariant once `volume` more has traded."""

@@ -1,5 +1,7 @@
 """The handle through which a user's own process runs the maker."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -7,9 +9,16 @@ from ..market.native import Floats
 from ..market.simplex import opening_prices
 from .participant import Participant
 
+if TYPE_CHECKING:
+    from .engine.round import Round
+
 
 class Controls(Participant):
     """The `maker` in `def process(env, maker)`. Changes take effect at once."""
+
+    def __init__(self, round_: "Round", by_hand: bool = False) -> None:
+        super().__init__(round_)
+        self._by_hand = by_hand
 
     @property
     def memory(self) -> dict:
@@ -69,6 +78,7 @@ class Controls(Participant):
         self._round.check_turn()
         if self._round.is_settled:
             raise ValueError("its market has been settled")
+        self._round.maker.was_steered |= self._by_hand
 
     def _stream(self) -> tuple:
         return (*self._round.stream, "maker", "process")

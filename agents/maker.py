@@ -30,6 +30,7 @@ class MakerAgent:
     def __init__(self, spec: Maker, question: Question) -> None:
         self.spec, self.question = spec, question
         self.memory: dict[Any, Any] = {}
+        self.was_steered = False  # From outside the scenario, which then cannot repeat the run.
         self.fund()
 
     def fund(self) -> None:
@@ -60,7 +61,10 @@ class MakerAgent:
     def _restart(self, settings: Maker, prices: Floats) -> Floats | None:
         """Start a curve afresh at `prices`. The shares that have been sold stay sold."""
         if getattr(settings, "record_weights", False):
-            raise InputError("a maker that records its weights cannot start afresh in mid-market")
+            raise InputError(
+                "a maker cannot start afresh while it records its weights; "
+                "set maker.record_weights to false"
+            )
         prices = np.maximum(prices, TINY)
         self.settings, self.venue.curve = settings, self._curve(settings, prices)
         exposure, bound = self.venue.curve.exposure(), settings.loss_bound(prices)

@@ -145,6 +145,8 @@ class MakerEnv(_MarketEnv):
         super().__init__(scenario, steps)
         if self.scenario.maker.needs_a_clock:
             raise InputError("the agent runs the maker; remove its process and depth_changes")
+        if getattr(self.scenario.maker, "record_weights", False):
+            self.scenario = change(self.scenario, {"maker.record_weights": False})
         for key, (low, high) in {"liquidity": liquidity, "fee": fee}.items():
             for end in (low, high):
                 change(self.scenario.maker, {key: end})  # Refuses one that a maker cannot have.

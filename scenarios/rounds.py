@@ -71,16 +71,20 @@ class Rounds:
             if until <= end:
                 self.round.advance(min(until - start, horizon), report)
                 return
-            self.round.advance(math.inf, report)
-            self._close()
+            self.next_round(report)
             if progress:
                 progress(end)
-            if self.round.plan.is_last:
-                self.facts["idle_groups"] = [self._idle_groups()] * self.scenario.rounds
-                self.is_over = True
-            else:
-                self._carry_over(number + 1)
-                self._open(number + 1)
+
+    def next_round(self, progress: Callable[[float], None] | None = None) -> None:
+        """Play this round to its end, and open the next if there is one."""
+        self.round.advance(math.inf, progress)
+        self._close()
+        if self.round.plan.is_last:
+            self.facts["idle_groups"] = [self._idle_groups()] * self.scenario.rounds
+            self.is_over = True
+        else:
+            self._carry_over(self.round.number + 1)
+            self._open(self.round.number + 1)
 
     def _check_size(self) -> None:
         wakeups, outcomes = self._wakeups * self.scenario.rounds, len(self.question.prior)

@@ -1,7 +1,8 @@
 """A run that can be stopped, looked at, traded in and continued."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -54,7 +55,7 @@ class Simulation:
         self.scenario = _joined(scenario, cash, belief) if cash is not None else scenario
         """What is being run."""
         self._rounds = Rounds(self.scenario, Recorder(tape))
-        self._now, self._is_broken = 0.0, False
+        self._now, self._is_mid_step = 0.0, False
         self._result: Result | None = None
         self._me: tuple[int, Me] | None = None
         self._maker: tuple[int, Controls] | None = None
@@ -67,8 +68,13 @@ class Simulation:
 
     @property
     def now(self) -> float:
-        """The time. With several rounds it counts on, so the second starts at the horizon."""
+        """The time. With several rounds it counts on, and one ends as the next begins."""
         return self._now
+
+    @property
+    def round(self) -> int:
+        """The present round, from 0."""
+        return self._rounds.round.number
 
     @property
     def end(self) -> float:
@@ -102,34 +108,45 @@ class Simulation:
     @property
     def maker(self) -> Controls:
         """The maker in the present round, as its process sees it."""
-        round_ = self._rounds.round
-        if not self._maker or self._maker[0] != round_.number:
-            self._maker = round_.number, Controls(round_)
+        if not self._maker or self._maker[0] != self.round:
+            self._maker = self.round, Controls(self._rounds.round, by_hand=True)
         return self._maker[1]
 
     def run(self, until: float | None = None) -> None:
         """Go on to the time `until`, or to the end. As in SimPy, what is due just then waits."""
         if until is not None and not until >= self._now:
             raise InputError(f"it is time {self._now:g}, so it cannot run until {until}")
-        self._advance(math.inf if until is None else float(until), None)
+        until = math.inf if until is None else float(until)
+        with self._stepping():
+            self._rounds.advance(until)
+        self._now = min(until, self.end)
+
+    def next_round(self) -> None:
+        """Settle the present round, and stand at the open of the next, or at the end."""
+        if not self._rounds.is_over:
+            with self._stepping():
+                self._rounds.next_round()
+        self._now = self.end if self._rounds.is_over else self.round * self.scenario.horizon
 
     def finish(self) -> Result:
         """Run to the end, and return what `run` gives."""
         if not self._result:
-            with progress_bar("Running", self.end) as progress:
-                self._advance(math.inf, progress)
-            self._result = result_of(self._rounds)
+            with self._stepping(), progress_bar("Running", self.end) as progress:
+                self._rounds.advance(math.inf, progress)
+            self._now, self._result = self.end, result_of(self._rounds)
             self._result.inputs = self._inputs
+            if self._has_me or self._rounds.maker.was_steered:
+                self._result.info["by_hand"] = True
         return self._result
 
-    def _advance(self, until: float, progress: Callable[[float], None] | None) -> None:
-        if self._is_broken:
-            raise InputError(
-                "this simulation was stopped in mid-step, or is running; start another"
-            )
-        self._is_broken = True  # An error or Ctrl-C may leave an event half handled.
-        self._rounds.advance(until, progress)
-        self._now, self._is_broken = min(until, self.end), False
+    @contextmanager
+    def _stepping(self) -> Iterator[None]:
+        """An error or Ctrl-C may leave an event half handled, so nothing may follow one."""
+        if self._is_mid_step:
+            raise InputError("this simulation was stopped in mid-step; start another")
+        self._is_mid_step = True
+        yield
+        self._is_mid_step = False
 
 
 def _joined(scenario: Scenario, cash: float, belief: Any) -> Scenario:

@@ -13,7 +13,17 @@ from pytest import approx
 from oddsmith.agents import Traders
 from oddsmith.analysis import load_result, plots
 from oddsmith.market import Hedged, InputError, Lmsr, Maker
-from oddsmith.scenarios import Market, Scenario, Simulation, change, compare, load, run, stress
+from oddsmith.scenarios import (
+    Market,
+    Scenario,
+    Simulation,
+    change,
+    compare,
+    load,
+    run,
+    stress,
+    tune,
+)
 from oddsmith.scenarios.environments import MakerEnv, TraderEnv
 
 KINDS = [kind for kind, maker in Maker.kinds.items() if maker.is_built_in() and kind != "learning"]
@@ -150,6 +160,7 @@ def test_a_process_is_refused_where_there_is_no_clock():
         lambda: TraderEnv("company", steps=3, belief="bayesian"),
         lambda: TraderEnv(scenario(market=Market(events=["a", "b"]), world={})),
         lambda: MakerEnv("company", steps=3),
+        lambda: MakerEnv("regimes", steps=2),
     ],
 )
 @pytest.mark.filterwarnings("error::UserWarning")
@@ -194,3 +205,40 @@ def test_the_example_learns_what_theory_predicts(python):
     learned = float(re.search(r"[\d.]+", python(str(example)))[0])
     # 3,000 outcomes tell the chance to within 0.0084, which is 4 shares. Allow three such errors.
     assert learned == approx(100 * math.log(0.7 / 0.3), abs=12)
+
+
+def test_the_figures_follow_the_liquidity_in_force():
+    settings = {"liquidity": 5000.0, "fee": 0.0}
+    ours = run(scenario(maker=Lmsr(process=opener, parameters=settings))).summary()
+    theirs = run(scenario(maker=Lmsr(**settings))).summary()
+    assert ours["clairvoyant_regret"] == approx(theirs["clairvoyant_regret"])
+
+    simulation = Simulation(Scenario(maker=Lmsr(liquidity=10)), cash=1e6)
+    simulation.maker.set_liquidity(100)
+    for price in (0.001, 0.999, 0.001):
+        simulation.me.move_to([price, 1 - price])
+    summary = simulation.finish().summary()
+    assert (summary["worst_case_loss"], summary["diverged"]) == (
+        approx(100 * math.log(1.998)),
+        False,
+    )
+
+
+@pytest.mark.parametrize("steer", [True, False])
+def test_a_report_says_whether_its_scenario_repeats_it(steer, tmp_path):
+    simulation = Simulation(scenario())
+    assert simulation.maker.fee == 0
+    if steer:
+        simulation.maker.set_fee(0.5)
+    page = (simulation.finish().save(tmp_path / "out") / "report.html").read_text("utf-8")
+    assert ("steered by hand" in page, "this repeats it" in page) == (steer, not steer)
+
+
+def test_a_limit_on_a_bound_that_cannot_be_known_is_refused_at_once():
+    with pytest.raises(InputError, match="use worst_case_loss"):
+        tune(
+            scenario(maker=Lmsr(process=idle)),
+            {"maker.fee": [0, 0.1]},
+            maximise="revenue",
+            limits="loss_bound<=5",
+        )

@@ -196,3 +196,15 @@ def test_changing_the_markets_array_in_compiled_code_is_named():
 
     with pytest.raises(InputError, match="Slip cannot be compiled"):
         run(scenario(Traders(strategy=Slip())))
+
+
+def test_one_can_trade_at_the_open_of_each_round():
+    simulation = Simulation(scenario(rounds=3), cash=100)
+    for number in range(3):
+        assert (simulation.round, simulation.now) == (number, 20 * number)
+        assert simulation.prices.tolist() == [0.5, 0.5]
+        simulation.me.buy(0, 10)
+        simulation.run(until=20 * number + 5)
+        simulation.next_round()
+    own = simulation.finish().trades.filter(trader=20)
+    assert own.select("market", "time").rows() == [(0, 0), (1, 0), (2, 0)]

@@ -174,7 +174,11 @@ class Behaviour(Part, abstract=True):
                     f"{name}.{key} must start with _ and have an array to start from: give it a "
                     "default, such as np.zeros((3, 4)), or return one from prepare"
                 )
-            arrays[key] = np.asarray(values[key], float)
+            arrays[key] = np.asarray(values[key])
+            if arrays[key].dtype != float:
+                raise InputError(
+                    f"{name}.{key} must be an array of floats, not {arrays[key].dtype}"
+                )
         if count * sum(array.size for array in arrays.values()) > MAX_STATE:
             raise InputError(f"the arrays of {name} are past the limit of {MAX_STATE:,} numbers")
         return arrays

@@ -3,6 +3,7 @@
 One run, a batch of small runs, a tape too large to keep and a history all use these.
 """
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -80,6 +81,7 @@ class Tally:
     def __init__(self, terms: Terms, requotes: Iterable[Requote] = ()) -> None:
         paid = terms.resolution.paid(len(terms.prior))
         self.terms, self._requotes = terms, deque(requotes)
+        self.deepest = terms.liquidity  # That of the LMSR whose bound a runaway loss has passed.
         self.running = RunningTotals(terms.prior, terms.liquidity, terms.euclidean, paid)
 
     def add(self, page: Page) -> None:
@@ -99,8 +101,11 @@ class Tally:
             loss_bound=pl.lit(terms.loss_bound, pl.Float64),
         )
 
-    def requote(self, prices: Floats) -> None:
-        self.running.quote[:] = prices
+    def requote(self, requote: Requote) -> None:
+        self.running.start_from(np.array(requote.prices), requote.liquidity)
+        # A loss within a proven bound has not run away.
+        is_bounded = requote.loss_bound is not None
+        self.deepest = math.inf if is_bounded else max(self.deepest, requote.liquidity)
 
     def _between_requotes(self, page: Page) -> Iterator[list[np.ndarray]]:
         """The page's columns in stretches, with the quote moved between one and the next."""
@@ -110,7 +115,7 @@ class Tally:
             if ahead > len(columns[0]):
                 break
             yield [column[:ahead] for column in columns]
-            self.requote(self._requotes.popleft().prices)
+            self.requote(self._requotes.popleft())
             columns = [column[ahead:] for column in columns]
         yield columns
 
@@ -146,7 +151,7 @@ def with_figures(markets: pl.DataFrame, tallies: Sequence[Tally]) -> pl.DataFram
         markets["loss_bound"],
         settled=pl.Series([tally.terms.resolution.settled for tally in tallies]),
         void=pl.Series([tally.terms.resolution.void for tally in tallies]),
-        lmsr_bound=markets["liquidity"] * -np.log(rarest),
+        lmsr_bound=pl.Series([float(tally.deepest) for tally in tallies]) * -np.log(rarest),
     )
     figures = table.select(
         pl.Series("prices", prices),

@@ -52,13 +52,13 @@ class RunningTotals(Struct):
     euclidean: bool
     leader: int
     dominant: int
-    origin: Floats  # The prior's dual point.
+    origin: Floats  # The dual point of the prices that the maker started from.
     paid: Floats  # What a share of each outcome pays.
     quote: Floats
     sold: Floats
     last: Floats
     mean: Floats
-    ahead: Floats  # `sold`, as of the last trade that was foreseen.
+    ahead: Floats  # What was sold since then, as of the last trade that was foreseen.
     work: Floats  # The clairvoyant's prices for a block of trades, end to end.
     foreseen: Floats  # What those trades cost at them.
     named: Totals
@@ -68,13 +68,10 @@ class RunningTotals(Struct):
         (sold, last, mean, ahead), named = np.zeros((4, len(prior))), Totals()
         block = 1 + 127 // len(prior)
         super().__init__(
-            liquidity=liquidity,
             euclidean=euclidean,
             paid=paid,
             leader=-1,
             dominant=-1,
-            origin=prior if euclidean else np.log(prior + 1e-300),
-            quote=prior.copy(),
             sold=sold,
             last=last,
             mean=mean,
@@ -84,6 +81,13 @@ class RunningTotals(Struct):
             named=named,
             totals=np.frombuffer(memoryview(named)),
         )
+        self.start_from(prior, liquidity)
+
+    def start_from(self, prices: Floats, liquidity: float) -> None:
+        """The maker opens, or re-quotes, at these prices and this depth."""
+        self.origin = prices if self.euclidean else np.log(prices + 1e-300)
+        self.quote, self.liquidity = prices.copy(), liquidity
+        self.ahead[:] = 0.0
 
     @compiled
     def run(

@@ -70,7 +70,7 @@ def _trade_offs(options: Options, rival: int, chosen: int) -> tuple[list[str], l
         (good if gap < 0 else bad).append(_errors(options, rival, chosen))
     own, other = options.bounds[rival], options.bounds[chosen]
     if own == math.inf > other:
-        bad.append("its loss has no bound")
+        bad.append("its loss has no proven bound")
     elif not math.isclose(own, other, rel_tol=1e-6):
         ratio = own / other if other else math.inf
         words = {2.0: "double", 0.5: "half"}.get(round(ratio, 2))
@@ -118,6 +118,8 @@ def terms_of(study: Study) -> list[str]:
         if study.info["kind"] == "replay" and len(study.runs) > len(labels)
         else ""
     )
+    if any(maker.get("process") or maker.get("depth_changes") for maker in makers):
+        return [f"Before any change in mid-market, the liquidity is {each}."]
     bounds = _bounds_in_words(Options(study))
     if study.info.get("matched"):
         return [f"The liquidity{where} is {each}. {bounds}"]

@@ -74,7 +74,7 @@ def _render(subject: Stored, figures: list[dict[str, Any]], whole: bool) -> str:
 
 def _commands(info: dict[str, Any]) -> dict[str, str]:
     commands = {"It was made with": info["command"]} if "command" in info else {}
-    if "scenario" in info:
+    if "scenario" in info and not info.get("by_hand"):
         again = f"oddsmith {info['kind']} {'study' if 'study' in info else 'scenario'}.toml"
         commands["In this report's folder, and with any --plugin of yours, this repeats it"] = again
     return commands

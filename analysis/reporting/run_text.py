@@ -43,7 +43,7 @@ def _run(result: Result, s: Summary) -> Story:
     else:
         money = _money(result, s)
     notes = [*result.info.get("warnings", ()), *warnings(s, "requotes" in result.tables)]
-    notes += filter(None, [s.get("idle_groups")])
+    notes += [*_interventions(result), *filter(None, [s.get("idle_groups")])]
     reasons = [*_price_move(result), *_winners(groups)]
     method = []
     if len(result.markets) == 1 and s.get("truth_distance") is not None:
@@ -52,6 +52,18 @@ def _run(result: Result, s: Summary) -> Story:
     return Story(
         "Run", heading, answer, notes, tables=_groups(groups), reasons=reasons, method=method
     )
+
+
+def _interventions(result: Result) -> list[str]:
+    """What was done to the market that the maker's kind and settings do not tell."""
+    notes = []
+    if process := _maker(result).get("process"):
+        notes.append(f"The process “{process}” ran the maker, and may have changed its terms.")
+    if result.info.get("by_hand"):
+        notes.append("This run was steered by hand, so its scenario alone does not repeat it.")
+    if shut_out := result.refusals.filter(reason="market closed")["orders"].sum():
+        notes.append(f"While it was closed, the market refused {plural(int(shut_out), 'order')}.")
+    return notes
 
 
 def _replay(result: Result, s: Summary) -> Story:
@@ -226,7 +238,8 @@ def warnings(s: Summary, changes: bool = False) -> list[str]:
     elif s["worst_case_loss"] > s["loss_bound"] + 1e-9 * s["volume"]:
         notes.append(BROKEN_BOUND)
     if not s["trades"]:
-        notes.append("Nobody traded, so the prices are still the opening ones.")
+        whose = "the maker's own" if changes else "still the opening ones"
+        notes.append(f"Nobody traded, so the prices are {whose}.")
     return notes
 
 

@@ -78,7 +78,7 @@ def _costs(costs: dict[str, Any]) -> str:
     seen, bound = costs["worst_seen"], costs["loss_bound"]
     worst = f"the worst case in any run was a {'loss' if seen > 0 else 'profit'} of {rounded(abs(seen))}"
     most = (
-        "its loss has no bound"
+        "its loss has no proven bound"
         if bound is None
         else f"no trades could cost it more than {rounded(bound)}"
     )

@@ -57,7 +57,7 @@ class Recorder:
         self.terms[-1] = self.terms[-1]._replace(loss_bound=None)
         if self._tallying:
             self.tallies[-1].terms = self.terms[-1]
-            self.tallies[-1].requote(requote.prices)
+            self.tallies[-1].requote(requote)
 
     def _spool(self, folder: Path) -> None:
         self._files.append(folder / f"{len(self._files)}.parquet")

@@ -165,7 +165,7 @@ class Result(Stored):
             requotes = [Requote(*row) for row in own.iter_rows()]
         tally = Tally(self.terms(market), requotes)
         if requotes and not self.table("markets")["trades"][market]:
-            tally.requote(requotes[-1].prices)  # No page will come to carry it there.
+            tally.requote(requotes[-1])  # No page will come to carry it there.
         return tally
 
     def pages(self, market: int = 0) -> Iterator[dict[str, np.ndarray]]:

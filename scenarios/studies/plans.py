@@ -79,6 +79,10 @@ class Plan(Model):
                 position(member, scenario.market.names)
             elif family in BY_GROUP:
                 position(member, [group.name for group in scenario.traders], "group")
+            if family == "loss_bound" and scenario.maker.needs_a_clock:
+                raise InputError(
+                    "a maker that changes in mid-market has no loss_bound; use worst_case_loss"
+                )
             if family in NEED_A_WORLD and not scenario.world:
                 raise InputError(f"{metric} needs the scenario to have a world")
             if family in NEED_AN_OUTCOME and not scenario.resolves:

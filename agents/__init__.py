@@ -12,6 +12,7 @@ from .traders.investors import Cara, CocobBettor, Kelly, KtBettor, RiskNeutral
 from .traders.me import Me
 from .traders.networks import Edges, Generated, Network
 from .traders.population import Traders
+from .traders.reading import Reading
 from .traders.schedules import (
     Bursts,
     Cyclic,
@@ -33,6 +34,7 @@ from .traders.strategies import (
     Nudge,
     Strategy,
 )
+from .world.bell import Bell
 from .world.state import News, World
 from .world.truths import Drawn, Drifting, Features, FixedTruth, Regimes, Truth
 
@@ -43,6 +45,7 @@ __all__ = [
     "Array",
     "Bayesian",
     "Belief",
+    "Bell",
     "Biased",
     "Bursts",
     "Cara",
@@ -82,6 +85,7 @@ __all__ = [
     "Periodic",
     "Poisson",
     "PriceReader",
+    "Reading",
     "Regimes",
     "RiskNeutral",
     "Rush",

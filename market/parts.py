@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import date
 from pathlib import PurePath
 from typing import Annotated, Any, ClassVar, Self
 
@@ -175,7 +176,7 @@ def plain(value: Any) -> Any:
         return [plain(item) for item in value]
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
-    if isinstance(value, PurePath):
+    if isinstance(value, PurePath | date):
         return str(value)
     return getattr(value, "__name__", repr(value)) if callable(value) else value
 

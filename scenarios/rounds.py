@@ -16,6 +16,7 @@ from ..agents.traders.population import Population
 from ..agents.world.polls import Polls
 from ..agents.world.state import unfold
 from ..analysis.figures.accuracy import Absorption
+from ..analysis.figures.numeric import range_facts
 from ..analysis.figures.per_market import Terms
 from ..analysis.results.recorder import Recorder
 from ..market import InputError
@@ -158,6 +159,7 @@ class Rounds:
         if self.round.polls:
             self._score(self.round.polls)
         self.facts["refused"].append(int(loop.refusals.sum()))
+        self._answer_the_range()
 
     def _score(self, polled: Polls) -> None:
         population, world, closing = self.population, self.scenario.world, self.round.holdings()
@@ -180,6 +182,14 @@ class Rounds:
         news = scoring.news_of(polled.times[polled.regular :], self._absorption)
         by_group = [float(wealth[span].sum()) for span in groups.values()]
         self.scores.append(scoring.Score(polls, news, by_group))
+
+    def _answer_the_range(self) -> None:
+        if scale := self.scenario.market.scale:
+            prices = self.maker.venue.curve.prices
+            truth = self.scores[-1].polls["truth"][-1] if self.scenario.world else None
+            paid = self.round.resolution.paid(len(prices))
+            for key, value in range_facts(scale, prices, paid, truth).items():
+                self.facts[key].append(value)
 
     def _carry_over(self, number: int) -> None:
         carry, self.world = self.scenario.carry, next(self._worlds)

@@ -5,13 +5,21 @@ from functools import cached_property
 from html import escape
 from typing import Annotated, Any, Self
 
-from pydantic import Field, StrictInt, field_validator, model_validator
+from pydantic import (
+    Field,
+    PlainValidator,
+    StrictInt,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from ..agents import Kelly, Traders, World
 from ..agents.engine.round import Engine
 from ..agents.traders.population import MAX_TRADERS
 from ..analysis.formatting import label
 from ..market import Lmsr, Maker, Securities
+from ..market.buckets import MAX_BUCKETS, Buckets, Ends, read_ends
 from ..market.native import Floats
 from ..market.parts import (
     MAX_OUTCOMES,
@@ -26,6 +34,7 @@ from ..market.parts import (
 from ..market.question import Question
 from ..market.simplex import opening_prices
 from . import from_files  # noqa: F401 - defines the kinds that read files.
+from .numeric import check_position, smooth_group, smooth_world
 
 MAX_HOLDINGS = 200_000_000
 MAX_POLLED = 20_000_000
@@ -49,6 +58,10 @@ class Market(Model):
     """In place of outcomes: yes/no events. Each is a security; the outcomes are their combinations."""
     securities: dict[str, tuple[str, ...] | tuple[float, ...]] = Field(default_factory=dict)
     """What can be traded, by name: the outcomes in which it pays 1, or a payoff for each outcome."""
+    range: Annotated[Ends | None, PlainValidator(read_ends)] = None
+    """In place of outcomes: the two ends of a number or a date. Its buckets are the outcomes."""
+    buckets: Annotated[StrictInt, Field(ge=2, le=MAX_BUCKETS)] | None = None
+    """How many even buckets the range is cut into. Left out, 10."""
 
     @field_validator("outcomes")
     @classmethod
@@ -61,6 +74,17 @@ class Market(Model):
         return outcomes
 
     @model_validator(mode="after")
+    def _check_range(self) -> Self:
+        if self.buckets and not self.range:
+            raise ValueError("buckets need a range to cut, such as range = [0, 80000]")
+        if self.range and (self.events or "outcomes" in self.model_fields_set):
+            other = "events" if self.events else "outcomes"
+            raise ValueError(f"a range's buckets are the outcomes; give range or {other}, not both")
+        if (scale := self.scale) and isinstance(self.outcome, int):
+            check_position(self.outcome, scale)
+        return self
+
+    @model_validator(mode="after")
     def _check(self) -> Self:
         if self.events and "outcomes" in self.model_fields_set:
             raise ValueError("events decide the outcomes; give one or the other")
@@ -69,8 +93,15 @@ class Market(Model):
         _ = self.opening, self.traded, self.happening  # Each checks its keys.
         return self
 
+    @property
+    def scale(self) -> Buckets | None:
+        """The range in its buckets, if there is one."""
+        return Buckets(self.range, self.buckets) if self.range else None
+
     @cached_property
     def names(self) -> tuple[str, ...]:
+        if scale := self.scale:
+            return scale.names
         outcomes = (
             tuple(Securities.on_events(self.events).outcomes) if self.events else self.outcomes
         )
@@ -92,7 +123,8 @@ class Market(Model):
         return Securities.define(self.names, columns | self.securities)
 
     def to_dict(self) -> dict[str, Any]:
-        return {k: v for k, v in super().to_dict().items() if not (self.events and k == "outcomes")}
+        derived = self.events or self.range
+        return {k: v for k, v in super().to_dict().items() if not (derived and k == "outcomes")}
 
     @property
     def opening(self) -> Floats:
@@ -143,6 +175,15 @@ class Scenario(Model):
     """The hidden truth. Without it, and without `market.outcome`, nothing is resolved."""
     traders: Annotated[tuple[Traders, ...], Field(max_length=10_000)] = ()
     """The groups of traders."""
+
+    @field_validator("world", "traders")
+    @classmethod
+    def _suit_the_range(cls, value: Any, info: ValidationInfo) -> Any:
+        """Filled in here, so that these defaults are saved, and can be changed by dotted key."""
+        market = info.data.get("market")
+        if not (value and market and market.range):
+            return value
+        return smooth_world(value) if isinstance(value, World) else tuple(map(smooth_group, value))
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -13,6 +13,10 @@ _NAMES = {
     "cash_poll_truth_distance": "error of a poll by cash",
     "pooled_distance": "gap to the pooled posterior",
     "brier": "Brier score",
+    "interval_low": "low end of the 80% interval",
+    "interval_high": "high end of the 80% interval",
+    "median_error": "error of the median",
+    "outcome_error": "median's miss of the outcome",
     "fees": "fee income",
 }
 _OF = {"price": "final price", "group_profit": "profit", "group_expected_profit": "expected profit"}
@@ -29,7 +33,8 @@ def scale_of(metric: str) -> int:
 
 
 def is_share(metric: str) -> bool:
-    return scale_of(metric) == 100 or metric in ("single_outcome_share", "wealth_gini", "diverged")
+    others = ("single_outcome_share", "wealth_gini", "diverged", "ranked_probability_score")
+    return scale_of(metric) == 100 or metric in others
 
 
 def heading_of(metric: str, is_change: bool = False) -> str:

@@ -92,6 +92,23 @@ KEYS = {
     "pooled_distance": Key(
         "How far the final prices were from the pooled posterior, if any.", _mean
     ),
+    "median": Key(
+        "With a range: the final prices' median (of the last market). A date is in days after the "
+        "range's start.",
+        _last,
+    ),
+    "interval_low": Key("The low end of their 80% interval: 10% of the price is below it.", _last),
+    "interval_high": Key("Its high end: 10% of the price is above it.", _last),
+    "true_median": Key("The median of the true chances at the close; null without a world.", _last),
+    "median_error": Key(
+        "How far `median` was from `true_median`, in the range's units or in days.", _mean
+    ),
+    "outcome_error": Key("How far it was from the middle of the bucket that happened.", _mean),
+    "ranked_probability_score": Key(
+        "The mean, over the edges between buckets, of (price of all below − whether that "
+        "happened)²: 0 is perfect, 1 is worst.",
+        _mean,
+    ),
     "absorption_time": Key("The median time for the price to make half of a move on news.", _mean),
     "wealth_gini": Key(
         "Inequality of the traders' final cash: 0 is equal, 1 is one has all.", _last
@@ -103,13 +120,19 @@ KEYS = {
 }
 NEED_A_WORLD = (
     *(key for key in KEYS if key.endswith(("_distance", "expected_profit"))),
-    *("absorption_time", "profit_sd"),
+    *("absorption_time", "profit_sd", "true_median", "median_error"),
+)
+NEED_A_RANGE = (
+    *("median", "interval_low", "interval_high", "true_median"),
+    *("median_error", "outcome_error", "ranked_probability_score"),
 )
 BY_GROUP = ("group_profit", "group_expected_profit")
 NEED_AN_OUTCOME = (
     "profit",
     "group_profit",
     "wealth_gini",
+    "outcome_error",
+    "ranked_probability_score",
     *(k for k in KEYS if k.endswith(("brier", "log_score"))),
 )
 

@@ -6,7 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from ...market import InputError
 from ..figures.accuracy import certain
+from ..figures.numeric import buckets_of
 from ..formatting import outcome_name
 from ..results.result import Result
 from .style import BLUE, COLOURS, FAINT, GREY, INK, PALE, RED, given, legend, plot, say, short
@@ -126,6 +128,41 @@ def _news(ax: Axes, result: Result, market: int) -> list[tuple[Any, str]]:
         for time in times:
             ax.axvline(time, color=FAINT, lw=0.7, zorder=0)
     return [(drawn, "news" if len(times) == len(news) else "biggest news")]
+
+
+@plot
+def fan(result: Result, ax: Axes | None = None, *, market: int = 0) -> Axes:
+    """For a range: the median and its 50% and 80% bands over time, against the truth."""
+    if not (buckets := buckets_of(result.info)):
+        raise InputError("a fan chart needs a run whose market has a range")
+    ax, terms, edges = given(ax), result.terms(market), buckets.edges
+    clock = _clock(ax, result, market)
+    quotes = np.vstack([terms.prior, result.timeline(market)["prices"].to_numpy()])
+    quotes = np.vstack([quotes, quotes[-1]])  # The last one stands until the close.
+    median = ax.step(clock, buckets.quantile(quotes, 0.5), where="post", color=BLUE, lw=1)[0]
+    entries: list[tuple[Any, str]] = [(median, "forecast")]
+    for tail, name, colour in ((0.25, "50% band", "#9CC8E1"), (0.1, "80% band", "#D6E8F3")):
+        low, high = (buckets.quantile(quotes, level) for level in (tail, 1 - tail))
+        style = {"color": colour, "lw": 0, "zorder": 1 + tail, "rasterized": len(clock) > 2000}
+        entries.append((ax.fill_between(clock, low, high, step="post", **style), name))
+    if "polls" in result.tables:
+        polls = result.table("polls").filter(market=market)
+        times, truth = polls["time"], polls["truth"].to_numpy()
+        middle = ax.plot(times, buckets.quantile(truth, 0.5), color=INK, ls="--", lw=1)
+        ends = np.column_stack([buckets.quantile(truth, level) for level in (0.1, 0.9)])
+        outer = ax.plot(times, ends, color=GREY, ls=":", lw=1)
+        entries += [(middle[0], "true median"), (outer[0], "true 80% band")]
+    if (won := terms.resolution.outcome) is not None:
+        style = {"color": RED, "lw": 4, "solid_capstyle": "butt", "clip_on": False}
+        entries.append(
+            (ax.plot([clock[-1]] * 2, edges[won : won + 2], **style)[0], "what happened")
+        )
+    entries += _news(ax, result, market)
+    ticks = edges[:: -(-(len(edges) - 1) // 10)]
+    ax.set_yticks(ticks, [buckets.text(tick) for tick in ticks])
+    ax.set(ylim=(edges[0], edges[-1]), title="The forecast")
+    legend(ax, entries)
+    return ax
 
 
 @plot

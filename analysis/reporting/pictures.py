@@ -1,5 +1,6 @@
 """Which plots suit a result, and what to say under each."""
 
+from ..figures.numeric import buckets_of
 from ..formatting import market_name
 from ..results.result import Result
 from ..results.storage import Stored
@@ -68,6 +69,12 @@ def _of_one_market(result: Result) -> tuple[list[Picture], list[Picture]]:
     pictures = [Picture(plot, text + which, {"market": market}) for plot, text in captions.items()]
     if result.info["kind"] == "stress" and markets["trades"][0] > 40:
         pictures[0] = Picture("prices", "The maker's quote in the first 40 trades.", {"until": 40})
+    if buckets_of(result.info):
+        caption = (
+            "The solid line is the forecast after each trade. The market gives the dark band a "
+            "50% chance, and both bands together 80%."
+        )
+        pictures[0] = Picture("fan", caption + which, {"market": market})
     maker = result.info.get("scenario", result.info)["maker"]
     is_detail = result.info["kind"] == "stress" or not has_learner(maker)
     return pictures[:2], [picture._replace(is_detail=is_detail) for picture in pictures[2:kinds]]

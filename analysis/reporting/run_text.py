@@ -9,6 +9,7 @@ from ..formatting import made_or_lost, market_name, number, outcome_name, plural
 from ..results.result import Result
 from .learner_text import BROKEN_BOUND, diagnose, has_learner
 from .lines import main_lines, papers_lines, settled_count
+from .numeric_text import lead_with_forecast
 from .replay_text import by_market, calibration_table, depth_notes, reading_notes
 from .story import Story, TextTable
 
@@ -23,9 +24,11 @@ def tell(result: Result) -> Story:
     if kind == "stress":
         # An attack is in phases, so its habits over the whole flow would mislead.
         return story._replace(lines=lines, details=papers_lines(s), detailed_reasons=reasons[2:])
+    story = lead_with_forecast(story._replace(lines=lines), result, s)
     if has_learner(_maker(result)):
-        return story._replace(lines=lines + papers_lines(s), reasons=[*story.reasons, *reasons])
-    return story._replace(lines=lines, details=papers_lines(s), detailed_reasons=reasons)
+        lines = [*story.lines, *papers_lines(s)]
+        return story._replace(lines=lines, reasons=[*story.reasons, *reasons])
+    return story._replace(details=papers_lines(s), detailed_reasons=reasons)
 
 
 def _maker(result: Result) -> dict[str, Any]:

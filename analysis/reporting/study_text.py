@@ -10,6 +10,7 @@ from ..results.choosing import charges_differ
 from ..results.study import Study
 from .choice_text import choice_of, terms_of, unlike_bounds
 from .learner_text import BROKEN_BOUND, diagnose, has_learner
+from .numeric_text import units_notes
 from .replay_text import depth_notes, reading_notes
 from .story import Story, TextTable
 from .study_tables import INTERVALS, by_cell, means_table, sobol_table, tails_table, unit_of
@@ -47,7 +48,8 @@ def conclude(study: Study) -> Story:
             f"It was resumed, and reused {plural(reused, 'run')} from before. If a file that your "
             "own code reads has changed since, run it afresh."
         )
-    return story._replace(warnings=[*warnings, *story.warnings])
+    method = [*story.method, *units_notes(study)]
+    return story._replace(warnings=[*warnings, *story.warnings], method=method)
 
 
 def _named(study: Study, cells: list[int]) -> str:

@@ -12,6 +12,7 @@ import polars as pl
 from ...market import InputError, Securities
 from ...market.question import Resolution
 from ..figures.accuracy import brier, calibration, distance, log_score
+from ..figures.numeric import date_facts
 from ..figures.per_market import FIGURES, Page, Requote, Tally, Terms, with_figures
 from ..figures.replay_facts import log_facts
 from ..figures.summary_keys import summarise
@@ -84,7 +85,7 @@ class Result(Stored):
             summary["calibration"] = self.calibration(5).to_dicts()
         if "warnings" in self.info:
             summary["warnings"] = self.info["warnings"]
-        return summary | self.info.get("findings", {})
+        return summary | date_facts(self.info, summary) | self.info.get("findings", {})
 
     def groups(self) -> pl.DataFrame:
         """A row for each group of traders: its size, activity and profit."""

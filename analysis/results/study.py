@@ -99,7 +99,7 @@ class Study(Stored):
     def headline_metrics(self) -> list[str]:
         """Those that were asked for, then the maker's result, its risk and the prices' error."""
         asked = [self.plan[key] for key in ("minimise", "maximise") if key in self.plan]
-        usual = [self.money_metric, "worst_case_loss", self.accuracy_metric or ""]
+        usual = [self.money_metric, "worst_case_loss", self.accuracy_metric or "", "median_error"]
         return list(dict.fromkeys([*self.plan.get("metric", ()), *asked, *filter(self.has, usual)]))
 
     def _or_usual(self, metrics: Sequence[str]) -> tuple[str, ...]:

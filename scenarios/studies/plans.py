@@ -10,7 +10,13 @@ import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from ...analysis.figures.limits import Limit
-from ...analysis.figures.summary_keys import BY_GROUP, NEED_A_WORLD, NEED_AN_OUTCOME, check_metric
+from ...analysis.figures.summary_keys import (
+    BY_GROUP,
+    NEED_A_RANGE,
+    NEED_A_WORLD,
+    NEED_AN_OUTCOME,
+    check_metric,
+)
 from ...market.native import Matrix
 from ...market.parts import InputError, Model, Names, Part, plain, position
 from ..scenario import Scenario
@@ -83,6 +89,8 @@ class Plan(Model):
                 raise InputError(
                     "a maker that changes in mid-market has no loss_bound; use worst_case_loss"
                 )
+            if family in NEED_A_RANGE and not scenario.market.range:
+                raise InputError(f"{metric} needs the market to have a range")
             if family in NEED_A_WORLD and not scenario.world:
                 raise InputError(f"{metric} needs the scenario to have a world")
             if family in NEED_AN_OUTCOME and not scenario.resolves:

@@ -136,8 +136,8 @@ def fan(result: Result, ax: Axes | None = None, *, market: int = 0) -> Axes:
     if not (buckets := buckets_of(result.info)):
         raise InputError("a fan chart needs a run whose market has a range")
     ax, terms, edges = given(ax), result.terms(market), buckets.edges
-    clock = _clock(ax, result, market)
-    quotes = np.vstack([terms.prior, result.timeline(market)["prices"].to_numpy()])
+    clock, quotes = _quotes(result, market, _clock(ax, result, market))
+    quotes = np.vstack([terms.prior, quotes])
     quotes = np.vstack([quotes, quotes[-1]])  # The last one stands until the close.
     median = ax.step(clock, buckets.quantile(quotes, 0.5), where="post", color=BLUE, lw=1)[0]
     entries: list[tuple[Any, str]] = [(median, "forecast")]

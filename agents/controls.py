@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..market.makers.fees import Fee
 from ..market.native import Floats
 from ..market.simplex import opening_prices
 from .participant import Participant
@@ -31,9 +32,9 @@ class Controls(Participant):
         return self._venue.curve.liquidity
 
     @property
-    def fee(self) -> float:
-        """The share of each pure purchase's cost that is charged on top."""
-        return self._venue.curve.fee_rate
+    def fee(self) -> float | Fee:
+        """The fee as it was given: a `Fee`, or a share of the money that changes hands."""
+        return self._round.maker.settings.fee
 
     @property
     def profits(self) -> Floats:
@@ -41,8 +42,8 @@ class Controls(Participant):
         holdings = self._round.holdings()
         return holdings.paid.sum() - np.einsum("ij->j", holdings.shares)
 
-    def set_fee(self, fee: float) -> None:
-        """Charge this share from now on."""
+    def set_fee(self, fee: float | Fee) -> None:
+        """Charge this from now on: a `Fee`, or a share of the money that changes hands."""
         self._check_can_change()
         maker = self._round.maker
         maker.charge(maker.changed(fee=fee))

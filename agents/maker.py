@@ -7,6 +7,7 @@ import numpy as np
 
 from ..market.makers.curve import Curve
 from ..market.makers.curves import TINY
+from ..market.makers.fees import Fee, as_fee
 from ..market.makers.maker import Maker
 from ..market.native import Floats
 from ..market.parts import InputError
@@ -73,7 +74,8 @@ class MakerAgent:
         return exposure
 
     def charge(self, settings: Maker) -> None:
-        self.settings, self.venue.curve.fee_rate = settings, settings.fee
+        self.venue.curve.set_tariff(as_fee(settings.fee).tariff())
+        self.settings = settings
 
     def run(self, round_: "Round") -> Process:
         """One market, from its open to its settlement."""
@@ -95,7 +97,7 @@ class MakerAgent:
             curve.tradables = self.question.securities.tradables()
         return curve
 
-    def changed(self, **changes: float) -> Maker:
+    def changed(self, **changes: float | Fee) -> Maker:
         """Its settings with these changes, checked as a scenario's are."""
         given = {key: getattr(self.settings, key) for key in self.settings.model_fields_set}
         return type(self.settings).from_dict(given | changes)

@@ -11,6 +11,7 @@ from .ledger import Position
 from .makers.contract import check_maker
 from .makers.curve import Curve
 from .makers.custom import CostFunction
+from .makers.fees import Fee, PurePurchase, Turnover, Variance
 from .makers.hedged import Hedged
 from .makers.learned import CoinBetting, Learning, Optimistic, Tracking
 from .makers.lmsr import Lmsr, Quadratic
@@ -38,6 +39,7 @@ __all__ = [
     "CostFunction",
     "DepthChange",
     "Desk",
+    "Fee",
     "Fill",
     "Hedged",
     "InputError",
@@ -54,10 +56,13 @@ __all__ = [
     "Order",
     "Predictor",
     "ProfitCharging",
+    "PurePurchase",
     "Quadratic",
     "Seasonal",
     "Securities",
     "Tracking",
+    "Turnover",
+    "Variance",
     "call_auction",
     "check_maker",
 ]

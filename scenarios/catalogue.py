@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 from ..agents import Belief, Flow, Network, Schedule, Strategy, Truth
 from ..agents.traders.distributions import Distribution
-from ..market import Learner, Maker, Predictor
+from ..market import Fee, Learner, Maker, Predictor
 from ..market.parts import Model, Part, plain
 
 FAMILIES: dict[str, type[Part]] = {
     "makers": Maker,
+    "fees": Fee,
     "learners": Learner,
     "predictors": Predictor,
     "beliefs": Belief,

@@ -11,6 +11,7 @@ import numpy as np
 from ..agents import Belief
 from ..agents.participant import Participant
 from ..market import InputError
+from ..market.makers.fees import Fee, as_fee
 from .files import as_scenario
 from .scenario import Scenario
 from .settings import change
@@ -130,8 +131,9 @@ class TraderEnv(_MarketEnv):
 class MakerEnv(_MarketEnv):
     """The agent sets the maker's liquidity and fee. An action of −1 is the low end of a range.
 
-    The liquidity runs over its range by ratios, and the fee evenly. It observes the share of the
-    time gone, the prices, and its profit x in each outcome as x / (|x| + the highest liquidity).
+    The liquidity runs over its range by ratios, and the rate of the scenario's kind of fee evenly.
+    It observes the share of the time gone, the prices, and its profit x in each outcome as
+    x / (|x| + the highest liquidity).
     """
 
     def __init__(
@@ -147,7 +149,9 @@ class MakerEnv(_MarketEnv):
             raise InputError("the agent runs the maker; remove its process and depth_changes")
         if getattr(self.scenario.maker, "record_weights", False):
             self.scenario = change(self.scenario, {"maker.record_weights": False})
-        for key, (low, high) in {"liquidity": liquidity, "fee": fee}.items():
+        if not hasattr(as_fee(self.scenario.maker.fee), "rate"):
+            raise InputError("the agent sets the fee's rate, and this fee has no key called rate")
+        for key, (low, high) in {"liquidity": liquidity, "fee.rate": fee}.items():
             for end in (low, high):
                 change(self.scenario.maker, {key: end})  # Refuses one that a maker cannot have.
         self.liquidity, self.fee = liquidity, fee
@@ -165,7 +169,10 @@ class MakerEnv(_MarketEnv):
         liquidity = float(shallow * (deep / shallow) ** shares[0])
         fee = float(low + (high - low) * shares[1])
         self.simulation.maker.set_liquidity(liquidity)
-        self.simulation.maker.set_fee(fee)
+        usual = self.scenario.maker.fee
+        self.simulation.maker.set_fee(
+            change(usual, {"rate": fee}) if isinstance(usual, Fee) else fee
+        )
         return {"liquidity": liquidity, "fee": fee}
 
     def _own_state(self) -> list[Any]:

@@ -12,6 +12,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from ..analysis.results.folders import MANIFEST, read_manifest
+from ..analysis.results.migration import keep_old_fees
 from ..market.parts import InputError, Model, suggest
 from ..market.processes import PROCESSES
 from .scenario import Scenario
@@ -37,11 +39,22 @@ def load(source: str | Path, settings: Mapping[str, Any] | None = None) -> Scena
     path = find(source)
     if not (data := read_toml(path)):
         raise InputError(f"{source} is empty; oddsmith init writes a scenario to start from")
+    if _saved_in_format_1(path):
+        data = keep_old_fees(data)
     try:
         scenario = Scenario.from_dict(data)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     return change(scenario, settings) if settings else scenario
+
+
+def _saved_in_format_1(path: Path) -> bool:
+    if path.name != "scenario.toml" or not (path.parent / MANIFEST).is_file():
+        return False
+    try:
+        return read_manifest(path.parent)["format"] == 1
+    except InputError:  # The scenario is of use without it.
+        return False
 
 
 def as_scenario(source: Scenario | str | Path) -> Scenario:

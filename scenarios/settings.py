@@ -5,6 +5,8 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
+from ..market.makers.fees import Fee
+from ..market.makers.maker import Maker
 from ..market.parts import InputError, Model, Part, suggest
 
 Described = TypeVar("Described", bound=Model)
@@ -61,7 +63,13 @@ def _set(node: Any, path: list[str], value: Any) -> Any:
         raise InputError(f"there is no {step!r} inside the value {node!r}")
     if step == "kind" and isinstance(node, _Table) and not rest:
         return node.as_kind(value)
-    node[step] = _set(node.get(step), rest, value)
+    held = node.get(step)
+    if step == "fee" and type(held) in (int, float):
+        of_maker = isinstance(node, _Table) and issubclass(node.cls, Maker)
+        if rest or (of_maker and isinstance(value, str) and value in Fee.kinds):
+            # A number is short for a fee with that rate. With no fee, a kind keeps its default.
+            held = Fee.from_dict({"rate": held} if held else {})
+    node[step] = _set(held, rest, value)
     return node
 
 

@@ -201,8 +201,8 @@ def test_profit_charging():
     assert desk.replay([[5, 0], [-5, 0]]).costs == close([3.097511554865, -2.509423073163])
 
 
-def test_a_fee_is_a_share_of_the_pure_purchase():
-    plain, charging = Lmsr().open(2), Lmsr(fee=0.1).open(2)
+def test_a_fee_can_be_a_share_of_the_pure_purchase():
+    plain, charging = Lmsr().open(2), Lmsr(fee={"kind": "pure-purchase", "rate": 0.1}).open(2)
     assert charging.price([3, -2]) == close(1.1 * plain.price([5, 0]) - 2)
 
 

@@ -33,7 +33,7 @@ from oddsmith.agents import (
     World,
 )
 from oddsmith.analysis.results.recorder import Recorder
-from oddsmith.market import ConstantProduct, Lmsr, LsLmsr, Quadratic
+from oddsmith.market import ConstantProduct, Lmsr, LsLmsr, PurePurchase, Quadratic
 from oddsmith.scenarios import Market, run
 from oddsmith.scenarios.rounds import Rounds
 
@@ -90,8 +90,8 @@ UTILITIES = {
 @pytest.mark.parametrize(
     ("maker", "limit", "payoffs"),
     [
-        (Lmsr(fee=0.05), 30.0, np.eye(4)),
-        (Quadratic(fee=0.05), None, np.eye(4)),
+        (Lmsr(fee=PurePurchase(rate=0.05)), 30.0, np.eye(4)),
+        (Quadratic(fee=PurePurchase(rate=0.05)), None, np.eye(4)),
         (Lmsr(), 30.0, np.eye(4)),
         (Quadratic(), None, np.eye(4)),
         (ConstantProduct(), None, np.eye(4)),
@@ -132,7 +132,7 @@ def test_the_numerical_best_trade_matches_a_general_optimiser(kind, maker, limit
     seed=st.integers(0, 10**6),
 )
 def test_no_purchase_beats_the_best_trade_with_a_fee(kind, outcomes, fee, cash, holdings, seed):
-    random, maker = np.random.default_rng(seed), Lmsr(fee=fee)
+    random, maker = np.random.default_rng(seed), Lmsr(fee=PurePurchase(rate=fee))
     belief, prior = random.dirichlet([1.5] * outcomes, 2)
     shares = holdings * random.permutation(outcomes) * random.uniform(size=outcomes)
     market = Market(outcomes=outcomes, prior=prior.tolist())

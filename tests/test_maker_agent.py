@@ -130,7 +130,7 @@ def test_a_comparison_gives_every_maker_the_scenarios_process():
 @pytest.mark.parametrize(
     ("slip", "cause"),
     [
-        (lambda maker: maker.set_fee(2), "fee: should be less than or equal to 1"),
+        (lambda maker: maker.set_fee(2), "fee: should be at least 0 and less than 1"),
         (lambda maker: maker.set_liquidity(math.nan), "liquidity: should be a finite"),
         (lambda maker: maker.requote([0.5, 0.6]), "add up to 1"),
         (lambda maker: maker.requote([0.2, 0.3, 0.5]), "there are 2 outcomes"),
@@ -189,6 +189,11 @@ def test_the_makers_reward_is_its_profit():
     env = MakerEnv(described, steps=1, liquidity=(10, 250), fee=(0, 0.2))
     env.reset(seed=1)
     # The middle of each range is a liquidity of 50 and a fee of 10%.
+    assert env.step([0, 0])[1] == approx(50 * math.log(0.5 / 0.2) / 0.9 - 50 * math.log(4))
+    # The agent sets the rate of whichever kind of fee the scenario has.
+    described = change(described, {"maker.fee": "pure-purchase"})
+    env = MakerEnv(described, steps=1, liquidity=(10, 250), fee=(0, 0.2))
+    env.reset(seed=1)
     assert env.step([0, 0])[1] == approx(1.1 * 50 * math.log(0.5 / 0.2) - 50 * math.log(4))
 
 

@@ -22,7 +22,7 @@ VARIANTS = [
 ]
 
 
-@pytest.mark.parametrize("fee", [0, 0.02])
+@pytest.mark.parametrize("fee", [0, 0.02, "variance"])
 @pytest.mark.parametrize("table", DEFAULTS + VARIANTS, ids=str)
 @settings(max_examples=8)
 @given(

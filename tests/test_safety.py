@@ -251,7 +251,7 @@ def test_a_users_strategy_sees_its_orders_in_flight():
 @pytest.mark.parametrize("cash", [{}, {"cash": 1e12}])
 def test_a_flows_money_is_conserved(cash):
     flow = Traders(flow=Alternating(trades=7, size=0.37), **cash)
-    result = run(scenario(flow, market=Market(outcome=0), rounds=3, maker=Lmsr(fee=1)))
+    result = run(scenario(flow, market=Market(outcome=0), rounds=3, maker=Lmsr(fee=0.5)))
     assert result.summary()["refused"] == 0
     assert result.traders["profit"][0] == approx(-result.summary()["profit"], abs=1e-12)
 

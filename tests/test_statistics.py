@@ -27,7 +27,9 @@ def of_flow(flow, **changes):
 
 def test_every_figure_matches_its_definition():
     flow = np.random.default_rng(0).normal(0, 5, (200, 4))
-    result = of_flow(flow, maker=Tracking(liquidity=20, fee=0.01))
+    result = of_flow(
+        flow, maker=Tracking(liquidity=20, fee={"kind": "pure-purchase", "rate": 0.01})
+    )
     costs, prices = result.trades["cost"].to_numpy(), result.trades["prices"].to_numpy()
     quotes, sold = np.vstack([[0.25] * 4, prices[:-1]]), flow.cumsum(axis=0)
     pure = flow - flow.min(axis=1, keepdims=True)

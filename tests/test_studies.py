@@ -108,8 +108,9 @@ def test_sobol_indices_of_a_product():
         schedule=Once(),
         strategy=Nudge(fraction=1),
     )
-    vary = {"maker.liquidity": Range(1, 2), "maker.fee": Range(0, 1), "horizon": Range(1, 2)}
-    study = sweep(scenario(once), vary, sensitivity=True, points=256, replicates=1, workers=1)
+    vary = {"maker.liquidity": Range(1, 2), "maker.fee.rate": Range(0, 1), "horizon": Range(1, 2)}
+    base = scenario(once, maker=Lmsr(fee="pure-purchase"))
+    study = sweep(base, vary, sensitivity=True, points=256, replicates=1, workers=1)
     indices = study.sensitivity("revenue")
     # For XY with both uniform on [1, 2], each alone explains 27/55, and the two together 1/55.
     assert indices["first"].to_list() == approx([27 / 55, 27 / 55, 0], abs=0.01)
@@ -321,10 +322,13 @@ def test_the_command_line_a_study_file_and_a_saved_plan_agree(cli):
         (("sweep", "--workers", 0), "workers"),
         (("compare", "--maker", "lmrs,hedged"), "did you mean 'lmsr'"),
         (("compare",), "two or more"),
-        (("tune", "--vary", "maker.fee=0..1", "--limit", "truth_distance<=3"), "write 0.03"),
-        (("tune", "--vary", "maker.fee=0..1", "--limit", "q95(wealth_gini)<40"), "write 0.4"),
-        (("tune", "--vary", "maker.fee=0..1", "--limit", "profit"), "a limit reads like"),
-        (("tune", "--vary", "maker.fee=0..1", "--maximise", "group_profit.x"), "unknown group 'x'"),
+        (("tune", "--vary", "maker.fee=0..0.1", "--limit", "truth_distance<=3"), "write 0.03"),
+        (("tune", "--vary", "maker.fee=0..0.1", "--limit", "q95(wealth_gini)<40"), "write 0.4"),
+        (("tune", "--vary", "maker.fee=0..0.1", "--limit", "profit"), "a limit reads like"),
+        (
+            ("tune", "--vary", "maker.fee=0..0.1", "--maximise", "group_profit.x"),
+            "unknown group 'x'",
+        ),
     ],
 )
 def test_a_bad_study_is_refused_with_its_cause(cli, arguments, message):

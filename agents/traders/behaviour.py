@@ -204,6 +204,8 @@ class Behaviour(Part, abstract=True):
                 value = np.zeros(value)
             elif isinstance(value, Rows):
                 value = value.at(k) if key.startswith("_") else Face(value.at(k))
+            elif isinstance(value, Struct):
+                pass  # The group shares it. numpy would try to read it as an array.
             elif np.ndim(value) > ARRAYS.get(field.annotation, (float, 0))[1]:
                 value = value[k]
             if key in type(self).__private_attributes__:

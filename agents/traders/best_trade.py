@@ -28,7 +28,8 @@ class Optimiser(Struct):
 
     @compiled
     def place(self, trader: Trader, market: Curve) -> None:
-        exact = market.logarithmic and not market.tradables.restricted
+        exact = market.logarithmic and market.tariff.proportional
+        exact = exact and not market.tradables.restricted
         if exact or market.outcomes > 2:  # A search along one line needs no first guess.
             self.solve_on_log_curve(trader, market)
             market.order(market.scratch)
@@ -45,13 +46,14 @@ class Optimiser(Struct):
     def solve_on_log_curve(self, trader: Trader, market: Curve) -> None:
         """Put the best purchase on the logarithmic curve in `market.scratch`.
 
-        With a fee, utility is concave in the outlay. More outlay pays while `balance` exceeds
+        Any fee is taken for a share φ of the purchase's cost; for others that is a first guess.
+        Utility is then concave in the outlay. More outlay pays while `balance` exceeds
         φ/(1 + φ). Where they meet is bracketed from 0 up and found by the Illinois method.
         """
-        move, charged = market.scratch, market.fee_rate > 0
+        move, charged = market.scratch, market.tariff.rate > 0
         low, high, outlay, side = 0.0, math.inf, math.inf, 0
         self.find_edges(trader, market)
-        break_even = market.fee_rate / (1 + market.fee_rate)
+        break_even = market.tariff.rate / (1 + market.tariff.rate)
         at_low, at_high = self.appetite(trader, market) - break_even if charged else 1.0, 0.0
         for _ in range(80):
             if not at_low > 0:  # Not even the first share is worth its fee.
@@ -109,7 +111,7 @@ class Optimiser(Struct):
         Returns the sum by which the outcomes that stop at −c are still overpriced to the trader.
         """
         depth, move, response = market.liquidity, market.scratch, self.response
-        fee, overpriced = market.fee_rate * outlay if outlay < math.inf else 0.0, 0.0
+        fee, overpriced = market.tariff.rate * outlay if outlay < math.inf else 0.0, 0.0
         for _ in range(100):
             total = slope = overpriced = 0.0
             for i in range(market.outcomes):
@@ -135,7 +137,7 @@ class Optimiser(Struct):
             for i in range(market.outcomes):  # To first order, which is exact for a last step.
                 floor = max(fee - spendable(trader, i, depth), -outlay)
                 move[i] = max(move[i] - step * response[i], floor)
-            if abs(step) < (1e-7 if market.fee_rate else 1e-5):  # `overpriced` lags by a step.
+            if abs(step) < (1e-7 if market.tariff.rate else 1e-5):  # `overpriced` lags by a step.
                 break
         return overpriced
 

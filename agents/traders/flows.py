@@ -122,7 +122,8 @@ class Recite(Strategy, abstract=True):
 def performers(flow: Flow, setup: Setup) -> tuple[Schedule, Strategy, float]:
     """The schedule and the strategy of a trader who plays `flow`, and cash that is sure to suffice.
 
-    No maker charges over 1 for a share, and fees and markups can at most quadruple that.
+    No maker charges over 1 for a share, and a markup can at most double that. This leaves room
+    for a fee as large again.
     """
     schedule, strategy = OnCue.from_dict({}), Recite.from_dict({})
     schedule._shares_of_horizon, strategy._bundles = flow.script(setup)

@@ -31,9 +31,8 @@ class _Investor(Strategy):
     ) -> dict[str, Any]:
         names = ("chances", "edge", "response", "best", "direction", "earlier")
         vectors = dict(zip(names, np.zeros((6, len(setup.outcomes))), strict=True))
-        # The search is only compiled for runs that can need it.
-        kind = Optimiser if setup.solvable and self.limit is None else Searcher
-        optimiser = kind(logarithmic=logarithmic, **vectors)
+        # Any run may need the search, as the maker can take up a fee in mid-market.
+        optimiser = Searcher(logarithmic=logarithmic, **vectors)
         state = {"_optimiser": optimiser, "_tolerance": tolerance, "_boldness": boldness}
         return state | {"_most_held": setup.number(self, "limit")}
 

@@ -14,6 +14,7 @@ from ...market.simplex import copy, dot, fill
 from ..world.state import WorldState
 from .behaviour import Behaviour, Hooks, Setup
 from .distributions import Amount, Fraction, Scale, Varying
+from .staking import order_for_cash, order_item
 from .trader import StrategyHooks, Trader
 
 
@@ -56,16 +57,33 @@ class Noise(Strategy):
 
     size: Scale = 10.0
     """The mean number of shares. Sizes are exponentially distributed."""
+    stake: Amount = None
+    """The mean cash that an order puts at risk, fee included. Given, it takes the place of `size`."""
+    fee_aversion: Amount = 0.0
+    """Orders shrink by e^(−fee_aversion × fee / cost). At 35, a fee of 2% about halves them."""
 
     @compiled
     def act(self, trader: Trader, market: Curve, time: float) -> None:
-        fill(market.scratch, 0.0)
         item = self.random.below(market.tradables.count(market.outcomes))
-        amount = self.size * self.random.exponential()
+        amount = (self.size if math.isnan(self.stake) else self.stake) * self.random.exponential()
         # Securities need not come in opposite pairs, so half of those orders are sales.
         selling = len(market.tradables.units) > 0 and self.random.uniform() < 0.5
-        market.tradables.add(item, -amount if selling else amount, market.scratch)
-        market.order(market.scratch)
+        side = -1.0 if selling else 1.0
+        if math.isnan(self.stake) and not market.charges:  # The usual case, kept short for speed.
+            order_item(market, item, side * amount)
+            return
+        self.place(market, item, side, amount)
+        if self.fee_aversion > 0 and market.fee > 0:
+            share = market.fee / max(abs(market.cost - market.fee), 1e-300)
+            self.place(market, item, side, amount * math.exp(-self.fee_aversion * share))
+            market.drop_if_negligible()
+
+    @compiled
+    def place(self, market: Curve, item: int, side: float, amount: float) -> None:
+        if math.isnan(self.stake):
+            order_item(market, item, side * amount)
+        else:
+            order_for_cash(market, item, side, amount)
 
 
 class _Chartist(Strategy):

@@ -11,10 +11,12 @@ from .trader import Trader
 SEARCH_EFFORT = 400_000
 """A search stops after this many trial orders × outcomes."""
 SWEEPS_PER_STEP = 12
+FINE_ENOUGH = 1e-3
+"""With a fee that it cannot solve for, a search may end at a step of this share of the order."""
 
 
 class Searcher(Optimiser):
-    """One numerical method for other curves, securities and position limits.
+    """One numerical method for other curves, other fees, securities and position limits.
 
     It is a compass search that only asks the curve for prices. It steps along the order so far,
     along its latest progress and along each item on offer, doubling while that helps and
@@ -44,6 +46,8 @@ class Searcher(Optimiser):
             for halvings in range(12):
                 self.slide(trader, market, 0.5**halvings)
         sweeps = SWEEPS_PER_STEP if items > 1 else 1
+        # Only Kelly can stop early: the others need fine steps to take their barrier away.
+        may_stop = self.logarithmic and items > 1 and not market.tariff.proportional
         for _ in range(10):
             if items > 1 and not self.logarithmic:
                 self.barrier = 16 * step / market.outcomes
@@ -52,6 +56,8 @@ class Searcher(Optimiser):
             for _ in range(sweeps):
                 if self.trials <= 0 or not self.sweep(trader, market, items, step):
                     break
+            if may_stop and step < FINE_ENOUGH * min(largest(self.best), wealth):
+                break
             step /= 4
         self.barrier = 0.0
         if not self.worth(trader, market, self.best) > idle + 1e-12 * min(market.liquidity, wealth):
@@ -97,10 +103,14 @@ class Searcher(Optimiser):
                 return
 
     @compiled
-    def worth(self, trader: Trader, market: Curve, bundle: Floats) -> float:
-        """Order `bundle`, and return its gain in utility, in units of cash."""
+    def worth(self, trader: Trader, market: Curve, purchase: Floats) -> float:
+        """Order `purchase`, and return its gain in utility, in units of cash."""
         self.trials -= 1
-        market.order(bundle)
+        if market.tariff.proportional:
+            market.order(purchase)
+        else:
+            market.order_cheaply(purchase)
+        bundle = market.bundle
         if trader.cash_after(bundle, market.cost) < 0 or self.is_over_limit(trader, bundle):
             return -math.inf
         scale = trader.cash + dot(market.prices, trader.shares)

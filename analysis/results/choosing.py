@@ -28,10 +28,18 @@ def charges_differ(study: "Study") -> bool:
     if study.info["kind"] != "replay":
         return False
     charges = {
-        (maker["fee"], maker.get("markup", 0), maker["kind"] == "ls-lmsr", maker.get("alpha"))
+        (_fee(maker), maker.get("markup", 0), maker["kind"] == "ls-lmsr", maker.get("alpha"))
         for maker in study.info.get("makers", ())
     }
     return len(charges) > 1
+
+
+def _fee(maker: dict[str, Any]) -> str:
+    """Its fee, spelled the same way as any that charges the same."""
+    fee = maker["fee"]
+    table = fee if isinstance(fee, dict) else {"kind": "turnover", "rate": fee}
+    free = table["kind"] in ("turnover", "variance", "pure-purchase") and not table["rate"]
+    return "" if free else json.dumps(table, sort_keys=True)
 
 
 class Options:

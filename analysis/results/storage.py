@@ -24,6 +24,7 @@ from .folders import (
     write_manifest,
     writing,
 )
+from .migration import from_format_1
 
 if TYPE_CHECKING:
     from ..reporting.story import Story
@@ -125,7 +126,8 @@ class Stored:
                 table = pl.scan_parquet(path, glob=False)
                 table.collect_schema()
                 tables[name] = table if path.stat().st_size > _EAGER_BYTES else table.collect()
-            result = found(manifest["info"], tables)
+            info = manifest["info"]
+            result = found(from_format_1(info) if manifest["format"] == 1 else info, tables)
         except (KeyError, TypeError, OSError, pl.exceptions.PolarsError) as error:
             raise InputError(f"the result in {folder} is damaged: {error}") from None
         if not isinstance(result, cls):

@@ -19,8 +19,9 @@ def check_maker(
 
     - it opens at the prior, and its prices are probabilities that add up to 1;
     - asking for a price changes nothing, and a complete set costs exactly 1;
-    - a share of a likely outcome is never free, and the cost is convex in the bundle;
+    - a share of a likely outcome is never free, and before any fee the cost is convex in the bundle;
     - the bundle to a target reaches it;
+    - its fee is never negative, and a complete set carries none;
     - its loss stays within `loss_bound`, for trades over twelve orders of magnitude;
     - costs and prices stay finite at a million times its liquidity, either way.
 
@@ -45,8 +46,10 @@ def check_maker(
 
 def _check(maker: Maker, prior: Sequence[float], seed: int, tolerance: float) -> None:
     random, depth, outcomes = np.random.default_rng(seed), maker.liquidity, len(prior)
-    desk = maker.open(prior=prior)
+    desk = maker.model_copy(update={"fee": 0.0}).open(prior=prior)
     _require(np.allclose(desk.quote, prior, rtol=0, atol=tolerance), "it must open at the prior")
+    if maker.fee:
+        _check_fee(maker.open(prior=prior), desk, tolerance * depth)
     for _ in range(8):
         first, second = random.normal(0, 0.2 * depth, (2, outcomes))
         _check_costs(desk, first, second, maker.convex, tolerance * depth)
@@ -59,6 +62,18 @@ def _check(maker: Maker, prior: Sequence[float], seed: int, tolerance: float) ->
     pump = depth * np.tile([[1], [-1]], (20, 1)) * np.eye(outcomes)[-1]
     for flow in (sizes * random.normal(size=(40, outcomes)), jumps, pump):
         _check_flow(maker.open(prior=prior), flow, tolerance * depth)
+
+
+def _check_fee(charging: Desk, free: Desk, slack: float) -> None:
+    outcomes = len(free.quote)
+    for sets in (3.0, -3.0):
+        cost = charging.price(np.full(outcomes, sets))
+        _require(abs(cost - sets) < slack, "a complete set must cost 1")
+    for shares in (0.1 * free.liquidity, -0.1 * free.liquidity):
+        bundle = shares * (np.arange(outcomes) == 0)
+        cost = charging.price(bundle)
+        _require(charging.price(bundle) == cost, "asking for a price must change nothing")
+        _require(not cost < free.price(bundle) - slack, "a fee must not be negative")
 
 
 def _check_costs(

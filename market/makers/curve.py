@@ -27,7 +27,8 @@ class Curve(Struct):
 
     outcomes: int
     liquidity: float
-    fee_rate: float
+    charges: bool  # Whether there is a fee. Without one, `tariff` is never called.
+    tariff: "Tariff"
     logarithmic: bool
     tradables: "Tradables"
     prices: Floats
@@ -115,9 +116,9 @@ class Curve(Struct):
 
     @compiled
     def bill(self, cost: float, sets: float) -> None:
-        """A complete set costs exactly 1, and the fee is a share of the purchase alone."""
-        self.fee = self.fee_rate * cost
-        self.cost = cost + self.fee + sets
+        """A complete set costs exactly 1, and carries no fee."""
+        fee = self.tariff.due(self, cost, sets) if self.charges and self.size > 0 else 0.0
+        self.fee, self.cost = fee, cost + fee + sets
         self.pending = True
 
     def resize(self, liquidity: float) -> bool:
@@ -131,6 +132,20 @@ class Curve(Struct):
         """The most that further trades can cost the maker in each outcome, if the curve knows."""
         return None
 
+    @compiled
+    def order_cheaply(self, purchase: Floats) -> None:
+        """Order a pure purchase, less the complete sets that make its fee least."""
+        copy(purchase, self.purchase)
+        self.size = largest(purchase)
+        cost = self.price()
+        sets = self.tariff.cheapest_sets(self, cost)
+        for i in range(self.outcomes):
+            self.bundle[i] = self.purchase[i] + sets
+        self.bill(cost, sets)
+
+    def set_tariff(self, tariff: "Tariff | None") -> None:
+        self.charges, self.tariff = tariff is not None, tariff or _NO_FEE
+
     def __init__(self, prices: Floats, dual: Floats, **fields: Any) -> None:
         bundle, purchase, fill, fill_dual, scratch = np.zeros((5, len(prices)))
         super().__init__(
@@ -143,8 +158,26 @@ class Curve(Struct):
             fill_dual=fill_dual,
             scratch=scratch,
             tradables=_EVERY_OUTCOME,
+            tariff=_NO_FEE,
             **fields,
         )
+
+
+class Tariff(Struct):
+    """A fee at work. It reads the order from a curve that has just priced its `purchase`."""
+
+    rate: float
+    proportional: bool  # The fee is `rate` times the purchase's cost, so a best trade is solvable.
+
+    @virtual
+    def due(self, curve: Curve, cost: float, sets: float) -> float:
+        """The fee for the purchase, which costs `cost`, plus `sets` complete sets."""
+        ...
+
+    @virtual
+    def cheapest_sets(self, curve: Curve, cost: float) -> float:
+        """The `sets` at which the fee is least. Without an override, 0."""
+        ...
 
 
 class Tradables(Struct):
@@ -172,3 +205,4 @@ class Tradables(Struct):
 
 
 _EVERY_OUTCOME = Tradables()
+_NO_FEE = Tariff(proportional=True)

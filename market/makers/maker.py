@@ -1,9 +1,9 @@
 """What every maker has: a curve, a fee and a bound on its loss."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from ..desk import Desk
 from ..native import Floats
@@ -11,6 +11,7 @@ from ..parts import InputError, Model, NonNegative, Part, Positive, plain
 from ..processes import Process, check_call
 from ..simplex import opening_prices
 from .curve import Curve
+from .fees import Fee, NumberOrFee, as_fee
 
 BY_THE_CLOCK = ("depth_changes", "process", "parameters")
 
@@ -35,8 +36,8 @@ class Maker(Part, family="maker"):
 
     liquidity: Positive = 100.0
     """The depth b. More of it means steadier prices and a larger possible loss."""
-    fee: Annotated[float, Field(ge=0, le=1)] = 0.0
-    """The share of each pure purchase's cost that is charged on top."""
+    fee: NumberOrFee = 0.0
+    """One of the fees, or a number: the maker's share of the money that changes hands."""
     depth_changes: tuple[DepthChange, ...] | None = None
     """When to add or withdraw liquidity, as in `[{ time = 50.0, factor = 2.0 }]`."""
     process: Process | None = None
@@ -78,6 +79,10 @@ class Maker(Part, family="maker"):
             and key != "depth_changes"
             and value != defaults[key]
         ]
+        if isinstance(self.fee, Fee):
+            keys = [f"fee.{k}={v}" for k, v in self.fee.to_dict().items() if k != "kind"]
+            after = settings.index(f"fee={self.fee.kind}") + 1
+            settings[after:after] = keys
         return " ".join([self.kind, *settings])
 
     def quoting(self, prior: Floats) -> Curve:
@@ -89,7 +94,7 @@ class Maker(Part, family="maker"):
                 f"opened on its own or be a member of another; remove {key}"
             )
         curve = self.curve(prior)
-        curve.fee_rate = self.fee
+        curve.set_tariff(as_fee(self.fee).tariff())
         return curve
 
     @property

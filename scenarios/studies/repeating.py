@@ -1,11 +1,11 @@
 """One run of a study again."""
 
-import json
 import math
 from pathlib import Path
 from typing import Any
 
 from ...analysis import Result, Study
+from ...analysis.results.migration import cell_settings
 from ...market import InputError
 from ..files import inputs_of
 from ..running import run
@@ -21,7 +21,7 @@ def scenario_of(study: Study | str | Path, row: int, scenario: Scenario | None =
         raise InputError(
             f"this study has no run {row}; its rows go from 0 to {len(study.runs) - 1}"
         )
-    settings = json.loads(study.cells["settings"][study.runs["cell"][row]])
+    settings = cell_settings(study.info, study.cells["settings"][study.runs["cell"][row]])
     base = scenario or Scenario.from_dict(study.info["scenario"])
     scenario = change(base, settings | {"replicate": study.runs["replicate"][row]})
     for path in inputs_of(scenario):

@@ -47,6 +47,7 @@ class Controls(Participant):
         self._check_can_change()
         maker = self._round.maker
         maker.charge(maker.changed(fee=fee))
+        self._round.population.scene.allow_for(self._venue.curve.tariff)
 
     def set_liquidity(self, liquidity: float) -> None:
         """Go on from the present prices with this liquidity. A learner starts afresh."""

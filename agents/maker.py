@@ -80,6 +80,7 @@ class MakerAgent:
     def run(self, round_: "Round") -> Process:
         """One market, from its open to its settlement."""
         env = round_.env
+        round_.population.scene.allow_for(self.venue.curve.tariff)
         self.venue.is_open = True
         if self.spec.process:
             round_.start_process(self.spec, Controls(round_), None)

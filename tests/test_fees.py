@@ -197,9 +197,18 @@ def test_studies_vary_and_tell_fees_apart():
 def test_a_fee_can_begin_in_mid_market():
     base = scenario(crowd(strategy=Kelly(), cash=50))
     simulation = Simulation(base)
+    simulation.run(until=1e-9)
     simulation.maker.set_fee(Variance())
     assert simulation.maker.fee == Variance()
     assert simulation.finish().trades.equals(run(change(base, {"maker.fee": "variance"})).trades)
+
+
+def test_each_rounds_new_crowd_allows_for_the_fee():
+    group = crowd(strategy=Kelly(), belief={"kind": "fixed", "probabilities": [0.9, 0.1]}, count=1)
+    changes = {"rounds": 3, "carry": {"beliefs": False}, "market": Market(outcome=0)}
+    prices = run(scenario(group, maker=Lmsr(fee=0.1), **changes)).markets["prices"].to_numpy()
+    # A rich trader sells the other outcome until 0.9 of its price is the 0.1 that it is worth.
+    assert prices[:, 1] == approx([0.1 / 0.9] * 3, abs=1e-3)
 
 
 def test_a_format_1_folder_keeps_the_fee_that_it_had(tmp_path):

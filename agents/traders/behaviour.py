@@ -6,10 +6,12 @@ import re
 from difflib import get_close_matches
 from functools import cache
 from typing import Annotated, Any, ClassVar, NamedTuple, Self, get_args, get_origin
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
+from ...market.makers.curve import Tariff
 from ...market.native import Array, Face, Floats, Method, Rows, Struct
 from ...market.native.compiling import is_ours
 from ...market.native.structs import ARRAYS, SCALARS, SHAPED
@@ -35,7 +37,14 @@ class Scene:
 
     def __init__(self) -> None:
         self.owner: object = None
+        self.searchers: WeakValueDictionary[int, Any] = WeakValueDictionary()
         self._faces: dict[int, Face] = {}
+
+    def allow_for(self, tariff: Tariff) -> None:
+        """Have the traders search for their best trades, if this fee leaves them no formula."""
+        if not tariff.proportional:
+            for searcher in self.searchers.values():
+                searcher.get_ready()
 
     def set(self, owner: object, *structs: Struct) -> None:
         """`owner` holds the traders' rows."""

@@ -31,8 +31,10 @@ class _Investor(Strategy):
     ) -> dict[str, Any]:
         names = ("chances", "edge", "response", "best", "direction", "earlier")
         vectors = dict(zip(names, np.zeros((6, len(setup.outcomes))), strict=True))
-        # Any run may need the search, as the maker can take up a fee in mid-market.
         optimiser = Searcher(logarithmic=logarithmic, **vectors)
+        setup.scene.searchers[optimiser.address] = optimiser
+        if not setup.solvable or self.limit is not None:
+            optimiser.get_ready()
         state = {"_optimiser": optimiser, "_tolerance": tolerance, "_boldness": boldness}
         return state | {"_most_held": setup.number(self, "limit")}
 

@@ -1,6 +1,7 @@
 """The best trade where no formula gives it."""
 
 import math
+from typing import Any
 
 from ...market.makers.curve import Curve
 from ...market.native import Floats, compiled
@@ -30,6 +31,16 @@ class Searcher(Optimiser):
     earlier: Floats
     barrier: float
     trials: int
+
+    def __init__(self, **fields: Any) -> None:
+        # Until `get_ready`, the search is not compiled, and a call to it does nothing.
+        self.overrides = []  # pyright: ignore[reportAttributeAccessIssue]
+        super().__init__(**fields)
+
+    def get_ready(self) -> None:
+        """Compile the search. That takes seconds, so it waits for a run that can need it."""
+        search: Any = Searcher.search
+        self.search_slot = search.address
 
     @compiled
     def search(self, trader: Trader, market: Curve) -> None:

@@ -352,11 +352,10 @@ def own_trader(rows):
 EXAMPLES = {check.__name__: check for check in (first_run, influence, own_trader)}
 
 
-@pytest.mark.parametrize(
-    "path", sorted((Path(__file__).parents[1] / "examples").glob("*.py")), ids=lambda p: p.name
-)
-def test_an_example_prints_the_right_table(python, path):
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_an_example_prints_the_right_table(python, name):
+    path = Path(__file__).parents[1] / "examples" / f"{name}.py"
     bare = {"POLARS_FMT_TABLE_FORMATTING": "ASCII_MARKDOWN", "POLARS_TABLE_WIDTH": "200"}
     lines = python(path, MPLBACKEND="Agg", **bare).splitlines()
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
-    EXAMPLES[path.stem]([row for row in rows if row and row[1][:1].isdigit()])
+    EXAMPLES[name]([row for row in rows if row and row[1][:1].isdigit()])

@@ -13,6 +13,7 @@ from ..formatting import outcome_name
 from ..results.result import Result
 from .style import BLUE, COLOURS, FAINT, GREY, INK, PALE, RED, given, legend, plot, say, short
 
+_FAN_STEPS = 100
 _TIME_LABELS = {"days": "days since the first trade", "trade": "trades"}
 
 
@@ -130,6 +131,14 @@ def _news(ax: Axes, result: Result, market: int) -> list[tuple[Any, str]]:
     return [(drawn, "news" if len(times) == len(news) else "biggest news")]
 
 
+def _averaged(clock: list[float], quotes: np.ndarray) -> tuple[list[float], np.ndarray]:
+    """The mean over time of the quotes in each of `_FAN_STEPS` windows. A quote stands until the next."""
+    edges = np.linspace(clock[0], clock[-1], _FAN_STEPS + 1)
+    areas = np.vstack([0 * quotes[0], (quotes * np.diff(clock)[:, None]).cumsum(axis=0)])
+    at_edges = np.column_stack([np.interp(edges, clock, area) for area in areas.T])
+    return edges.tolist(), np.diff(at_edges, axis=0) / np.diff(edges)[:, None]
+
+
 @plot
 def fan(result: Result, ax: Axes | None = None, *, market: int = 0) -> Axes:
     """For a range: the median and its 50% and 80% bands over time, against the truth."""
@@ -137,13 +146,16 @@ def fan(result: Result, ax: Axes | None = None, *, market: int = 0) -> Axes:
         raise InputError("a fan chart needs a run whose market has a range")
     ax, terms, edges = given(ax), result.terms(market), buckets.edges
     clock, quotes = _quotes(result, market, _clock(ax, result, market))
-    quotes = np.vstack([terms.prior, quotes])
+    quotes, title = np.vstack([terms.prior, quotes]), "The forecast"
+    if len(quotes) > 10 * _FAN_STEPS:  # The line would hide the bands.
+        clock, quotes = _averaged(clock, quotes)
+        title += f", averaged over each {1 / _FAN_STEPS:.0%} of the time"
     quotes = np.vstack([quotes, quotes[-1]])  # The last one stands until the close.
     median = ax.step(clock, buckets.quantile(quotes, 0.5), where="post", color=BLUE, lw=1)[0]
     entries: list[tuple[Any, str]] = [(median, "forecast")]
     for tail, name, colour in ((0.25, "50% band", "#9CC8E1"), (0.1, "80% band", "#D6E8F3")):
         low, high = (buckets.quantile(quotes, level) for level in (tail, 1 - tail))
-        style = {"color": colour, "lw": 0, "zorder": 1 + tail, "rasterized": len(clock) > 2000}
+        style = {"color": colour, "lw": 0, "zorder": 1 + tail}
         entries.append((ax.fill_between(clock, low, high, step="post", **style), name))
     if "polls" in result.tables:
         polls = result.table("polls").filter(market=market)
@@ -160,7 +172,7 @@ def fan(result: Result, ax: Axes | None = None, *, market: int = 0) -> Axes:
     entries += _news(ax, result, market)
     ticks = edges[:: -(-(len(edges) - 1) // 10)]
     ax.set_yticks(ticks, [buckets.text(tick) for tick in ticks])
-    ax.set(ylim=(edges[0], edges[-1]), title="The forecast")
+    ax.set(ylim=(edges[0], edges[-1]), title=title)
     legend(ax, entries)
     return ax
 

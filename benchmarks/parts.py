@@ -68,6 +68,9 @@ def rows():
             if kind not in (*SAME_CODE_AS, "lmsr", "dirichlet", "poisson", "nudge"):
                 yield row(f"{part.family} `{kind}`", key, kind, {})
     yield row(
+        "strategy `kelly`, with a fee of 2%", KEYS["strategies"], "kelly", {"maker.fee": 0.02}
+    )
+    yield row(
         "strategy `kelly`, with a `pure-purchase` fee of 2%",
         KEYS["strategies"],
         "kelly",

@@ -15,6 +15,7 @@ class Wallet(Struct):
 
     cash: float
     dust: float  # What rounding took from `cash`. Carrying it means that no trade is free.
+    backing: float  # With several markets: what to add to `cash` to size a bet in the present one.
 
     @compiled
     def cash_after(self, change: float) -> float:

@@ -15,6 +15,7 @@ class Optimiser(Struct):
     """
 
     logarithmic: bool  # u = ln h. Otherwise u = −e^(−h/τ), and τ = ∞ is risk-neutral.
+    cash: float  # The trader's cash or, if they spread it over markets, this one's bankroll.
     tolerance: float
     limit: float
     chances: Floats  # The probabilities f.
@@ -28,6 +29,7 @@ class Optimiser(Struct):
 
     @compiled
     def place(self, trader: Trader, market: Curve) -> None:
+        self.cash = max(trader.cash + trader.wallet.backing, 0.0)
         exact = market.logarithmic and market.tariff.proportional
         exact = exact and not market.tradables.restricted
         if exact or market.outcomes > 2:  # A search along one line needs no first guess.
@@ -86,7 +88,7 @@ class Optimiser(Struct):
         weight, mean_wealth = 1 / (1 + depth / self.tolerance), 0.0
         for i in range(market.outcomes):
             self.edge[i] = log(self.chances[i]) - log_price(market, i)
-            mean_wealth += market.prices[i] * (trader.cash + trader.shares[i]) / depth
+            mean_wealth += market.prices[i] * (self.cash + trader.shares[i]) / depth
         if self.logarithmic:
             self.level = log(mean_wealth + 1e-300)
         else:
@@ -115,7 +117,7 @@ class Optimiser(Struct):
         for _ in range(100):
             total = slope = overpriced = 0.0
             for i in range(market.outcomes):
-                free, wealth = self.level + self.edge[i], spendable(trader, i, depth) - fee
+                free, wealth = self.level + self.edge[i], self.spendable(trader, i, depth) - fee
                 spared = self.overpricing(free, wealth, outlay, depth) if outlay < wealth else 0.0
                 if spared > 0:
                     move[i], response[i] = -outlay, 0.0
@@ -135,7 +137,7 @@ class Optimiser(Struct):
             step = max(excess * total / slope, -50 - abs(self.level))
             self.level -= step
             for i in range(market.outcomes):  # To first order, which is exact for a last step.
-                floor = max(fee - spendable(trader, i, depth), -outlay)
+                floor = max(fee - self.spendable(trader, i, depth), -outlay)
                 move[i] = max(move[i] - step * response[i], floor)
             if abs(step) < (1e-7 if market.tariff.rate else 1e-5):  # `overpriced` lags by a step.
                 break
@@ -146,14 +148,19 @@ class Optimiser(Struct):
         """`balance` for no outlay, where k is the largest that buys nothing."""
         level, overpriced = math.inf, 0.0
         for i in range(market.outcomes):
-            wealth = spendable(trader, i, market.liquidity)
+            wealth = self.spendable(trader, i, market.liquidity)
             level = min(level, (log(wealth + 1e-300) if self.logarithmic else 0.0) - self.edge[i])
         for i in range(market.outcomes):
-            wealth = spendable(trader, i, market.liquidity)
+            wealth = self.spendable(trader, i, market.liquidity)
             if wealth > 0:
                 spared = self.overpricing(level + self.edge[i], wealth, 0.0, market.liquidity)
                 overpriced += market.prices[i] * spared
         return overpriced
+
+    @compiled
+    def spendable(self, trader: Trader, outcome: int, depth: float) -> float:
+        """h_i/b, less a hair, or rounding would make the ledger refuse."""
+        return max((self.cash + trader.shares[outcome]) / depth * (1 - 1e-12) - 1e-13, 0.0)
 
     @compiled
     def overpricing(self, free: float, wealth: float, outlay: float, depth: float) -> float:
@@ -170,12 +177,6 @@ class Optimiser(Struct):
 @inline
 def log_price(market: Curve, outcome: int) -> float:
     return market.dual[outcome] if market.logarithmic else math.log(market.prices[outcome] + 1e-6)
-
-
-@inline
-def spendable(trader: Trader, outcome: int, depth: float) -> float:
-    """h_i/b, less a hair, or rounding would make the ledger refuse."""
-    return max((trader.cash + trader.shares[outcome]) / depth * (1 - 1e-12) - 1e-13, 0.0)
 
 
 @inline

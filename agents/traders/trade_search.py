@@ -45,7 +45,7 @@ class Searcher(Optimiser):
     @compiled
     def search(self, trader: Trader, market: Curve) -> None:
         items = 1 if market.outcomes == 2 else market.tradables.count(market.outcomes)
-        wealth = trader.cash + dot(market.prices, trader.shares)
+        wealth = self.cash + dot(market.prices, trader.shares)
         self.trials, self.barrier = max(SEARCH_EFFORT // market.outcomes, 60), 0.0
         if items > 1:
             market.tradables.confine(market)
@@ -122,14 +122,15 @@ class Searcher(Optimiser):
         else:
             market.order_cheaply(purchase)
         bundle = market.bundle
-        if trader.cash_after(bundle, market.cost) < 0 or self.is_over_limit(trader, bundle):
+        left = trader.cash_after(bundle, market.cost)
+        if min(left, left + (self.cash - trader.cash)) < 0 or self.is_over_limit(trader, bundle):
             return -math.inf
-        scale = trader.cash + dot(market.prices, trader.shares)
+        scale = self.cash + dot(market.prices, trader.shares)
         utility, room, poorest = 0.0, 0.0, math.inf
         for i in range(market.outcomes):
             poorest = min(poorest, trader.shares[i] + bundle[i] - market.cost)
         for i in range(market.outcomes):
-            held, gain = trader.cash + trader.shares[i], bundle[i] - market.cost
+            held, gain = self.cash + trader.shares[i], bundle[i] - market.cost
             if self.logarithmic:
                 utility += (
                     scale * self.chances[i] * math.log1p(max(gain / (held + 1e-12 * scale), -1.0))

@@ -15,6 +15,7 @@ from ...market.native import Floats, Matrix
 from ...market.question import Resolution
 from .accuracy import brier, log_score
 from .running_totals import NO_HISTORY, TOTALS, RunningTotals
+from .vectors import column_of, padded
 
 Page = Mapping[str, np.ndarray]
 
@@ -125,7 +126,7 @@ def markets_table(terms: Sequence[Terms], facts: Mapping[str, list[Any]]) -> pl.
     return pl.DataFrame(
         {
             "market": pl.Series(np.arange(len(terms), dtype=np.int32)),
-            "prior": np.array([t.prior for t in terms]),
+            "prior": column_of([t.prior for t in terms]),
             "liquidity": [float(t.liquidity) for t in terms],
             "loss_bound": pl.Series([t.loss_bound for t in terms], dtype=pl.Float64),
             "outcome": pl.Series([t.resolution.outcome for t in terms], dtype=pl.Int64),
@@ -142,11 +143,12 @@ def _column(name: str, values: list[Any]) -> pl.Series:
 
 def with_figures(markets: pl.DataFrame, tallies: Sequence[Tally]) -> pl.DataFrame:
     """`markets` with the keys of the summary, from a tally for each of its rows."""
-    totals, prices, sold, paid = (
-        np.array([getattr(tally.running, field) for tally in tallies])
-        for field in ("totals", "quote", "sold", "paid")
+    totals = np.array([tally.running.totals for tally in tallies])
+    prices, sold, paid = (
+        column_of([getattr(tally.running, field) for tally in tallies])
+        for field in ("quote", "sold", "paid")
     )
-    rarest = markets["prior"].to_numpy().min(axis=1) + 1e-300
+    rarest = padded(markets["prior"], 1.0).min(axis=1) + 1e-300
     table = pl.DataFrame(totals, TOTALS, orient="row").with_columns(
         markets["loss_bound"],
         settled=pl.Series([tally.terms.resolution.settled for tally in tallies]),
@@ -154,10 +156,10 @@ def with_figures(markets: pl.DataFrame, tallies: Sequence[Tally]) -> pl.DataFram
         lmsr_bound=pl.Series([float(tally.deepest) for tally in tallies]) * -np.log(rarest),
     )
     figures = table.select(
-        pl.Series("prices", prices),
-        pl.Series("profits", table["revenue"].to_numpy()[:, None] - sold),
+        prices.alias("prices"),
+        (table["revenue"] - sold).alias("profits"),
         **FIGURES,
-        **({} if "brier" in markets else scores(prices, paid)),
+        **({} if "brier" in markets else scores(padded(prices), padded(paid))),
     )
     return markets.with_columns(figures.get_columns())
 

@@ -5,9 +5,22 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from .vectors import padded, spans
+
 NO_REACTION = "A replay cannot show how traders would have reacted to this maker's prices."
 _ROW = (
-    *("variant", "name", "title", "trades", "outcome", "payout", "void", "prices", "profit"),
+    *(
+        "variant",
+        "name",
+        "title",
+        "names",
+        "trades",
+        "outcome",
+        "payout",
+        "void",
+        "prices",
+        "profit",
+    ),
     *("worst_case_loss", "loss_bound", "brier"),
 )
 PINNED = 4.0
@@ -45,11 +58,13 @@ def _misfit(markets: pl.DataFrame) -> dict[str, Any]:
     Net shares over the liquidity are the move of an LMSR's log-odds. That is held against the
     logged move. Without logged prices, a move to 88% is taken to suit.
     """
-    net, liquidity = np.ptp(markets["profits"].to_numpy(), axis=1), markets["liquidity"].to_numpy()
+    net, liquidity = spans(markets["profits"]), markets["liquidity"].to_numpy()
     logged = np.full(len(markets), np.nan)
     if "logged_prices" in markets:
-        closes = markets["logged_prices"].to_numpy()
-        logged = np.ptp(np.log(closes / markets["prior"].to_numpy()), axis=1)
+        ratios = markets["logged_prices"] / markets["prior"]
+        if ratios.count():
+            moves = np.log(padded(ratios, np.nan))
+            logged = np.fmax.reduce(moves, axis=1) - np.fmin.reduce(moves, axis=1)
     move = net / liquidity
     thin = (move > PINNED) & ~(move <= FAR * logged)
     deep = (logged > 0.4) & (move < logged / FAR) & (net > 0)

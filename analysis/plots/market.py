@@ -17,19 +17,19 @@ _FAN_STEPS = 100
 _TIME_LABELS = {"days": "days since the first trade", "trade": "trades"}
 
 
-def _names(result: Result, market: int) -> list[str]:
+def _names(result: Result, market: int | str) -> list[str]:
     return [outcome_name(name) for name in result.names(market)]
 
 
-def _clock(ax: Axes, result: Result, market: int) -> list[float]:
+def _clock(ax: Axes, result: Result, market: int | str) -> list[float]:
     """The open, the time of each row of the timeline, and the close."""
     times, unit = result.timeline(market)["time"].to_list(), result.info.get("time_unit", "time")
     start = times[0] if times and unit == "time" and "log" in result.info else 0
     close = result.info.get("scenario", {}).get("horizon") or (times[-1] if times else 0)
-    count, noun = len(result.markets), "market" if "log" in result.info else "round"
+    count, noun = len(result.markets), "market" if "name" in result.markets else "round"
     title = _TIME_LABELS.get(unit, unit)
     if count > 1:
-        title += f", in {noun} {market + 1:,} of {count:,}"
+        title += f", in {noun} {result.position(market) + 1:,} of {count:,}"
     ax.set_xlabel(title)
     ax.margins(x=0.01)
     return [start, *times, close if close > start else start + 1]
@@ -42,12 +42,14 @@ def _line(ax: Axes, clock: list[float], values: Any, opening: float, **style: An
     return ax.step(clock, [*values, values[-1]], where="post", **style)[0]
 
 
-def _quotes(result: Result, market: int, clock: list[float]) -> tuple[list[float], np.ndarray]:
+def _quotes(
+    result: Result, market: int | str, clock: list[float]
+) -> tuple[list[float], np.ndarray]:
     """The clock and the prices of the timeline, with the maker's own moves put in their places."""
     quotes = result.timeline(market)["prices"].to_numpy()
     if "requotes" not in result.tables:
         return clock, quotes
-    moves = result.table("requotes").filter(market=market)
+    moves = result.only(market).table("requotes")
     times = np.array(clock[1:-1])
     # Within an instant, the count of trades tells which came first.
     first, last = (times.searchsorted(moves["time"], side) for side in ("left", "right"))
@@ -58,12 +60,12 @@ def _quotes(result: Result, market: int, clock: list[float]) -> tuple[list[float
 
 @plot
 def prices(
-    result: Result, ax: Axes | None = None, *, market: int = 0, until: float | None = None
+    result: Result, ax: Axes | None = None, *, market: int | str = 0, until: float | None = None
 ) -> Axes:
     """The quote over time, against the true chances or the logged price, with news marked."""
     ax, terms, timeline = given(ax), result.terms(market), result.timeline(market)
     clock, (title, shown) = _clock(ax, result, market), _priced(result, market)
-    polls = result.table("polls").filter(market=market) if "polls" in result.tables else None
+    polls = result.only(market).table("polls") if "polls" in result.tables else None
     entries, (clock, quotes) = [], _quotes(result, market, clock)
     for (name, pays), colour in zip(shown, COLOURS, strict=False):
         opening, tone = float(terms.prior @ pays), INK if len(shown) == 1 else colour
@@ -101,7 +103,7 @@ def prices(
     return ax
 
 
-def _priced(result: Result, market: int) -> tuple[str, list[tuple[str, np.ndarray]]]:
+def _priced(result: Result, market: int | str) -> tuple[str, list[tuple[str, np.ndarray]]]:
     """A title, and for each line its label and what its security or outcome pays."""
     if securities := result.only_traded:
         lines = list(zip(securities.names[: len(COLOURS)], securities.payoffs.T, strict=False))
@@ -119,8 +121,8 @@ def _moves(polls: Any) -> bool:
     return bool(np.ptp(polls["underlying"].to_numpy(), axis=0).any())
 
 
-def _news(ax: Axes, result: Result, market: int) -> list[tuple[Any, str]]:
-    if "news" not in result.tables or not len(news := result.table("news").filter(market=market)):
+def _news(ax: Axes, result: Result, market: int | str) -> list[tuple[Any, str]]:
+    if "news" not in result.tables or not len(news := result.only(market).table("news")):
         return []
     times = news.top_k(200, by="shift")["time"]
     marks = {"marker": "^", "ms": 4, "ls": "", "color": GREY, "clip_on": False}
@@ -140,9 +142,9 @@ def _averaged(clock: list[float], quotes: np.ndarray) -> tuple[list[float], np.n
 
 
 @plot
-def fan(result: Result, ax: Axes | None = None, *, market: int = 0) -> Axes:
+def fan(result: Result, ax: Axes | None = None, *, market: int | str = 0) -> Axes:
     """For a range: the median and its 50% and 80% bands over time, against the truth."""
-    if not (buckets := buckets_of(result.info)):
+    if not (buckets := buckets_of(result.only(market).info)):
         raise InputError("a fan chart needs a run whose market has a range")
     ax, terms, edges = given(ax), result.terms(market), buckets.edges
     clock, quotes = _quotes(result, market, _clock(ax, result, market))
@@ -158,7 +160,7 @@ def fan(result: Result, ax: Axes | None = None, *, market: int = 0) -> Axes:
         style = {"color": colour, "lw": 0, "zorder": 1 + tail}
         entries.append((ax.fill_between(clock, low, high, step="post", **style), name))
     if "polls" in result.tables:
-        polls = result.table("polls").filter(market=market)
+        polls = result.only(market).table("polls")
         times, truth = polls["time"], polls["truth"].to_numpy()
         middle = ax.plot(times, buckets.quantile(truth, 0.5), color=INK, ls="--", lw=1)
         ends = np.column_stack([buckets.quantile(truth, level) for level in (0.1, 0.9)])
@@ -178,7 +180,7 @@ def fan(result: Result, ax: Axes | None = None, *, market: int = 0) -> Axes:
 
 
 @plot
-def profit(result: Result, ax: Axes | None = None, *, market: int = 0) -> Axes:
+def profit(result: Result, ax: Axes | None = None, *, market: int | str = 0) -> Axes:
     """The maker's profit over time: in the worst outcome, in the real one, and at its bound."""
     ax, terms, timeline = given(ax), result.terms(market), result.timeline(market)
     clock, worst = _clock(ax, result, market), -timeline["worst_case_loss"]
@@ -195,7 +197,7 @@ def profit(result: Result, ax: Axes | None = None, *, market: int = 0) -> Axes:
 
 
 @plot
-def leaders(result: Result, ax: Axes | None = None, *, market: int = 0) -> Axes:
+def leaders(result: Result, ax: Axes | None = None, *, market: int | str = 0) -> Axes:
     """Which outcome has sold most, and by how many shares."""
     ax, timeline, names = given(ax), result.timeline(market), _names(result, market)
     ax.set_title("The most sold outcome, and its lead")
@@ -218,7 +220,7 @@ def leaders(result: Result, ax: Axes | None = None, *, market: int = 0) -> Axes:
 
 
 @plot
-def deviation(result: Result, ax: Axes | None = None, *, market: int = 0) -> Axes:
+def deviation(result: Result, ax: Axes | None = None, *, market: int | str = 0) -> Axes:
     """How far orders lie from the last order, and from the mean order, summed over time."""
     ax, timeline = given(ax), result.timeline(market)
     ax.set_title("How predictable the orders were")
@@ -233,9 +235,9 @@ def deviation(result: Result, ax: Axes | None = None, *, market: int = 0) -> Axe
 
 
 @plot
-def weights(result: Result, ax: Axes | None = None, *, market: int = 0) -> Axes:
+def weights(result: Result, ax: Axes | None = None, *, market: int | str = 0) -> Axes:
     """A hedged maker's weights on its members. Needs `record_weights = true`."""
-    ax, table = given(ax), result.table("weights").filter(market=market)
+    ax, table = given(ax), result.only(market).table("weights")
     ax.set_title("The hedged maker's weights")
     paths = table.pivot("member", index="trade", values="weight")
     trades, shares = paths["trade"].to_numpy(), paths.drop("trade")

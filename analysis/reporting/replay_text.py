@@ -7,6 +7,7 @@ import polars as pl
 
 from ..figures.accuracy import calibration, distance
 from ..figures.replay_facts import NO_REACTION, misfit_of, misfit_spoils
+from ..figures.vectors import padded
 from ..formatting import listing, market_name, number, plural
 from .story import TextTable
 
@@ -133,7 +134,7 @@ def depth_notes(log: dict[str, Any], markets: pl.DataFrame) -> tuple[list[str], 
         ]
     if "logged_prices" not in markets or not len(priced := markets.drop_nulls("logged_prices")):
         return [], []
-    gap = distance(np.array(priced["prices"].to_list()), priced["logged_prices"].to_numpy()).mean()
+    gap = distance(padded(priced["prices"]), padded(priced["logged_prices"])).mean()
     return [], [
         f"The final prices are {100 * gap:.0f} points from the log's own."
     ] if gap >= 0.1 else []

@@ -5,6 +5,7 @@ from typing import Any
 import polars as pl
 
 from ..figures.summary_keys import summarise
+from ..figures.vectors import as_lists, lengths_of
 from ..formatting import made_or_lost, market_name, number, outcome_name, plural, rounded
 from ..results.result import Result
 from .learner_text import BROKEN_BOUND, diagnose, has_learner
@@ -171,10 +172,10 @@ def _errors(result: Result, s: Summary) -> list[str]:
 
 def _brier_of_even_odds(result: Result) -> float:
     """Σ (1/d − x_i)² = Σ x_i² − 1/d, and Σ x_i² is 1 unless a market resolved to shares."""
-    scored, squares = result.markets.drop_nulls("brier"), pl.lit(1.0)
+    scored, squares = as_lists(result.markets.drop_nulls("brier")), pl.lit(1.0)
     if "payout" in scored:
-        squares = (pl.col("payout") * pl.col("payout")).arr.sum().fill_null(1)
-    return scored.select(squares.mean()).item() - 1 / len(result.outcomes)
+        squares = (pl.col("payout") * pl.col("payout")).list.sum().fill_null(1)
+    return scored.select(squares.mean()).item() - (1 / lengths_of(scored["prior"])).mean()
 
 
 def _price_move(result: Result) -> list[str]:

@@ -11,7 +11,8 @@ def write_csv(
 ) -> None:
     """Export a table. Text that a spreadsheet would run as a formula gets a leading apostrophe.
 
-    A vector becomes a column for each entry, named by `outcomes` or else by position.
+    A vector becomes a column for each entry, named by `outcomes` or else by position. Where markets
+    differ in their number of outcomes, the shorter vectors end in empty cells.
     """
     columns = []
     for name, kind in table.collect_schema().items():
@@ -19,6 +20,9 @@ def write_csv(
         if isinstance(kind, pl.Array):
             labels = outcomes if len(outcomes) == kind.size else range(kind.size)
             columns += [(f"{name}.{label}", column.arr.get(k)) for k, label in enumerate(labels)]
+        elif kind == pl.List(pl.Float64) and len(lengths := _lengths(table, column)) > 1:
+            entries = (column.list.get(k, null_on_oob=True) for k in range(max(lengths)))
+            columns += [(f"{name}.{k}", entry) for k, entry in enumerate(entries)]
         elif isinstance(kind, pl.List):
             columns.append((name, _inert(column.cast(pl.List(pl.String)).list.join(" | "))))
         else:
@@ -27,6 +31,11 @@ def write_csv(
     header = pl.select(_inert(pl.lit(pl.Series([name for name, _ in columns])))).to_series()
     cells = (column.alias(name) for name, (_, column) in zip(header, columns, strict=True))
     table.lazy().select(cells).sink_csv(path)
+
+
+def _lengths(table: pl.DataFrame | pl.LazyFrame, column: pl.Expr) -> list[int]:
+    lengths = table.lazy().select(column.list.len()).drop_nulls().unique()
+    return lengths.collect(engine="streaming").to_series().to_list()
 
 
 def _inert(text: pl.Expr) -> pl.Expr:

@@ -10,12 +10,14 @@ import numpy as np
 import polars as pl
 
 from ...market import InputError, Securities
+from ...market.parts import position
 from ...market.question import Resolution
 from ..figures.accuracy import brier, calibration, distance, log_score
 from ..figures.numeric import date_facts
 from ..figures.per_market import FIGURES, Page, Requote, Tally, Terms, with_figures
 from ..figures.replay_facts import log_facts
 from ..figures.summary_keys import summarise
+from ..figures.vectors import as_arrays, column_of, padded
 from ..formatting import outcome_name
 from .export import write_csv
 from .storage import Stored, display
@@ -34,13 +36,66 @@ class Result(Stored):
 
     @property
     def outcomes(self) -> list[str]:
-        """The outcomes' names."""
+        """The outcomes' names. Where markets differ in them, see `names`."""
         return self.info["outcomes"]
 
-    def names(self, market: int = 0) -> list[str]:
-        """The same in one market of a log, whose markets may each have their own."""
-        markets = self.table("markets")
+    def names(self, market: int | str = 0) -> list[str]:
+        """The outcomes' names in one market."""
+        markets, market = self.table("markets"), self.position(market)
         return markets["names"][market].to_list() if "names" in markets else self.outcomes
+
+    def position(self, market: int | str) -> int:
+        """Where a market, given by its name, its title or its position from 0, stands."""
+        markets = self.table("markets")
+        if not isinstance(market, str):
+            return position(market, range(len(markets)), "market")  # pyright: ignore[reportArgumentType]
+        if "name" not in markets:
+            raise InputError(f"these markets have no names, so give a position, not {market!r}")
+        names = markets["name"].to_list()
+        titles = markets["title"].to_list() if "title" in markets else []
+        return position(
+            market, titles if market in titles and market not in names else names, "market"
+        )
+
+    def only(self, market: int | str) -> "Result":
+        """One market as a result of its own. Tables with no `market` column are kept whole.
+
+        >>> from oddsmith.scenarios import replay
+        >>> trades = {"market": ["a", "b", "b"], "outcome": ["yes"] * 3, "shares": [1, 2, 3]}
+        >>> replay(pl.DataFrame(trades)).only("b").trades["bundle"].to_list()
+        [[2.0, 0.0], [3.0, 0.0]]
+        """
+        market = self.position(market)
+        tables = {name: self._rows_of(name, market) for name in self.tables}
+        row = tables["markets"].lazy().collect()
+        # These columns say by being there that some market has its own outcomes, or an odd ending.
+        unused = [
+            key for key in ("payout", "void") if key in row and not row.row(0, named=True)[key]
+        ]
+        tables["markets"] = row.drop("names", *unused, strict=False)
+        info: dict[str, Any] = self.info | {"outcomes": self.names(market)}
+        if "log" in info:
+            info["maker"] = info["maker"] | {"liquidity": row["liquidity"][0]}
+            if len(info["log"].get("opened", ())) > 1:  # It counts the ways, over all markets.
+                info["log"] = {key: fact for key, fact in info["log"].items() if key != "opened"}
+        result = Result(info, tables)
+        result.inputs = self.inputs
+        return result
+
+    def _rows_of(self, name: str, market: int) -> pl.DataFrame | pl.LazyFrame:
+        """One market's part of a table. Nothing is read or copied until it is used."""
+        table = self.tables[name]
+        if "market" not in (schema := table.collect_schema()):
+            return table
+        if name == "trades":
+            first, stop = self._bounds[market : market + 2]
+            rows = table.slice(first, stop - first).lazy()
+        else:
+            rows = table.lazy().filter(market=market)
+        return as_arrays(rows, self._width(market)).with_columns(market=pl.lit(0, schema["market"]))
+
+    def _width(self, market: int) -> int:
+        return len(self.table("markets")["prior"][market])
 
     @property
     def trades(self) -> pl.DataFrame:
@@ -127,13 +182,22 @@ class Result(Stored):
         """At each poll, how good the price and the traders' mean beliefs were. Needs a world."""
         polls, units = self.table("polls"), self.only_traded and self.only_traded.units
         endings = (self.terms(market).resolution for market in range(len(self.markets)))
-        paid = np.array([ending.scored_against(len(self.outcomes)) for ending in endings])
+        # Outcomes that a market lacks have no price and pay nothing, so they add nothing to a score.
+        paid = padded(
+            column_of([end.scored_against(self._width(k)) for k, end in enumerate(endings)])
+        )
         paid = paid[polls["market"].to_numpy()]
-        truth, pooled = polls["truth"].to_numpy(), polls["pooled"].to_numpy()
+
+        def matrix(key: str) -> np.ndarray:
+            known = padded(polls[key])
+            vectors = np.pad(known, ((0, 0), (0, paid.shape[1] - known.shape[1])))
+            return np.where(polls[key].is_null().to_numpy()[:, None], np.nan, vectors)
+
+        truth, pooled = matrix("truth"), matrix("pooled")
         columns = {}
         for key, prefix in (("prices", ""), ("poll", "poll_"), ("cash_poll", "cash_poll_")):
             if key in polls:
-                forecasts = polls[key].to_numpy()
+                forecasts = matrix(key)
                 columns[f"{prefix}brier"] = brier(forecasts, paid, units)
                 if units is None:
                     columns[f"{prefix}log_score"] = log_score(forecasts, paid)
@@ -152,10 +216,10 @@ class Result(Stored):
         bounds = self.table("requotes").unique("market", keep="last")["loss_bound"]
         return float(bounds.sum()) if bounds.count() == len(self.table("markets")) else None
 
-    def terms(self, market: int = 0) -> Terms:
+    def terms(self, market: int | str = 0) -> Terms:
         markets = self.table("markets")
         keys = [key for key in (*Terms._fields, *Resolution._fields) if key in markets]
-        row = markets.select(keys).row(market, named=True)
+        row = markets.select(keys).row(self.position(market), named=True)
         resolution = Resolution(**{key: row.pop(key) for key in Resolution._fields if key in row})
         return Terms(np.array(row.pop("prior")), resolution=resolution, **row)
 
@@ -169,38 +233,40 @@ class Result(Stored):
             tally.requote(requotes[-1])  # No page will come to carry it there.
         return tally
 
-    def pages(self, market: int = 0) -> Iterator[dict[str, np.ndarray]]:
+    def pages(self, market: int | str = 0) -> Iterator[dict[str, np.ndarray]]:
         """One market's tape as numpy columns, a bounded slice at a time."""
         self._need_tape()
-        rows = max(_SLICE // len(self.outcomes), 1)
+        market = self.position(market)
+        width = self._width(market)
+        rows = max(_SLICE // width, 1)
         first, stop = self._bounds[market : market + 2]
         for start in range(first, stop, rows):
-            page = self.slice("trades", start, min(rows, stop - start))
+            page = as_arrays(self.slice("trades", start, min(rows, stop - start)), width)
             yield {name: page[name].to_numpy() for name in (*_NUMERIC, "logged") if name in page}
 
     @cached_property
     def _bounds(self) -> list[int]:
         return [0, *self.table("markets")["trades"].cum_sum()]
 
-    def history(self, market: int = 0) -> pl.DataFrame:
+    def history(self, market: int | str = 0) -> pl.DataFrame:
         """The statistics as they stood after each trade of one market."""
         history = pl.concat(self.history_pages(market))
-        tape = self._tape(market)
+        tape = self.only(market).trades
         profits = tape["cost"].to_numpy().cumsum()[:, None] - tape["bundle"].to_numpy().cumsum(
             axis=0
         )
         return history.with_columns(pl.Series("profits", profits, history.schema["prices"]))
 
-    def leader_periods(self, market: int = 0) -> pl.DataFrame:
+    def leader_periods(self, market: int | str = 0) -> pl.DataFrame:
         """Each stretch with one most sold outcome: its span, and its narrowest and widest lead."""
         margins = {"least_margin": pl.min("margin"), "most_margin": pl.max("margin")}
         history = pl.concat(self.history_pages(market))
         return _periods(history.rename({"leader": "outcome"}).drop_nulls("outcome"), margins)
 
-    def dominant_periods(self, market: int = 0) -> pl.DataFrame:
+    def dominant_periods(self, market: int | str = 0) -> pl.DataFrame:
         """Each run of trades that buy most of the same outcome: its span, and the shares bought."""
         bundle = pl.col("bundle").arr
-        tape = self._tape(market).select(
+        tape = self.only(market).trades.select(
             "time", outcome=bundle.arg_max().cast(pl.Int64), shares=bundle.max() - bundle.min()
         )
         return _periods(tape.filter(pl.col("shares") > 0), {"shares": pl.sum("shares")})
@@ -213,12 +279,10 @@ class Result(Stored):
         if "trades" not in self.tables:
             raise InputError("this result was made without its tape")
 
-    def _tape(self, market: int) -> pl.DataFrame:
-        return self.trades[self._bounds[market] : self._bounds[market + 1]]
-
-    def history_pages(self, market: int = 0) -> Iterator[pl.DataFrame]:
+    def history_pages(self, market: int | str = 0) -> Iterator[pl.DataFrame]:
         """The same, a bounded slice at a time."""
-        tally, nothing = self._tally(market), np.empty((0, len(self.outcomes)))
+        market = self.position(market)
+        tally, nothing = self._tally(market), np.empty((0, self._width(market)))
         if not self.table("markets")["trades"][market]:
             yield _history(
                 tally, {k: nothing if k in _VECTORS else nothing[:, 0] for k in _NUMERIC}
@@ -228,8 +292,9 @@ class Result(Stored):
                 span = slice(start, start + _HISTORY_ROWS)
                 yield _history(tally, {name: column[span] for name, column in page.items()})
 
-    def timeline(self, market: int = 0) -> pl.DataFrame:
+    def timeline(self, market: int | str = 0) -> pl.DataFrame:
         """`history`, thinned for plotting to a few thousand rows that include every spike."""
+        market = self.position(market)
         if market not in self._timelines:
             width = self.table("markets")["trades"][market] // 700 + 1
             shown = self.main_outcomes(market)
@@ -242,8 +307,9 @@ class Result(Stored):
     def _timelines(self) -> dict[int, pl.DataFrame]:
         return {}
 
-    def main_outcomes(self, market: int = 0, most: int = 6) -> list[int]:
+    def main_outcomes(self, market: int | str = 0, most: int = 6) -> list[int]:
         """The outcomes worth a line each: the one that happened, and the likeliest at the close."""
+        market = self.position(market)
         standing = self.markets["prices"][market].to_numpy().copy()
         if (outcome := self.markets["outcome"][market]) is not None:
             standing[outcome] = 2

@@ -246,7 +246,12 @@ def metric_column(runs: pl.DataFrame, metric: str, outcomes: list[str]) -> pl.Ex
     """One number for each run."""
     check_metric(metric)
     if metric.startswith("price."):
-        outcome = position(metric.removeprefix("price."), outcomes)
+        name = metric.removeprefix("price.")
+        if "names" in runs and name not in outcomes:  # Null in the markets without that outcome.
+            position(name, runs["names"].explode().unique(maintain_order=True).to_list())
+            outcome = _c("names").list.eval(pl.element().index_of(name)).list.first()
+        else:
+            outcome = position(name, outcomes)
         return _c("prices").list.get(outcome, null_on_oob=True).alias(metric)
     if metric not in runs:
         hint = suggest(metric, runs.columns) if "." in metric else "it needs a world"

@@ -7,11 +7,11 @@ from .traders.beliefs import Belief, Dirichlet, Fixed, NoisySignal, Sampled
 from .traders.biases import Anchored, Biased
 from .traders.distributions import Choice, Lognormal, Normal, Number, Pareto, Uniform
 from .traders.flows import Alternating, Flow, StrongLeaders
+from .traders.groups import Traders
 from .traders.informed import Bayesian, Learned, PriceReader
 from .traders.investors import Cara, CocobBettor, Kelly, KtBettor, RiskNeutral
 from .traders.me import Me
 from .traders.networks import Edges, Generated, Network
-from .traders.population import Traders
 from .traders.reading import Reading
 from .traders.schedules import (
     Bursts,

@@ -1,5 +1,6 @@
 """The handle through which a user's own process runs the maker."""
 
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,79 +12,92 @@ from ..market.simplex import opening_prices
 from .participant import Participant
 
 if TYPE_CHECKING:
+    from .engine.live_market import LiveMarket
     from .engine.round import Round
 
 
 class Controls(Participant):
     """The `maker` in `def process(env, maker)`. Changes take effect at once."""
 
-    def __init__(self, round_: "Round", by_hand: bool = False) -> None:
-        super().__init__(round_)
+    def __init__(self, round_: "Round", market: "LiveMarket", by_hand: bool = False) -> None:
+        super().__init__(round_, market)
         self._by_hand = by_hand
+
+    @cached_property
+    def markets(self) -> dict[str, "Controls"]:
+        """The controls of every market, by name."""
+        return {
+            market.name: self
+            if market is self._market
+            else Controls(self._round, market, self._by_hand)
+            for market in self._round.markets
+        }
 
     @property
     def memory(self) -> dict:
-        """Yours to fill. It lasts from round to round, and ends as `result.maker_memory`."""
-        return self._round.maker.memory
+        """Yours to fill. All markets and rounds share it, and it ends as `result.maker_memory`."""
+        return self._market.maker.memory
 
     @property
     def liquidity(self) -> float:
         """The depth at which the next trade fills."""
-        return self._venue.curve.liquidity
+        return self._market.venue.curve.liquidity
 
     @property
     def fee(self) -> float | Fee:
         """The fee as it was given: a `Fee`, or a share of the money that changes hands."""
-        return self._round.maker.settings.fee
+        return self._market.maker.settings.fee
 
     @property
     def profits(self) -> Floats:
         """The maker's profit so far in this market, in each outcome: what the traders have lost."""
-        holdings = self._round.holdings()
+        holdings = self._market.holdings()
         return holdings.paid.sum() - np.einsum("ij->j", holdings.shares)
 
     def set_fee(self, fee: float | Fee) -> None:
         """Charge this from now on: a `Fee`, or a share of the money that changes hands."""
         self._check_can_change()
-        maker = self._round.maker
+        maker = self._market.maker
         maker.charge(maker.changed(fee=fee))
-        self._round.population.scene.allow_for(self._venue.curve.tariff)
+        self._market.show_hooks()
 
     def set_liquidity(self, liquidity: float) -> None:
         """Go on from the present prices with this liquidity. A learner starts afresh."""
         self._check_can_change()
         if liquidity != self.liquidity:
-            self._announce(self._round.maker.set_liquidity(liquidity))
+            self._announce(self._market.maker.set_liquidity(liquidity))
 
     def requote(self, prices: ArrayLike) -> None:
         """Move the quote to these prices without a trade. A learner starts afresh."""
         self._check_can_change()
         checked = opening_prices(len(self.outcomes), np.asarray(prices, float))
-        self._announce(self._round.maker.requote(checked))
+        self._announce(self._market.maker.requote(checked))
 
     def close(self) -> None:
         """Refuse all orders, until `open` or the horizon."""
         self._check_can_change()
-        self._venue.is_open = False
+        self._market.venue.is_open = False
 
     def open(self) -> None:
         """Take orders again."""
         self._check_can_change()
-        self._venue.is_open = True
+        self._market.venue.is_open = True
 
     def _announce(self, exposure: Floats | None) -> None:
         """The loss bound from here on is the worst sum of the loss so far and the exposure."""
         bound = None if exposure is None else float((exposure - self.profits).max())
-        self._round.announce_requote(bound)
+        self._round.announce_requote(self._market, bound)
 
     def _check_can_change(self) -> None:
         self._round.check_turn()
-        if self._round.is_settled:
+        if self._market.is_settled:
             raise ValueError("its market has been settled")
-        self._round.maker.was_steered |= self._by_hand
+        if self._round.env.now < self._market.world.opens:
+            raise ValueError(f"“{self._market.name}” opens at time {self._market.world.opens:g}")
+        self._market.maker.was_steered |= self._by_hand
 
     def _stream(self) -> tuple:
-        return (*self._round.stream, "maker", "process")
+        return (*self._market.stream, "maker", "process")
 
-    def _profit(self, paid: Floats) -> float:
+    def _profit(self, market: "LiveMarket", paid: Floats) -> float:
         return float(self.profits @ paid)

@@ -17,9 +17,10 @@ from .controls import Controls
 from .engine.clock import CLOSE
 
 if TYPE_CHECKING:
+    from .engine.live_market import LiveMarket
     from .engine.round import Round
 
-Process = Generator[Any, Any, None]
+Steps = Generator[Any, Any, None]
 
 
 class MakerAgent:
@@ -28,9 +29,8 @@ class MakerAgent:
     Traders reach the venue without it, so it costs nothing while it has nothing to do.
     """
 
-    def __init__(self, spec: Maker, question: Question) -> None:
-        self.spec, self.question = spec, question
-        self.memory: dict[Any, Any] = {}
+    def __init__(self, spec: Maker, question: Question, memory: dict[Any, Any]) -> None:
+        self.spec, self.question, self.memory = spec, question, memory
         self.was_steered = False  # From outside the scenario, which then cannot repeat the run.
         self.fund()
 
@@ -77,20 +77,21 @@ class MakerAgent:
         self.venue.curve.set_tariff(as_fee(settings.fee).tariff())
         self.settings = settings
 
-    def run(self, round_: "Round") -> Process:
+    def run(self, round_: "Round", market: "LiveMarket") -> Steps:
         """One market, from its open to its settlement."""
-        env = round_.env
-        round_.population.scene.allow_for(self.venue.curve.tariff)
+        env, closes = round_.env, market.world.horizon
         self.venue.is_open = True
         if self.spec.process:
-            round_.start_process(self.spec, Controls(round_), None)
+            round_.start_process(self.spec, Controls(round_, market), None)
         for change in sorted(self.spec.depth_changes or (), key=lambda change: change.time):
+            if change.time > closes:
+                break
             if change.time > env.now:
                 yield env.at(change.time)
-            Controls(round_).set_liquidity(change.factor * self.venue.curve.liquidity)
-        yield env.at(env.horizon, CLOSE)
+            Controls(round_, market).set_liquidity(change.factor * self.venue.curve.liquidity)
+        yield env.at(closes, CLOSE)
         self.venue.is_open = False
-        round_.settle()
+        round_.settle(market)
 
     def _curve(self, settings: Maker, prices: Floats) -> Curve:
         curve = settings.quoting(prices)

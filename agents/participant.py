@@ -10,6 +10,7 @@ from ..market.native import Floats
 from .randomness import seed_for
 
 if TYPE_CHECKING:
+    from .engine.live_market import LiveMarket
     from .engine.round import Round
 
 
@@ -24,11 +25,9 @@ class Settlement(NamedTuple):
 
 
 class Participant:
-    def __init__(self, round_: "Round") -> None:
-        self._round, self._venue = round_, round_.venue
-        self._question = round_.maker.question
-        self.outcomes = self._question.outcomes
-        """The outcomes' names."""
+    def __init__(self, round_: "Round", market: "LiveMarket") -> None:
+        self._round, self._market = round_, market
+        self._settlements: dict[int, simpy.Event] = {}
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("this is part of a run, and cannot be copied; keep what you read from it")
@@ -40,28 +39,42 @@ class Participant:
         return np.random.default_rng(seed_for(*self._stream(), *later_round))
 
     @property
+    def market(self) -> str:
+        """The market's name."""
+        return self._now_in().name
+
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        """The outcomes' names."""
+        return self._now_in().maker.question.outcomes
+
+    @property
     def prices(self) -> Floats:
         """The maker's quote for each outcome."""
-        return self._venue.curve.prices.copy()
+        return self._now_in().venue.curve.prices.copy()
 
     @property
     def security_prices(self) -> Floats:
         """The price of each security, or of each outcome if the market defines none."""
-        securities = self._question.securities
+        securities = self._now_in().maker.question.securities
         return securities.prices(self.prices) if securities else self.prices
 
     @property
     def is_open(self) -> bool:
         """Whether the market takes orders."""
-        return bool(self._venue.is_open)
+        return bool(self._now_in().venue.is_open)
 
-    @cached_property
+    @property
     def settlement(self) -> simpy.Event:
         """The event of this market's settlement. Its value is `(outcome, profit)`."""
-        own, shared = self._round.env.event(), self._round.settlement
+        market = self._now_in()
+        if market.number in self._settlements:
+            return self._settlements[market.number]
+        own = self._settlements[market.number] = self._round.env.event()
+        shared = self._round.settlements[market.number]
 
         def announce(_: simpy.Event) -> None:
-            own.succeed(self._settlement())
+            own.succeed(self._settlement(market))
 
         if shared.processed:
             announce(shared)
@@ -69,16 +82,19 @@ class Participant:
             shared.callbacks.append(announce)
         return own
 
-    def _settlement(self) -> Settlement:
-        resolution = self._round.resolution
+    def _now_in(self) -> "LiveMarket":
+        return self._market
+
+    def _settlement(self, market: "LiveMarket") -> Settlement:
+        resolution, outcomes = market.resolution, market.maker.question.outcomes
         if not resolution.settled:
             return Settlement(None, None)
-        outcome = None if resolution.outcome is None else self.outcomes[resolution.outcome]
-        profit = 0.0 if resolution.void else self._profit(resolution.paid(len(self.outcomes)))
+        outcome = None if resolution.outcome is None else outcomes[resolution.outcome]
+        profit = 0.0 if resolution.void else self._profit(market, resolution.paid(len(outcomes)))
         return Settlement(outcome, profit)
 
     def _stream(self) -> tuple:
         raise NotImplementedError
 
-    def _profit(self, paid: Floats) -> float:
+    def _profit(self, market: "LiveMarket", paid: Floats) -> float:
         raise NotImplementedError

@@ -103,6 +103,15 @@ class Stream(Struct):
             states[k] = self.bits()
 
     @compiled
+    def deal(self, deck: Ints, each: int, hands: Ints) -> None:
+        """Fill `hands` with one random choice of `each` different cards after another."""
+        for k in range(len(hands)):
+            place = k % each
+            other = place + self.below(len(deck) - place)
+            deck[place], deck[other] = deck[other], deck[place]
+            hands[k] = deck[place]
+
+    @compiled
     def sample(self, normal: bool, draws: Floats) -> None:
         for k in range(len(draws)):
             draws[k] = self.normal() if normal else self.uniform()

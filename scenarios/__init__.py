@@ -7,10 +7,11 @@ if TYPE_CHECKING:
     from .files import load, load_plugin
     from .from_files import EdgeFile, Logged, Table
     from .logs import read_log
+    from .markets import Market
     from .replaying import replay
     from .reproducing import reproduce
     from .running import run
-    from .scenario import Market, Scenario
+    from .scenario import Scenario
     from .settings import change
     from .simulation import Simulation
     from .stressing import stress
@@ -46,7 +47,8 @@ _HOMES = {
     "replaying": ("replay",),
     "reproducing": ("reproduce",),
     "running": ("run",),
-    "scenario": ("Market", "Scenario"),
+    "markets": ("Market",),
+    "scenario": ("Scenario",),
     "simulation": ("Simulation",),
     "stressing": ("stress",),
     "settings": ("change",),

@@ -31,6 +31,9 @@ class _MarketEnv(gymnasium.Env):
         self.scenario, self.steps = as_scenario(scenario), steps
         if not (isinstance(steps, int) and steps >= 1):
             raise InputError(f"steps must be a whole number from 1 up, not {steps!r}")
+        self._listing = listing = self.scenario.only_market("an environment")
+        if (listing.opens, listing.closes) != (0, self.scenario.horizon):
+            raise InputError("an episode runs from time 0 to the horizon; remove opens and closes")
         if self.scenario.rounds > 1:
             raise InputError("an episode is one market; set rounds to 1")
         if not self.scenario.resolves:
@@ -102,7 +105,7 @@ class TraderEnv(_MarketEnv):
         if not (0 < cash <= 1e15 and 0 < size <= 1e15):
             raise InputError(f"cash and size must be above 0 and at most 1e15, not {cash}, {size}")
         self.cash, self.size, self.belief = cash, size, belief
-        question = self.scenario.market.question
+        question = self._listing.market.question
         offered = question.securities.names if question.securities else question.outcomes
         vectors = 2 if belief is None else 3
         self.action_space = _within_one(len(offered))
@@ -145,18 +148,18 @@ class MakerEnv(_MarketEnv):
         fee: tuple[float, float] = (0.0, 0.1),
     ) -> None:
         super().__init__(scenario, steps)
-        if self.scenario.maker.needs_a_clock:
+        if self._listing.maker.needs_a_clock:
             raise InputError("the agent runs the maker; remove its process and depth_changes")
-        if getattr(self.scenario.maker, "record_weights", False):
+        if getattr(self._listing.maker, "record_weights", False):
             self.scenario = change(self.scenario, {"maker.record_weights": False})
-        if not hasattr(as_fee(self.scenario.maker.fee), "rate"):
+        if not hasattr(as_fee(self._listing.maker.fee), "rate"):
             raise InputError("the agent sets the fee's rate, and this fee has no key called rate")
         for key, (low, high) in {"liquidity": liquidity, "fee.rate": fee}.items():
             for end in (low, high):
-                change(self.scenario.maker, {key: end})  # Refuses one that a maker cannot have.
+                change(self._listing.maker, {key: end})  # Refuses one that a maker cannot have.
         self.liquidity, self.fee = liquidity, fee
         self.action_space = _within_one(2)
-        self.observation_space = _within_one(1 + 2 * len(self.scenario.market.names))
+        self.observation_space = _within_one(1 + 2 * len(self._listing.market.names))
 
     def _simulate(self, scenario: Scenario) -> Simulation:
         return Simulation(scenario, tape=False)
@@ -169,7 +172,7 @@ class MakerEnv(_MarketEnv):
         liquidity = float(shallow * (deep / shallow) ** shares[0])
         fee = float(low + (high - low) * shares[1])
         self.simulation.maker.set_liquidity(liquidity)
-        usual = self.scenario.maker.fee
+        usual = self._listing.maker.fee
         self.simulation.maker.set_fee(
             change(usual, {"rate": fee}) if isinstance(usual, Fee) else fee
         )

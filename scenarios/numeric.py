@@ -1,9 +1,12 @@
 """What a range changes in a scenario: how it names an outcome, and its usual truth and beliefs."""
 
+from typing import Any
+
 from ..agents import Belief, Bell, Traders, World
 from ..agents.traders.biases import Layered
 from ..market import InputError
 from ..market.buckets import Buckets
+from ..market.parts import Model
 
 
 def check_position(outcome: int, buckets: Buckets) -> None:
@@ -41,6 +44,20 @@ def smooth_group(group: Traders) -> Traders:
     if group.flow or group.process:
         return group
     return group.model_copy(update={"belief": Belief.from_dict("reading")})
+
+
+def without_defaults(model: Model, key: str) -> dict[str, Any]:
+    """Its settings, less `key` if that was left out, and less any belief's base that was.
+
+    >>> "base" in without_defaults(Traders(belief="biased"), "belief")["belief"]
+    False
+    """
+    data = model.to_dict()
+    if key not in model.model_fields_set:
+        data.pop(key, None)
+    elif isinstance(part := getattr(model, key), Layered):
+        data[key] = without_defaults(part, "base")
+    return data
 
 
 def _smooth_base(belief: Belief) -> Belief:

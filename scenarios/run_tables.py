@@ -1,9 +1,14 @@
 """What happened in a run, laid out as tables."""
 
+from itertools import groupby
+from typing import Any
+
 import numpy as np
 import polars as pl
 
+from ..agents.engine.live_market import LiveMarket
 from ..agents.traders.population import Group
+from ..analysis.figures.vectors import stacked
 from ..analysis.results.recorder import weights_table
 from ..analysis.results.result import Result
 from ..market.order import REASONS
@@ -12,51 +17,101 @@ from .rounds import Rounds
 
 
 def result_of(rounds: Rounds) -> Result:
-    scenario = rounds.scenario
-    tables = rounds.recorder.tables(rounds.facts)
+    scenario, first = rounds.scenario, rounds.scenario.listings[0]
+    tables = rounds.recorder.tables(_names(rounds) | rounds.facts())
     tables |= _trader_tables(rounds) | _network_tables(rounds) | _round_tables(rounds)
-    if securities := rounds.question.securities:
-        tables["securities"] = pl.DataFrame(
-            {"security": securities.names, "payoffs": securities.payoffs.T}
-        )
-    info = {"kind": "run", "outcomes": list(scenario.market.names), "scenario": scenario.to_dict()}
+    tables |= _securities_table(rounds) | weights_table(rounds.weighed_curves)
+    info = {"kind": "run", "outcomes": list(first.market.names), "scenario": scenario.to_dict()}
+    if scenario.markets:
+        entries = {listing.entry: listing for listing in scenario.listings}
+        info["entries"] = {
+            name: {"market": listing.market.to_dict(), "maker": listing.maker.to_dict()}
+            for name, listing in entries.items()
+        }
     if question := question_of(scenario):
         info["question"] = question
-    result = Result(info, tables | weights_table(rounds.weighed_curves))
+    result = Result(info, tables)
     groups = rounds.population.groups
     result.memory = {group.spec.name: group.memories for group in groups if group.spec.process}
-    result.maker_memory = rounds.maker.memory
+    result.maker_memory = rounds.maker_memory
     return result
 
 
+def _names(rounds: Rounds) -> dict[str, list[Any]]:
+    """The columns that tell the markets of `[[markets]]` apart."""
+    scenario = rounds.scenario
+    if not scenario.markets:
+        return {}
+    listings = scenario.listings * scenario.rounds
+    columns = {
+        key: [getattr(x, key) for x in listings] for key in ("name", "entry", "opens", "closes")
+    }
+    columns["followers"] = rounds.followers
+    if scenario.rounds > 1:
+        columns["round"] = [k // len(scenario.listings) for k in range(len(listings))]
+    if len({listing.market.names for listing in scenario.listings}) > 1:
+        columns["names"] = [list(listing.market.names) for listing in listings]
+    return columns
+
+
+def _securities_table(rounds: Rounds) -> dict[str, pl.DataFrame]:
+    """With several markets, it says which each row belongs to."""
+    tables, several = [], len(rounds.series) > 1
+    for market, line in enumerate(rounds.series * (rounds.scenario.rounds if several else 1)):
+        if securities := line.question.securities:
+            table = pl.DataFrame({"security": securities.names, "payoffs": securities.payoffs.T})
+            tables.append(table.with_columns(market=pl.lit(market, pl.Int32)) if several else table)
+    return {"securities": stacked(tables)} if tables else {}
+
+
 def _trader_tables(rounds: Rounds) -> dict[str, pl.DataFrame]:
-    population, outcomes = rounds.population, len(rounds.question.prior)
+    population, scenario = rounds.population, rounds.scenario
     groups = pl.Series("group", [group.spec.name for group in population.groups], pl.String)
-    resolves = rounds.scenario.resolves
-    vector = pl.Array(pl.Float64, outcomes)
-    shares = rounds.round.holdings().shares
+    sizes = [group.spec.count for group in population.groups]
     traders = {
         "trader": np.arange(population.count),
-        "group": groups.gather(population.column("group").astype(int)),
-        "trades": population.column("trades").astype(int),
-        "opening_cash": population.join(lambda group: group.opening_cash),
+        "group": groups.gather(np.repeat(np.arange(len(sizes)), sizes)),
+        "trades": rounds.trades,
+        "opening_cash": population.join(lambda group: group.opening_cash).astype(float),
         "cash": population.cash(),
-        "profit": pl.Series(rounds.profits + (0 if resolves else np.nan), nan_to_null=True),
-        "expected_profit": pl.Series(
-            rounds.expected_profits + (0 if rounds.scenario.world else np.nan),
-            nan_to_null=True,
+        "profit": pl.Series(
+            rounds.profits + (0 if scenario.resolves else np.nan), nan_to_null=True
         ),
-        "shares": pl.Series(shares, dtype=vector),
-        "belief": pl.Series(population.column("belief").reshape(-1, outcomes), dtype=vector),
-        "centrality": pl.Series(population.join(_centrality), nan_to_null=True),
+        "expected_profit": pl.Series(
+            rounds.expected_profits + (0 if scenario.world else np.nan), nan_to_null=True
+        ),
     }
+    tables, markets = {}, rounds.round.markets
+    if len(markets) == 1:
+        traders |= _holdings(markets[0])
+    else:
+        first = len(markets) * (scenario.rounds - 1)
+        tables["positions"] = stacked([_positions(market, first) for market in markets])
+    traders["centrality"] = pl.Series(population.join(_centrality).astype(float), nan_to_null=True)
     group, reason = np.nonzero(rounds.refusals)
     refusals = {
         "group": groups.gather(group),
         "reason": pl.Series(REASONS).gather(reason),
         "orders": rounds.refusals[group, reason].astype(int),
     }
-    return {"traders": pl.DataFrame(traders), "refusals": pl.DataFrame(refusals)}
+    return {"traders": pl.DataFrame(traders), "refusals": pl.DataFrame(refusals)} | tables
+
+
+def _holdings(market: LiveMarket) -> dict[str, pl.Series]:
+    outcomes = len(market.world.prior)
+    vectors = {"shares": market.holdings().shares, "belief": market.column("belief")}
+    kind = pl.Array(pl.Float64, outcomes)
+    return {key: pl.Series(rows.reshape(-1, outcomes), dtype=kind) for key, rows in vectors.items()}
+
+
+def _positions(market: LiveMarket, first: int) -> pl.DataFrame:
+    columns = {
+        "market": np.full(len(market.holders), first + market.number, np.int32),
+        "trader": market.holders,
+        "trades": market.column("trades"),
+        "paid": market.holdings().paid.astype(float),
+    }
+    return pl.DataFrame(columns | _holdings(market))
 
 
 def _centrality(group: Group) -> np.ndarray:
@@ -81,30 +136,37 @@ def _network_tables(rounds: Rounds) -> dict[str, pl.DataFrame]:
 
 
 def _round_tables(rounds: Rounds) -> dict[str, pl.DataFrame]:
-    scores, names = rounds.scores, [group.spec.name for group in rounds.population.groups]
-    if not scores:
+    if not rounds.scenario.resolves:
         return {}
+    names, count = [group.spec.name for group in rounds.population.groups], len(rounds.wealth)
+    last_markets = len(rounds.series) * np.arange(1, count + 1, dtype=np.int32) - 1
     tables = {
         "wealth": pl.DataFrame(
             {
-                "market": np.arange(len(scores), dtype=np.int32).repeat(len(names)),
-                "group": pl.Series(names * len(scores), dtype=pl.String),
-                "wealth": np.concatenate([score.wealth for score in scores]),
+                "market": last_markets.repeat(len(names)),
+                "group": pl.Series(names * count, dtype=pl.String),
+                "wealth": np.concatenate(rounds.wealth),
             }
         )
     }
     if rounds.scenario.world:
-        tables["polls"] = _stacked([score.polls for score in scores])
-        tables["news"] = _stacked([score.news for score in scores])
+        tables["polls"] = _by_market([score.polls for score in rounds.scores])
+        tables["news"] = _by_market([score.news for score in rounds.scores])
     return tables
 
 
-def _stacked(rounds: list[dict[str, np.ndarray]]) -> pl.DataFrame:
-    """The rounds' columns as one table, with null for what is not known."""
-    counts = [len(columns["time"]) for columns in rounds]
-    table = {"market": pl.Series(np.repeat(np.arange(len(rounds), dtype=np.int32), counts))}
-    for key in rounds[0]:
-        values = np.concatenate([columns[key] for columns in rounds])
+def _by_market(markets: list[dict[str, np.ndarray]]) -> pl.DataFrame:
+    """The markets' columns as one table. Neighbours with as many outcomes are laid out together."""
+    stretches = groupby(enumerate(markets), lambda pair: [c.shape[1:] for c in pair[1].values()])
+    return stacked([_table(dict(stretch)) for _, stretch in stretches])
+
+
+def _table(markets: dict[int, dict[str, np.ndarray]]) -> pl.DataFrame:
+    """What is not known is null."""
+    counts = [len(columns["time"]) for columns in markets.values()]
+    table = {"market": pl.Series(np.repeat(np.array(list(markets), np.int32), counts))}
+    for key in next(iter(markets.values())):
+        values = np.concatenate([columns[key] for columns in markets.values()])
         unknown = np.isnan(values if values.ndim == 1 else values[:, 0])
         table[key] = pl.Series(values)
         if unknown.any():

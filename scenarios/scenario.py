@@ -1,138 +1,28 @@
 """What a run is made of."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from html import escape
 from typing import Annotated, Any, Self
 
-from pydantic import (
-    Field,
-    PlainValidator,
-    StrictInt,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from ..agents import Kelly, Traders, World
 from ..agents.engine.round import Engine
-from ..agents.traders.population import MAX_TRADERS
+from ..agents.traders.groups import MAX_TRADERS
+from ..agents.traders.population import Following
+from ..agents.world.truths import FixedTruth
 from ..analysis.formatting import label
-from ..market import Lmsr, Maker, Securities
-from ..market.buckets import MAX_BUCKETS, Buckets, Ends, read_ends
-from ..market.native import Floats
-from ..market.parts import (
-    MAX_OUTCOMES,
-    PER_OUTCOME,
-    Model,
-    Part,
-    Positive,
-    Probabilities,
-    plain,
-    position,
-)
-from ..market.question import Question
-from ..market.simplex import opening_prices
+from ..market import Lmsr, Maker
+from ..market.parts import PER_OUTCOME, InputError, Model, Part, Positive, plain, suggest
 from . import from_files  # noqa: F401 - defines the kinds that read files.
-from .numeric import check_position, smooth_group, smooth_world
+from .markets import MAX_MARKETS, Listing, Market, list_market
+from .numeric import smooth_group, smooth_world, without_defaults
 
 MAX_HOLDINGS = 200_000_000
 MAX_POLLED = 20_000_000
-
-
-class Market(Model):
-    """The question that is traded."""
-
-    outcomes: StrictInt | tuple[str, ...] = 2
-    """How many outcomes there are, or their names."""
-    prior: Probabilities = ()
-    """The opening prices. Left out, they are even."""
-    outcome: StrictInt | str | tuple[StrictInt | str, ...] | None = None
-    """What happens, by name or position from 0; a list goes round by round. Left out, the world decides."""
-    payout: Probabilities = ()
-    """In place of an outcome: what a share of each outcome pays. The amounts add up to 1."""
-    void: bool = False
-    """In place of an outcome: the market is cancelled at the close, and every trade refunded."""
-
-    events: tuple[str, ...] = ()
-    """In place of outcomes: yes/no events. Each is a security; the outcomes are their combinations."""
-    securities: dict[str, tuple[str, ...] | tuple[float, ...]] = Field(default_factory=dict)
-    """What can be traded, by name: the outcomes in which it pays 1, or a payoff for each outcome."""
-    range: Annotated[Ends | None, PlainValidator(read_ends)] = None
-    """In place of outcomes: the two ends of a number or a date. Its buckets are the outcomes."""
-    buckets: Annotated[StrictInt, Field(ge=2, le=MAX_BUCKETS)] | None = None
-    """How many even buckets the range is cut into. Left out, 10."""
-
-    @field_validator("outcomes")
-    @classmethod
-    def _check_outcomes(cls, outcomes: int | tuple[str, ...]) -> Any:
-        count = outcomes if isinstance(outcomes, int) else len(outcomes)
-        if not 2 <= count <= MAX_OUTCOMES:
-            raise ValueError(f"a market has 2 to {MAX_OUTCOMES:,} outcomes, not {count:,}")
-        if isinstance(outcomes, tuple) and len(set(outcomes)) < count:
-            raise ValueError("two outcomes have the same name")
-        return outcomes
-
-    @model_validator(mode="after")
-    def _check_range(self) -> Self:
-        if self.buckets and not self.range:
-            raise ValueError("buckets need a range to cut, such as range = [0, 80000]")
-        if self.range and (self.events or "outcomes" in self.model_fields_set):
-            other = "events" if self.events else "outcomes"
-            raise ValueError(f"a range's buckets are the outcomes; give range or {other}, not both")
-        if (scale := self.scale) and isinstance(self.outcome, int):
-            check_position(self.outcome, scale)
-        return self
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if self.events and "outcomes" in self.model_fields_set:
-            raise ValueError("events decide the outcomes; give one or the other")
-        if sum([bool(self.happening), bool(self.payout), self.void]) > 1:
-            raise ValueError("a market ends in one way; give only one of outcome, payout and void")
-        _ = self.opening, self.traded, self.happening  # Each checks its keys.
-        return self
-
-    @property
-    def scale(self) -> Buckets | None:
-        """The range in its buckets, if there is one."""
-        return Buckets(self.range, self.buckets) if self.range else None
-
-    @cached_property
-    def names(self) -> tuple[str, ...]:
-        if scale := self.scale:
-            return scale.names
-        outcomes = (
-            tuple(Securities.on_events(self.events).outcomes) if self.events else self.outcomes
-        )
-        return tuple(map(str, range(outcomes))) if isinstance(outcomes, int) else outcomes
-
-    @property
-    def happening(self) -> list[int]:
-        """The positions of the outcomes that are given."""
-        given = self.outcome if isinstance(self.outcome, tuple) else [self.outcome]
-        return [position(outcome, self.names) for outcome in given if outcome is not None]
-
-    @property
-    def traded(self) -> Securities | None:
-        """The payoff matrix, unless what is traded is simply the outcomes."""
-        if not (self.events or self.securities):
-            return None
-        events = Securities.on_events(self.events) if self.events else None
-        columns = dict(zip(events.names, events.payoffs.T.tolist(), strict=True)) if events else {}
-        return Securities.define(self.names, columns | self.securities)
-
-    def to_dict(self) -> dict[str, Any]:
-        derived = self.events or self.range
-        return {k: v for k, v in super().to_dict().items() if not (derived and k == "outcomes")}
-
-    @property
-    def opening(self) -> Floats:
-        return opening_prices(len(self.names), self.prior or None)
-
-    @property
-    def question(self) -> Question:
-        return Question(self.names, self.opening, self.traded)
+MAX_COHORTS = 100_000
 
 
 class Carry(Model):
@@ -149,7 +39,7 @@ class Carry(Model):
 
 
 class Scenario(Model):
-    """A market, its maker and its traders."""
+    """A market or several, their makers and their traders."""
 
     description: str = ""
     """The question that this scenario asks."""
@@ -158,28 +48,32 @@ class Scenario(Model):
     replicate: Annotated[int, Field(ge=0, lt=2**63)] = 0
     """Which independent repeat of the seed this is. A study counts it up from 0."""
     horizon: Positive = 100.0
-    """When the market closes. Events due exactly then still happen."""
+    """When the market closes, or the last of several may. Events due exactly then still happen."""
     engine: Engine = "compiled"
     """Whether built-in traders run together in compiled code, or each as a SimPy process."""
     rounds: Annotated[int, Field(ge=1, le=100_000)] = 1
-    """How many markets to run in turn, each from time 0 to the horizon, with the same traders."""
+    """How many times to run the market or markets, from time 0 to the horizon, with the same traders."""
     carry: Carry = Field(default_factory=Carry)
     """What passes from one round to the next."""
     auction: bool = False
     """Clear Kelly traders at one price at the close, with no maker: the frictionless yardstick."""
     market: Market = Field(default_factory=Market)
     """The outcomes."""
+    markets: Annotated[tuple[Market, ...], Field(max_length=MAX_MARKETS)] = ()
+    """In place of `market`: several at once, which the traders pay for from one wallet."""
     maker: Maker = Field(default_factory=Lmsr)
-    """The market maker."""
-    world: World | None = None
+    """The market maker. Each of several markets has its own, with these settings."""
+    world: World | None = Field(default=None, validate_default=True)
     """The hidden truth. Without it, and without `market.outcome`, nothing is resolved."""
     traders: Annotated[tuple[Traders, ...], Field(max_length=10_000)] = ()
     """The groups of traders."""
 
     @field_validator("world", "traders")
     @classmethod
-    def _suit_the_range(cls, value: Any, info: ValidationInfo) -> Any:
+    def _suit_the_markets(cls, value: Any, info: ValidationInfo) -> Any:
         """Filled in here, so that these defaults are saved, and can be changed by dotted key."""
+        if value is None and any(m.world is not None for m in info.data.get("markets", ())):
+            return World()
         market = info.data.get("market")
         if not (value and market and market.range):
             return value
@@ -187,37 +81,146 @@ class Scenario(Model):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        names, outcomes = [group.name for group in self.traders], len(self.market.names)
-        if len(set(names)) < len(names):
-            twice = next(name for name in names if names.count(name) > 1)
-            raise ValueError(f"traders: two groups are named {twice!r}; give each its own name")
-        count = sum(group.count for group in self.traders)
-        if count > MAX_TRADERS or count * outcomes > MAX_HOLDINGS:
+        if self.markets and "market" in self.model_fields_set:
+            raise ValueError("give [market] or [[markets]], not both")
+        for key in self.market.model_fields_set & {"name", "count", "maker", "world"}:
+            raise ValueError(f"market.{key}: only an entry of [[markets]] takes it")
+        if sum(market.count or 1 for market in self.markets) > MAX_MARKETS:
+            raise ValueError(f"markets: a scenario can have {MAX_MARKETS:,} at most")
+        _check_names("traders", "groups", [group.name for group in self.traders])
+        _check_names("markets", "entries", [m.name for m in self.markets if m.name])
+        _check_names("markets", "markets", [listing.name for listing in self.listings])
+        self._check_size()
+        self._check_makers()
+        self._check_vectors()
+        worlds = [listing.world for listing in self.listings if listing.world]
+        if any(w.correlation for w in worlds) and all(type(w.truth) is FixedTruth for w in worlds):
             raise ValueError(
-                f"traders: {count:,} traders with {outcomes:,} outcomes is past the limit of "
-                f"{MAX_TRADERS:,} traders and {MAX_HOLDINGS:,} traders × outcomes"
+                'world.correlation: fixed truths cannot move together; try "drawn" ones'
             )
-        if self.rounds * (self.world.polls if self.world else 1) * outcomes > MAX_POLLED:
-            raise ValueError(f"rounds × world.polls × outcomes is limited to {MAX_POLLED:,}")
-        kellys = (type(g.strategy) is Kelly and not (g.process or g.flow) for g in self.traders)
-        if self.auction and (not all(kellys) or self.market.traded):
-            raise ValueError("auction: it clears kelly traders only, and no securities")
-        if self.auction and self.maker.needs_a_clock:
-            raise ValueError("auction: it has no maker, so remove its process and depth_changes")
-        for change in self.maker.depth_changes or ():
-            if change.time > self.horizon:
-                raise ValueError(
-                    f"maker.depth_changes: time {change.time:g} is past the horizon, {self.horizon:g}"
-                )
-        for key, vector in _per_outcome(self, ""):
-            if len(vector) != outcomes:
-                raise ValueError(f"{key}: has {len(vector)} entries for {outcomes} outcomes")
         return self
+
+    def _check_size(self) -> None:
+        widths = [len(listing.market.names) for listing in self.listings]
+        if len(widths) * len(self.traders) > MAX_COHORTS:
+            raise ValueError(f"markets × groups of traders is limited to {MAX_COHORTS:,}")
+        positions = holdings = 0
+        for spec, markets, each in self.followings:
+            positions += spec.count * each
+            holdings += spec.count * each * sum(widths[k] for k in markets) / len(markets)
+        if positions > MAX_TRADERS or holdings > MAX_HOLDINGS:
+            noun = (
+                "traders" if len(widths) == 1 else "positions (traders × the markets they follow)"
+            )
+            raise ValueError(
+                f"traders: {positions:,} {noun} with {round(holdings / positions):,} outcomes is past "
+                f"the limit of {MAX_TRADERS:,}, or of {MAX_HOLDINGS:,} when multiplied by the outcomes"
+            )
+        polls = [listing.world.polls if listing.world else 1 for listing in self.listings]
+        if self.rounds * sum(map(int.__mul__, polls, widths)) > MAX_POLLED:
+            raise ValueError(
+                f"rounds × world.polls × outcomes, over all markets, is limited to {MAX_POLLED:,}"
+            )
+
+    def _check_makers(self) -> None:
+        first = self.listings[0]
+        kellys = (type(g.strategy) is Kelly and not (g.process or g.flow) for g in self.traders)
+        if self.auction and (not all(kellys) or first.market.traded or len(self.listings) > 1):
+            raise ValueError(
+                "auction: it clears kelly traders only, in one market with no securities"
+            )
+        if self.auction and first.maker.needs_a_clock:
+            raise ValueError("auction: it has no maker, so remove its process and depth_changes")
+        for listing in self.listings:
+            for change in listing.maker.depth_changes or ():
+                if change.time > self.horizon:
+                    raise ValueError(
+                        f"maker.depth_changes: time {change.time:g} is past the horizon, "
+                        f"{self.horizon:g}"
+                    )
+
+    def _check_vectors(self) -> None:
+        """Each vector has an entry for each outcome of every market that it is used in."""
+        by_group = [list(_per_outcome(g, f"traders.{g.name}.")) for g in self.traders]
+        for number, listing in {x.entry: (k, x) for k, x in enumerate(self.listings)}.values():
+            own = {"market": listing.market, "maker": listing.maker, "world": listing.world}
+            vectors = [
+                pair for k, part in own.items() if part for pair in _per_outcome(part, f"{k}.")
+            ]
+            for following, pairs in zip(self.followings, by_group, strict=True):
+                vectors += pairs if number in following.beliefs else []
+            where = f" in the market “{listing.entry}”" if self.markets else ""
+            for key, vector in vectors:
+                if len(vector) != (outcomes := len(listing.market.names)):
+                    raise ValueError(
+                        f"{key}: has {len(vector)} entries for {outcomes} outcomes{where}"
+                    )
+
+    @cached_property
+    def listings(self) -> list[Listing]:
+        """Every market, with its own maker, world and times."""
+        listings: list[Listing] = []
+        for place, market in enumerate(self.markets or [self.market]):
+            try:
+                listings += list_market(market, place, self.maker, self.world, self.horizon)
+            except InputError as error:
+                key = f"markets.{market.name or place}" if self.markets else "market"
+                raise InputError(f"{key}.{error}") from None
+        return listings
+
+    def only_market(self, user: str) -> Listing:
+        """The one market, for something that cannot take several."""
+        if len(self.listings) > 1:
+            raise InputError(
+                f"{user} takes one market, and this scenario has {len(self.listings):,}"
+            )
+        return self.listings[0]
+
+    @cached_property
+    def followings(self) -> list[Following]:
+        """For each group, the markets that it follows and its belief in each."""
+        return [self._following(group) for group in self.traders]
+
+    def _following(self, group: Traders) -> Following:
+        listings, follows = dict(enumerate(self.listings)), group.follows
+        if isinstance(follows, tuple):
+            known = dict.fromkeys(name for x in self.listings for name in (x.entry, x.name))
+            for name in (name for name in follows if name not in known):
+                raise InputError(
+                    f"traders.{group.name}.follows: unknown market {name!r}; {suggest(name, known)}"
+                )
+            listings = {
+                k: x for k, x in listings.items() if x.name in follows or x.entry in follows
+            }
+        each = follows if isinstance(follows, int) else len(listings)
+        if each > len(listings):
+            raise InputError(
+                f"traders.{group.name}.follows: {each:,} is more than the number of markets, "
+                f"{len(listings):,}"
+            )
+        in_a_range = smooth_group(group).belief if self._has_ranges else group.belief
+        beliefs = {k: in_a_range if x.market.range else group.belief for k, x in listings.items()}
+        return Following(group, beliefs, each)
+
+    @property
+    def _has_ranges(self) -> bool:
+        return any(market.range for market in self.markets)
+
+    def to_dict(self) -> dict[str, Any]:
+        data = super().to_dict()
+        del data["market" if self.markets else "markets"]
+        if self._has_ranges:  # What was left out means one thing in a range and another elsewhere.
+            data["traders"] = [without_defaults(group, "belief") for group in self.traders]
+            data |= {"world": without_defaults(self.world, "truth")} if self.world else {}
+        return data
 
     def _repr_html_(self) -> str:
         """In a notebook: a line for the market, the maker, the world and each group."""
         parts = {"seed": self.seed, "horizon": self.horizon, "rounds": self.rounds}
-        rows = {"scenario": parts, "market": _set_on(self.market), "maker": _set_on(self.maker)}
+        rows: dict[str, Any] = {"scenario": parts}
+        rows |= {f"market {k + 1}": _set_on(m) for k, m in enumerate(self.markets[:50])}
+        rows |= {} if self.markets else {"market": _set_on(self.market)}
+        rows |= {"maker": _set_on(self.maker)}
         rows |= {"world": _set_on(self.world)} if self.world else {}
         groups = [(g.name, _set_on(g, "name")) for g in self.traders[:50]]
         cells = "".join(
@@ -228,11 +231,16 @@ class Scenario(Model):
 
     @property
     def resolves(self) -> bool:
-        """Whether the market is settled at the close."""
-        market = self.market
-        return bool(
-            self.world or market.happening or market.payout or market.void or self.rounds > 1
-        )
+        """Whether any market is settled at its close."""
+        return any(map(self.settles, self.listings))
+
+    def settles(self, listing: Listing) -> bool:
+        return bool(listing.world or listing.market.is_decided or self.rounds > 1)
+
+
+def _check_names(key: str, noun: str, names: list[str]) -> None:
+    for name in (name for name, count in Counter(names).items() if count > 1):
+        raise ValueError(f"{key}: two {noun} are named {name!r}; give each its own name")
 
 
 def _set_on(model: Model, *but: str) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""What a settled round is judged by: the true chances, and who could expect what under them."""
+"""What a settled market is judged by: the true chances, and who could expect what under them."""
 
 from typing import Any, NamedTuple
 
@@ -7,7 +7,7 @@ import numpy as np
 from ..agents import World
 from ..agents.world.polls import Polls
 from ..agents.world.state import WorldState
-from ..analysis.figures.accuracy import Absorption, brier, distance, gini, log_score
+from ..analysis.figures.accuracy import Absorption, brier, distance, log_score
 from ..market.native import Floats, Matrix
 from ..market.question import Resolution
 
@@ -24,11 +24,10 @@ class Standing(NamedTuple):
 
 
 class Score(NamedTuple):
-    """What is kept of a round that was settled."""
+    """What is kept of a market that was settled."""
 
     polls: dict[str, np.ndarray]
     news: dict[str, Floats]
-    wealth: list[float]  # By group.
 
 
 def polls_of(polled: Polls, state: WorldState, world: World) -> dict[str, np.ndarray]:
@@ -69,7 +68,6 @@ def luck_facts(
     resolution: Resolution,
     units: Matrix | None,
     standing: Standing,
-    wealth: Floats,
 ) -> dict[str, Any]:
     """The figures that depend on how the market ended. Nothing is scored in a void one."""
     poll = polls["poll"][-1]
@@ -81,10 +79,9 @@ def luck_facts(
         "poll_brier": brier(poll, paid, units),
         "poll_log_score": log_score(poll, paid) if units is None else None,
         "cash_poll_brier": brier(polls["cash_poll"][-1], paid, units),
-        "wealth_gini": gini(wealth),
     }
     if units is not None:
-        facts |= {"brier": brier(polls["prices"][-1], paid, units), "log_score": None}
+        facts["brier"] = brier(polls["prices"][-1], paid, units)
     return _known(facts | _by_group("group_profit", profits, standing.groups))
 
 

@@ -25,7 +25,7 @@ def change(model: Described, settings: Mapping[str, Any]) -> Described:
     """
     data: Any = model
     # Kinds first, so that the order in which settings are given does not matter.
-    for key in sorted(settings, key=lambda key: (key.count("."), not key.endswith(".kind"))):
+    for key in sorted(settings, key=lambda key: (key.count("."), key.split(".")[-1] != "kind")):
         try:
             data = _set(data, key.split("."), settings[key])
         except InputError as error:

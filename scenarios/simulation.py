@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 import polars as pl
 
 from ..agents import Belief, Controls, Me, Traders
+from ..agents.traders.me import me_of
 from ..analysis.results.recorder import Recorder
 from ..analysis.results.result import Result
 from ..market import InputError
@@ -58,7 +59,7 @@ class Simulation:
         self._now, self._is_mid_step = 0.0, False
         self._result: Result | None = None
         self._me: tuple[int, Me] | None = None
-        self._maker: tuple[int, Controls] | None = None
+        self._maker: tuple[int, dict[str, Controls]] | None = None
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a simulation cannot be copied; start another from the same scenario")
@@ -92,7 +93,8 @@ class Simulation:
         recorder = self._rounds.recorder
         if not recorder.keep:
             raise InputError("this simulation does not keep its tape")
-        self._rounds.round.pager.flush()
+        for market in self._rounds.round.markets:
+            market.pager.flush()
         return recorder.tape().lazy().collect()
 
     @property
@@ -102,14 +104,25 @@ class Simulation:
             raise InputError("to trade, join with some cash: Simulation(scenario, cash=1000)")
         round_ = self._rounds.round
         if not self._me or self._me[0] != round_.number:
-            self._me = round_.number, Me(round_, round_.population.groups[-1], 0)
+            self._me = round_.number, me_of(round_, round_.population.groups[-1], 0)
         return self._me[1]
 
     @property
     def maker(self) -> Controls:
         """The maker in the present round, as its process sees it."""
-        if not self._maker or self._maker[0] != self.round:
-            self._maker = self.round, Controls(self._rounds.round, by_hand=True)
+        if len(markets := self.markets) > 1:
+            raise InputError(
+                f"this scenario has {len(markets):,} markets; ask for one, as in "
+                f"simulation.markets[{next(iter(markets))!r}].prices"
+            )
+        return next(iter(markets.values()))
+
+    @property
+    def markets(self) -> dict[str, Controls]:
+        """The same for each of several markets, by name."""
+        round_ = self._rounds.round
+        if not self._maker or self._maker[0] != round_.number:
+            self._maker = round_.number, Controls(round_, round_.markets[0], by_hand=True).markets
         return self._maker[1]
 
     def run(self, until: float | None = None) -> None:
@@ -135,7 +148,7 @@ class Simulation:
                 self._rounds.advance(math.inf, progress)
             self._now, self._result = self.end, result_of(self._rounds)
             self._result.inputs = self._inputs
-            if self._has_me or self._rounds.maker.was_steered:
+            if self._has_me or any(line.maker.was_steered for line in self._rounds.series):
                 self._result.info["by_hand"] = True
         return self._result
 

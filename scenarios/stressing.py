@@ -13,8 +13,8 @@ from ..analysis.results.result import Result
 from ..market import InputError, Maker, Securities
 from ..market.native import Floats, Matrix
 from .logs import Log
+from .markets import Market
 from .replaying import replay
-from .scenario import Market
 
 MAX_NUMBERS = 2_000_000
 STEPS = 2000

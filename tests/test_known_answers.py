@@ -62,9 +62,10 @@ def one_trade(strategy, maker, belief=BELIEFS[0], cash=3.0, shares=(0, 2, 1), ma
     )
     rounds = Rounds(scenario(trader, market=market, maker=maker), Recorder(False))
     group = rounds.population.groups[0]
-    group.rows["shares"][0] = shares
+    rows = group.cohorts[0].rows
+    rows["shares"][0] = shares
     rounds.advance(math.inf)
-    return group.wallets["cash"][0] + group.rows["shares"][0], rounds.maker.venue.curve.prices
+    return group.wallets["cash"][0] + rows["shares"][0], rounds.series[0].maker.venue.curve.prices
 
 
 @pytest.mark.parametrize(

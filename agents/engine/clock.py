@@ -2,6 +2,7 @@
 
 import heapq
 import math
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import simpy
@@ -31,9 +32,16 @@ class Clock(simpy.Environment):
         heapq.heappush(self._queue, (time, priority, next(self._eid), event))  # pyright: ignore
         return event
 
-    def has_process_to_start(self) -> bool:
-        """SimPy starts a new process by an urgent event, before any other of that instant."""
-        return bool(self._queue) and self._queue[0][:2] == (self._now, URGENT)
+    def start_at_once(self, processes: Iterable[Any], step: Callable[[], None]) -> None:
+        """Run these generators, and any that they start, up to their first waits, before all else."""
+        waiting, self._queue = self._queue, []
+        for process in processes:
+            self.process(process)
+        while self._queue and self._queue[0][:2] == (self._now, URGENT):
+            step()
+        for event in self._queue:
+            heapq.heappush(waiting, event)
+        self._queue = waiting
 
     def skip_to(self, time: float) -> None:
         """Move on to a time before which nothing is due."""

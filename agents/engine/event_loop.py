@@ -2,38 +2,31 @@
 
 import math
 
-import numpy as np
-
 from ...market.native import Floats, Ints, Matrix, Struct, compiled, prefetch, view
-from ...market.order import FILLED, POSITION_LIMIT, REASONS, TOO_LATE
+from ...market.order import FILLED, POSITION_LIMIT, TOO_LATE
 from ...market.simplex import copy
 from ...market.venue import Venue
-from ..traders.population import Population
 from ..traders.schedules import snap
 from ..traders.trader import Trader
 from ..world.state import WorldState
 from .queues import Calendar, Heap
-from .transit import Couriers, Transit
+from .transit import Transit
 
-# An event's code is its trader's number, then the slot of an order in flight or WAKE. At one
-# instant, events happen in the order of their codes.
+# An event's code is the number of its position, then the slot of an order in flight or WAKE. At
+# one instant, events happen in the order of their codes.
 SLOT_BITS = 32
 WAKE = 2**SLOT_BITS - 1
 DONE, PAUSED, CALENDAR_FULL = range(3)
 
 
-class EventLoop(Struct):
+class MarketState(Struct):
+    """One market, as the loop sees it."""
+
     venue: Venue
     world: WorldState
-    traders: Ints  # Addresses.
-    calendar: Calendar
-    queue: Heap  # Arrivals, and the wake-ups of traders who react to the price.
-    now: float
-    acting: int  # Whom an error is blamed on.
-
-    transit: Transit
-    refusals: Matrix  # Groups × reasons.
-    passes: Ints  # For each group, the wake-ups that led to no order.
+    is_live: bool  # It has opened, and has not been settled.
+    positions: Ints  # The numbers of those in it.
+    refused: int
 
     # No price can have moved further than the odometer has, so a watcher is only asked again
     # when the odometer has used up their slack.
@@ -41,26 +34,47 @@ class EventLoop(Struct):
     odometer: float
     last_prices: Floats
 
+
+class EventLoop(Struct):
+    markets: Ints  # Addresses.
+    traders: Ints  # The address of each position, trader by trader.
+    calendar: Calendar
+    queue: Heap  # Arrivals, and the wake-ups of traders who react to the price.
+    watching: int  # How many positions those traders have.
+    now: float
+    acting: int  # The position that an error is blamed on.
+    full_tape: int  # The market whose page must be turned before any more fills, or −1.
+
+    transit: Transit
+    polled: Ints  # For each group, whether a poll counts it.
+    refusals: Matrix  # Groups × reasons.
+    passes: Ints  # For each group, the wake-ups that led to no order.
+
     @compiled
-    def open(self, first: int, stop: int, fresh_beliefs: bool) -> None:
-        """Get these traders ready for a market."""
-        curve, world = self.venue.curve, self.world
-        for number in range(first, stop):
-            self.acting = number
-            trader = view(Trader, self.traders[number])
-            trader.paid = 0.0
+    def begin(self, first: int, stop: int, market: MarketState, fresh_beliefs: bool) -> None:
+        """Get these of a market's traders ready for a round."""
+        for k in range(first, stop):
+            trader = self.turn_to(market.positions[k])
+            trader.paid, trader.trades = 0.0, 0
             if fresh_beliefs:
-                copy(world.prior, trader.belief)
-                trader.believer.start(world)
-            trader.schedule.start(world)
-            trader.strategy.start(trader, curve)
-            trader.schedule.repeats = 0
+                copy(market.world.prior, trader.belief)
+                trader.believer.start(market.world)
+
+    @compiled
+    def open(self, first: int, stop: int, market: MarketState) -> None:
+        """Let these of its traders look around as a market opens."""
+        for k in range(first, stop):
+            trader = self.turn_to(market.positions[k])
+            trader.strategy.start(trader, market.venue.curve)
+            if trader.stake.address:
+                trader.stake.open()
             if trader.reacts:
-                self.watch(trader)
-            else:
-                self.calendar.upcoming[number] = trader.schedule.next_wake(
-                    trader.schedule.enter, world
-                )
+                self.watch(market.positions[k], market)
+
+    @compiled
+    def turn_to(self, position: int) -> Trader:
+        self.acting = position
+        return view(Trader, self.traders[position])
 
     @compiled
     def advance(self, until: float, budget: int) -> int:
@@ -93,7 +107,7 @@ class EventLoop(Struct):
 
     @compiled
     def is_full(self) -> bool:
-        return self.venue.tape.is_full() or self.transit.free == 0
+        return self.full_tape >= 0 or self.transit.free == 0
 
     @compiled
     def look_ahead(self) -> None:
@@ -114,133 +128,127 @@ class EventLoop(Struct):
     @compiled
     def handle(self, time: float, code: int) -> None:
         """A trader wakes and acts, or their order arrives."""
-        self.now, self.acting = time, code >> SLOT_BITS
-        curve, slot, most = self.venue.curve, code & WAKE, math.inf
-        trader = view(Trader, self.traders[self.acting])
+        self.now, position, slot, most = time, code >> SLOT_BITS, code & WAKE, math.inf
+        trader = self.turn_to(position)
+        market = view(MarketState, self.markets[trader.market])
+        if not market.is_live:
+            return
+        curve = market.venue.curve
         if slot == WAKE:
             curve.pending = False
-            trader.think(curve, self.world, time)
+            trader.think(curve, market.world, time)
             if trader.latency > 0:
-                self.transit.anticipate(trader, curve)
+                self.transit.anticipate(position, trader, curve)
+            if trader.stake.address:
+                trader.stake.size(trader, trader.belief, curve.prices)
             trader.strategy.act(trader, curve, time)
             if curve.pending:
                 curve.tradables.confine(curve)
             if not curve.pending:
                 self.passes[trader.group] += 1
             if trader.latency > 0:
-                self.transit.recall(trader, curve)
-                self.send(trader, time)
+                self.transit.recall(position, trader, curve)
+                self.send(position, market, time)
         else:
-            most = self.transit.deliver(trader, curve, slot)
+            most = self.transit.deliver(position, trader, curve, slot)
             if not curve.pending:
-                self.refusals[trader.group, POSITION_LIMIT] += 1
+                self.refuse(trader, market, POSITION_LIMIT)
         if curve.pending:
-            self.submit(trader, time, most)
+            self.submit(trader, market, time, most)
+        if trader.stake.address:
+            trader.stake.note(trader, trader.belief, curve.prices)
         if trader.reacts and slot == WAKE:
-            self.watch(trader)
+            self.watch(position, market)
 
     @compiled
-    def send(self, trader: Trader, time: float) -> None:
-        curve, horizon = self.venue.curve, self.world.horizon
+    def send(self, position: int, market: MarketState, time: float) -> None:
+        trader, curve, horizon = self.turn_to(position), market.venue.curve, market.world.horizon
         arrival = snap(time + trader.latency, time, horizon)
         if curve.pending and arrival > horizon:
-            self.refusals[trader.group, TOO_LATE] += 1
+            self.refuse(trader, market, TOO_LATE)
         elif curve.pending:
-            self.queue.push(arrival, trader.number << SLOT_BITS | self.transit.take(trader, curve))
+            slot = self.transit.take(position, trader, curve)
+            self.queue.push(arrival, position << SLOT_BITS | slot)
         curve.pending = False
 
     @compiled
-    def submit(self, trader: Trader, time: float, most: float) -> int:
+    def submit(self, trader: Trader, market: MarketState, time: float, most: float) -> int:
         """Hand the pending order to the venue, and tell the watchers if it fills."""
-        verdict = self.venue.execute(trader, time, most)
+        verdict = market.venue.execute(trader, time, most)
         if verdict != FILLED:
-            self.refusals[trader.group, verdict] += 1
+            self.refuse(trader, market, verdict)
             return verdict
         trader.trades += 1
-        if len(self.last_prices):
-            self.alert_watchers(time)
+        if market.venue.tape.is_full():
+            self.full_tape = trader.market
+        if len(market.last_prices):
+            self.alert_watchers(market, time)
         return verdict
 
     @compiled
-    def watch(self, trader: Trader) -> None:
-        trader.schedule.mark(self.venue.curve)
-        self.watchers.push(self.odometer, trader.number)
+    def refuse(self, trader: Trader, market: MarketState, reason: int) -> None:
+        self.refusals[trader.group, reason] += 1
+        market.refused += 1
 
     @compiled
-    def alert_watchers(self, time: float) -> None:
-        curve, move = self.venue.curve, 0.0
+    def watch(self, position: int, market: MarketState) -> None:
+        self.turn_to(position).schedule.mark(market.venue.curve)
+        market.watchers.push(market.odometer, position)
+
+    @compiled
+    def alert_watchers(self, market: MarketState, time: float) -> None:
+        curve, watchers, move = market.venue.curve, market.watchers, 0.0
         for i in range(curve.outcomes):
-            move = max(move, abs(curve.prices[i] - self.last_prices[i]))
-            self.last_prices[i] = curve.prices[i]
-        self.odometer += move
-        while self.watchers.size and self.watchers.keys[0] < self.odometer:
-            self.acting = self.watchers.pop()
-            trader = view(Trader, self.traders[self.acting])
-            slack = trader.schedule.slack(curve)
+            move = max(move, abs(curve.prices[i] - market.last_prices[i]))
+            market.last_prices[i] = curve.prices[i]
+        market.odometer += move
+        while watchers.size and watchers.keys[0] < market.odometer:
+            position = watchers.pop()
+            schedule = self.turn_to(position).schedule
+            slack = schedule.slack(curve)
             if slack > 0:
-                self.watchers.push(self.odometer + slack, self.acting)
+                watchers.push(market.odometer + slack, position)
                 continue
-            wake = trader.schedule.next_wake(max(time, trader.schedule.enter), self.world)
+            wake = schedule.next_wake(max(time, schedule.enter), market.world)
             if wake < math.inf:
-                self.queue.push(wake, self.acting << SLOT_BITS | WAKE)
+                self.queue.push(wake, position << SLOT_BITS | WAKE)
 
     @compiled
     def poll(
-        self, first: int, stop: int, time: float, cash: Floats, plain: Floats, weighted: Floats
+        self,
+        first: int,
+        stop: int,
+        market: MarketState,
+        time: float,
+        cash: Floats,
+        plain: Floats,
+        weighted: Floats,
     ) -> None:
         """Bring these traders' beliefs up to `time`. Add them to the sums, if those have entries."""
-        for number in range(first, stop):
-            self.acting = number
-            trader = view(Trader, self.traders[number])
-            trader.believer.observe(self.world, time)
+        for k in range(first, stop):
+            trader = self.turn_to(market.positions[k])
+            trader.believer.observe(market.world, time)
             trader.believer.check()
-            if trader.is_polled:
+            if self.polled[trader.group]:
                 for i in range(len(plain)):
                     plain[i] += trader.belief[i]
-                    weighted[i] += trader.belief[i] * cash[number]
+                    weighted[i] += trader.belief[i] * cash[k]
 
     @compiled
-    def settle(self, first: int, stop: int, payout: Floats, void: bool, learn: bool) -> None:
-        """Pay these traders out. In a void market shares pay nothing, and what they cost comes back."""
-        for number in range(first, stop):
-            self.acting = number
-            trader = view(Trader, self.traders[number])
+    def settle(
+        self, first: int, stop: int, market: MarketState, payout: Floats, void: bool, learn: bool
+    ) -> None:
+        """Pay these traders out, unless `payout` is empty, as it is if the market never resolves.
+
+        In a void market shares pay nothing, and what they cost comes back.
+        """
+        for k in range(first, stop):
+            trader = self.turn_to(market.positions[k])
             trader.settle(payout)
             if void:
                 trader.wallet.add(trader.paid)
+            if trader.stake.address:
+                trader.stake.close()
             if learn:
-                trader.believer.settle(self.world)
-                trader.strategy.settle(trader, self.world)
-
-
-def assemble(venue: Venue, world: WorldState, population: Population, wakeups: float) -> EventLoop:
-    """A loop with room for these traders, who are expected to wake so many times."""
-    count, groups = population.count, population.groups
-    # Each window costs a pass over all traders, so it should hold several wake-ups for each.
-    target = min(max(4 * count, 4096), max(count, 2**18))
-    calendar = Calendar(
-        world=world,
-        schedules=population.join(lambda group: group.rows["schedule"].addresses),
-        upcoming=np.full(count, math.inf),
-        target=target,
-        width=world.horizon * min(target / max(wakeups, 1), 1),
-        end=-1.0,
-    )
-    calendar.resize(int(min(target, wakeups) * 1.3) + 64)
-    has_latency = any(group.spec.latency != 0 for group in groups)
-    loop = EventLoop(
-        venue=venue,
-        world=world,
-        traders=population.addresses,
-        calendar=calendar,
-        queue=Heap(),
-        watchers=Heap(),
-        transit=Couriers(count, venue.curve) if has_latency else Transit(free=1),
-        refusals=np.zeros((len(groups), len(REASONS))),
-        passes=np.zeros(len(groups)),
-    )
-    if watching := sum(group.spec.count for group in groups if group.reacts):
-        loop.queue.resize(watching)
-        loop.watchers.resize(watching)
-        loop.last_prices = venue.curve.prices.copy()
-    return loop
+                trader.believer.settle(market.world)
+                trader.strategy.settle(trader, market.world)

@@ -30,10 +30,9 @@ class Pager:
             self.record(self._tape.take())
             self._has_recorded = True
 
-    def turn_if_full(self) -> None:
-        if self._tape.rows == self._rows:
-            self.flush()
-            self._new_page(4 * self._rows)
+    def turn(self) -> None:
+        self.flush()
+        self._new_page(4 * self._rows)
 
     def _new_page(self, most: int) -> None:
         self._rows = min(most, self._limit, self._expected if self._expected > 0 else most)

@@ -6,22 +6,26 @@ from ...market.native import Floats, Ints, Struct, compiled, view
 from ...market.simplex import smallest
 from ..traders.schedules import ScheduleHooks
 from ..world.state import WorldState
+from .attention import Attention
 
 
 class Calendar(Struct):
     """Draws all traders' wake-ups for a window of time, and bucket-sorts them.
 
-    That is about twice as fast as a heap. Wake-ups are in order of time, then of trader.
+    That is about twice as fast as a heap. Wake-ups are in order of time, then of schedule, and
+    `numbers` has the position that each is for.
     """
 
-    world: WorldState
+    horizon: float
     schedules: Ints  # Addresses.
-    upcoming: Floats  # Each trader's latest wake-up, whose successor is not drawn yet.
+    worlds: Ints  # The address of the world that each schedule sees.
+    attention: Attention
+    upcoming: Floats  # Each schedule's latest wake-up, whose successor is not drawn yet.
     target: int  # How many wake-ups a window should hold.
     start: float
     width: float
     end: float
-    scanned: int  # The trader whose wake-ups are being drawn.
+    scanned: int  # The schedule whose wake-ups are being drawn.
     drawn: int
     drawn_times: Floats
     drawn_traders: Ints
@@ -42,9 +46,24 @@ class Calendar(Struct):
         self.drawn_traders, self.numbers, self.buckets = numbers
 
     @compiled
+    def wind_up(self, first: int, stop: int) -> None:
+        """Start these schedules, and draw the first wake-up of each that does not watch the price."""
+        for number in range(first, stop):
+            self.scanned, schedule = number, view(ScheduleHooks, self.schedules[number])
+            schedule.start(view(WorldState, self.worlds[number]))
+            schedule.repeats = 0
+            if not schedule.slack_slot:
+                self.upcoming[number] = self.next_wake(number, schedule.enter)
+
+    @compiled
+    def next_wake(self, number: int, now: float) -> float:
+        self.scanned, world = number, view(WorldState, self.worlds[number])
+        return view(ScheduleHooks, self.schedules[number]).next_wake(now, world)
+
+    @compiled
     def refill(self) -> bool:
         """Move on to the next window. False asks for a `resize`, after which it carries on."""
-        end = min(self.start + self.width, self.world.horizon)
+        end = min(self.start + self.width, self.horizon)
         times, traders, upcoming = self.drawn_times, self.drawn_traders, self.upcoming
         # Each wake-up is written at the end of the list, which grows only if it is due: that
         # takes no branch that the processor could guess wrong.
@@ -53,8 +72,8 @@ class Calendar(Struct):
             times[drawn], traders[drawn] = upcoming[number], number
             drawn = min(drawn + (upcoming[number] <= end), len(times) - 1)
         while done < drawn < len(times) - 1:
-            number = self.scanned = traders[done]
-            time = view(ScheduleHooks, self.schedules[number]).next_wake(times[done], self.world)
+            number = traders[done]
+            time = self.next_wake(number, times[done])
             upcoming[number], times[drawn], traders[drawn] = time, time, number
             done, drawn = done + 1, drawn + (time <= end)
         self.drawn = done
@@ -63,9 +82,12 @@ class Calendar(Struct):
             return False
         self.end = end
         self.sort()
+        if len(self.attention.starts):
+            for k in range(self.count):
+                self.numbers[k] = self.attention.choose(self.numbers[k], self.times[k])
         self.start = end if self.drawn else smallest(upcoming)
         self.width *= min(2.0, self.target / max(self.count, 1))
-        self.width = max(self.width, 1e-15 * self.world.horizon)
+        self.width = max(self.width, 1e-15 * self.horizon)
         return True
 
     @compiled

@@ -1,106 +1,144 @@
-"""One market from open to settlement: the maker agent and the traders, on SimPy's clock."""
+"""The markets from open to settlement: their maker agents and the traders, on SimPy's clock."""
 
 import inspect
 import math
 import time as wall_clock
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import simpy
 
 from ...market.makers.maker import Maker
-from ...market.native import Floats, Matrix
 from ...market.order import CLOSED
 from ...market.parts import InputError
-from ...market.question import Resolution
-from ..maker import MakerAgent, Process
+from ..maker import Steps
 from ..participant import Participant
 from ..traders.behaviour import TraderError
-from ..traders.me import Me
-from ..traders.population import Population, Traders
+from ..traders.groups import Traders
+from ..traders.me import me_of
+from ..traders.population import Population
 from ..traders.trader import Trader
 from ..world.polls import Polls
-from ..world.state import WorldState
+from .assembly import assemble
 from .auctioneer import clear
 from .clock import BUILT_IN, POLL, Clock
-from .event_loop import CALENDAR_FULL, DONE, SLOT_BITS, WAKE, assemble
-from .pager import Pager
+from .event_loop import CALENDAR_FULL, DONE, SLOT_BITS, WAKE
+from .live_market import LiveMarket
 
 Engine = Literal["compiled", "simpy"]
+Progress = Callable[[float], None] | None
+_NOTHING = np.empty(0)
 
 
 class Plan(NamedTuple):
     """How one round is played."""
 
     number: int
-    stream: tuple[int, int]  # The seed and the replicate.
+    horizon: float
     engine: Engine | Literal["auction"]
     wakeups: float  # Roughly how many to expect.
-    resolution: Resolution
     fresh_beliefs: bool
     is_last: bool
-
-
-class Holdings(NamedTuple):
-    """Every trader's position."""
-
-    shares: Matrix
-    paid: Floats
 
 
 class Round:
     """Call `open`, then `advance` as often as you like."""
 
-    def __init__(
-        self,
-        plan: Plan,
-        maker: MakerAgent,
-        world: WorldState,
-        population: Population,
-        pager: Pager,
-        polls: Polls | None,
-        note_requote: Callable[[float, float | None], None],
-    ) -> None:
-        self.plan, self.maker, self.world, self.population = plan, maker, world, population
-        self.number, self.stream, self.resolution = plan.number, plan.stream, plan.resolution
-        self.venue, self.pager, self.polls = maker.venue, pager, polls
-        self.env = Clock(world.horizon)
-        self.settlement = self.env.event()
-        self.loop = assemble(self.venue, world, population, plan.wakeups)
-        self._closing: Holdings | None = None
-        self._note_requote = note_requote
+    def __init__(self, plan: Plan, markets: Sequence[LiveMarket], population: Population) -> None:
+        self.plan, self.number, self.markets = plan, plan.number, markets
+        self.population, self.env = population, Clock(plan.horizon)
+        self.loop, self.states = assemble(markets, population, plan.wakeups, plan.number)
+        self.settlements = [self.env.event() for _ in markets]
+        self._unopened = sorted(markets, key=lambda market: market.world.opens)[::-1]
         self._owners: dict[simpy.Process, int | None] = {}
-        self.is_settled = self._is_in_loop = False
+        self._is_in_loop = False
         self._budget, self._resumed = 256, wall_clock.perf_counter()
-        self._show_hooks_the_market()
 
     def open(self) -> None:
-        """Start every process. The maker's goes first, so that traders find the market as it set it."""
-        env, groups = self.env, self.population.groups
-        env.process(self.maker.run(self))
-        while env.has_process_to_start():
-            self._step()
-        self.for_all(self.loop.open, self.plan.fresh_beliefs)
-        if self.polls:
-            env.process(self._pollster(self.polls))
+        """Start every process. The makers' go first, so that traders find the markets as they set them."""
+        env, calendar = self.env, self.loop.calendar
+        for market in self.markets:
+            self._for_all(self.loop.begin, market, self.plan.fresh_beliefs)
+        self.loop.acting = -1
+        for first in range(0, len(calendar.upcoming), 2**19):
+            self._call_loop(calendar.wind_up, first, min(first + 2**19, len(calendar.upcoming)))
+        self._open_markets()
         if self.plan.engine == "auction":
-            env.process(self._auctioneer())
+            env.process(self._auctioneer(self.markets[0]))
         if self.plan.engine == "simpy":
             # Started in order, each has its turn at time 0 before the next one starts.
-            for number in np.flatnonzero(self.loop.calendar.upcoming < math.inf).tolist():
-                env.process(self._built_in_trader(number))
-        for group in groups:
+            for schedule in np.flatnonzero(calendar.upcoming < math.inf).tolist():
+                env.process(self._built_in_trader(schedule))
+        for group in self.population.groups:
             if group.spec.process:
                 for index in range(group.spec.count):
-                    self.start_process(group.spec, Me(self, group, index), group.first + index)
+                    self.start_process(group.spec, me_of(self, group, index), group.first + index)
 
-    def advance(self, until: float, progress: Callable[[float], None] | None = None) -> None:
+    def advance(self, until: float, progress: Progress = None) -> None:
         """Handle every event before `until`. Past the horizon, that plays the round to its end."""
+        self._resumed = wall_clock.perf_counter()
+        while self._unopened and (opens := self._unopened[-1].world.opens) < until:
+            self._play(opens, progress)
+            self._open_markets()
+        self._play(until, progress)
+
+    def submit(self, trader: Trader, market: LiveMarket, most: float) -> int:
+        """Hand the pending order of a user's trader to the venue."""
+        self.check_turn()
+        if market.is_settled:
+            return CLOSED
+        if self.loop.full_tape >= 0:
+            self._make_room()
+        return self.loop.submit(trader, self.states[market.number], self.env.now, most)
+
+    def announce_requote(self, market: LiveMarket, loss_bound: float | None) -> None:
+        """Tell all who follow the market that the maker has changed its depth or its quote."""
+        market.pager.flush()
+        market.note_requote(self.env.now, loss_bound)
+        market.show_hooks()
+        if len((state := self.states[market.number]).last_prices):
+            self._call_loop(self.loop.alert_watchers, state, self.env.now)
+
+    def settle(self, market: LiveMarket) -> None:
+        """Pay everyone out, if the market resolves, and wake the processes that wait for it."""
+        if not market.polls:  # Bring the beliefs up to date, as the last poll would have.
+            self._catch_up(market)
+        market.pager.flush()
+        resolution, market.closing = market.resolution, market.holdings()
+        payout = resolution.paid(len(market.world.prior)) if resolution.settled else _NOTHING
+        teaches = resolution.outcome is not None and not self.plan.is_last
+        self._for_all(self.loop.settle, market, payout, resolution.void, teaches)
+        market.is_settled, self.states[market.number].is_live = True, False
+        self.settlements[market.number].succeed()
+
+    def start_process(self, spec: Maker | Traders, handle: Participant, owner: int | None) -> None:
+        """Start a user's generator, for the trader of this number or, with None, for a maker."""
+        self._owners[self.env.process(self._users_process(spec, handle, owner))] = owner
+
+    def check_turn(self) -> None:
+        """Compiled code holds on to the tape and the curve, which must not change under it."""
+        if self._is_in_loop:
+            raise ValueError("a hook cannot use `me` or `maker`; only a process can")
+
+    def _open_markets(self) -> None:
+        """Open those that are due, before anything else happens at this instant."""
+        due = []
+        while self._unopened and self._unopened[-1].world.opens <= self.env.now:
+            due.append(self._unopened.pop())
+        self.env.start_at_once((market.maker.run(self, market) for market in due), self._step)
+        for market in due:
+            state = self.states[market.number]
+            state.is_live = True
+            self._for_all(self.loop.open, market)
+            if market.polls:
+                market.polls.cash = market.cash()
+                self.env.process(self._pollster(market, market.polls))
+
+    def _play(self, until: float, progress: Progress) -> None:
         env, loop, groups = self.env, self.loop, self.population.groups
         compiled = self.plan.engine == "compiled" and not all(g.spec.process for g in groups)
         last, steps = min(math.nextafter(until, -math.inf), env.horizon), 0
-        self._resumed = wall_clock.perf_counter()
         while True:
             if compiled:
                 self._run_loop(min(env.peek(), last), progress)
@@ -114,67 +152,35 @@ class Round:
                 progress(env.now)
         env.skip_to(min(until, env.horizon))
 
-    def submit(self, trader: Trader, most: float) -> int:
-        """Hand the pending order of a user's trader to the venue."""
-        self.check_turn()
-        if self.is_settled:
-            return CLOSED
-        self.pager.turn_if_full()
-        return self.loop.submit(trader, self.env.now, most)
-
-    def announce_requote(self, loss_bound: float | None) -> None:
-        """Tell all who follow the market that the maker has changed its depth or its quote."""
-        self.pager.flush()
-        self._note_requote(self.env.now, loss_bound)
-        self._show_hooks_the_market()
-        if len(self.loop.last_prices):
-            self._call_loop(self.loop.alert_watchers, self.env.now)
-
-    def settle(self) -> None:
-        """Pay everyone out, if the market resolves, and wake the processes that wait for it."""
-        if not self.polls:  # Bring the beliefs up to date, as the last poll would have.
-            self._catch_up()
-        self.pager.flush()
-        if self.resolution.settled:
-            self._closing, payout = self.holdings(), self.resolution.paid(len(self.world.prior))
-            teaches = self.resolution.outcome is not None and not self.plan.is_last
-            self.for_all(self.loop.settle, payout, self.resolution.void, teaches)
-        self.is_settled = True
-        self.settlement.succeed()
-
-    def holdings(self) -> Holdings:
-        """The positions now or, once they have been paid out, as they were at the close."""
-        if self._closing:
-            return self._closing
-        shares = self.population.column("shares").reshape(-1, len(self.world.prior))
-        return Holdings(shares, self.population.column("paid"))
-
-    def start_process(self, spec: Maker | Traders, handle: Participant, owner: int | None) -> None:
-        """Start a user's generator, for the trader of this number or, with None, for the maker."""
-        self._owners[self.env.process(self._users_process(spec, handle, owner))] = owner
-
-    def check_turn(self) -> None:
-        """Compiled code holds on to the tape and the curve, which must not change under it."""
-        if self._is_in_loop:
-            raise ValueError("a hook cannot use `me` or `maker`; only a process can")
-
-    def for_all(self, method: Callable[..., None], *arguments: Any) -> None:
-        """Call a method of the loop on all traders, in batches that let Ctrl-C through."""
-        count, batch = self.population.count, 1 + 2**20 // len(self.world.prior)
+    def _for_all(self, method: Callable[..., None], market: LiveMarket, *arguments: Any) -> None:
+        """Call a method of the loop on a market's traders, in batches that let Ctrl-C through."""
+        count, batch = len(market.holders), 1 + 2**20 // len(market.world.prior)
+        state = self.states[market.number]
         for first in range(0, count, batch):
-            self._call_loop(method, first, min(first + batch, count), *arguments)
+            self._call_loop(method, first, min(first + batch, count), state, *arguments)
 
-    def _failure(self, number: int | None, error: Exception) -> InputError:
-        """An error in a user's code, blamed on the trader of this number or on the maker."""
-        time = max(self.env.now, self.loop.now)
+    def _failure(self, number: int | None, error: Exception, where: str = "") -> InputError:
+        """An error in a user's code, blamed on the trader of this number or on a maker."""
+        when = f"{where} at time {max(self.env.now, self.loop.now):g}"
         cause = error if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
         if number is None:
-            return InputError(f"the maker's process at time {time:g}: {cause}")
-        return TraderError(f"trader {self.population.name_of(number)} at time {time:g}: {cause}")
+            return InputError(f"the maker's process{when}: {cause}")
+        return TraderError(f"trader {self.population.name_of(number)}{when}: {cause}")
 
-    def _show_hooks_the_market(self) -> None:
-        rows = [group.rows for group in self.population.groups]
-        self.population.scene.set(rows, self.venue.curve, self.world)
+    def _blame(self, error: Exception) -> InputError:
+        """The same, for the position or the schedule that compiled code was at."""
+        loop, where = self.loop, ""
+        position = loop.acting
+        if position < 0:
+            starts, schedule = loop.calendar.attention.starts, loop.calendar.scanned
+            position = starts[schedule] if len(starts) else schedule
+        trader = self.trader_at(position)
+        if loop.acting >= 0 and len(self.markets) > 1:
+            where = f" in “{self.markets[trader.market].name}”"
+        return self._failure(trader.number, error, where)
+
+    def trader_at(self, position: int) -> Trader:
+        return Trader.at(int(self.loop.traders[position]), self.population)
 
     def _step(self) -> None:
         try:
@@ -186,7 +192,7 @@ class Round:
             cause = ValueError("it must yield SimPy events, such as env.timeout(1.0)")
             raise self._failure(self._owners[process], cause) from error
 
-    def _run_loop(self, until: float, progress: Callable[[float], None] | None) -> None:
+    def _run_loop(self, until: float, progress: Progress) -> None:
         """Let the built-in traders run, compiled, up to and including the instant `until`."""
         loop = self.loop
         while (status := self._call_loop(loop.advance, until, self._budget)) != DONE:
@@ -207,36 +213,35 @@ class Round:
         try:
             return function(*arguments)
         except Exception as error:
-            acting = self.loop.acting
-            raise self._failure(
-                acting if acting >= 0 else self.loop.calendar.scanned, error
-            ) from error
+            raise self._blame(error) from error
         finally:
             self._is_in_loop = False
 
     def _make_room(self) -> None:
-        self.pager.turn_if_full()
         loop = self.loop
+        if loop.full_tape >= 0:
+            self.markets[loop.full_tape].pager.turn()
+            loop.full_tape = -1
         if loop.transit.free == 0:
             loop.transit.add_slots()
-            loop.queue.resize(len(loop.watchers.keys) + len(loop.transit.flights))
+            loop.queue.resize(loop.watching + len(loop.transit.flights))
 
-    def _catch_up(self) -> None:
-        self.for_all(self.loop.poll, self.env.now, *np.empty((3, 0)))
+    def _catch_up(self, market: LiveMarket) -> None:
+        self._for_all(self.loop.poll, market, self.env.now, _NOTHING, _NOTHING, _NOTHING)
 
-    def _auctioneer(self) -> Process:
-        yield self.env.at(self.env.horizon)
-        self._catch_up()
-        self.pager.record(clear(self.population, self.venue.curve, self.env.now))
+    def _auctioneer(self, market: LiveMarket) -> Steps:
+        yield self.env.at(market.world.horizon)
+        self._catch_up(market)
+        market.pager.record(clear(self.population, market.venue.curve, self.env.now))
 
-    def _pollster(self, polls: Polls) -> Process:
+    def _pollster(self, market: LiveMarket, polls: Polls) -> Steps:
         for row in np.argsort(polls.times, kind="stable").tolist():
             yield self.env.at(float(polls.times[row]), POLL)
             sums = polls.beliefs[row], polls.weighted[row]
-            self.for_all(self.loop.poll, self.env.now, polls.cash, *sums)
-            polls.note(row, self.venue.curve.prices, self.world)
+            self._for_all(self.loop.poll, market, self.env.now, polls.cash, *sums)
+            polls.note(row, market.venue.curve.prices, market.world)
 
-    def _users_process(self, spec: Any, handle: Participant, owner: int | None) -> Process:
+    def _users_process(self, spec: Any, handle: Participant, owner: int | None) -> Steps:
         try:
             process = spec.process(self.env, handle, **(spec.parameters or {}))
             if not inspect.isgenerator(process):
@@ -245,14 +250,15 @@ class Round:
         except Exception as error:
             raise self._failure(owner, error) from error
 
-    def _built_in_trader(self, number: int) -> Process:
-        trader = Trader.at(int(self.loop.traders[number]), self.population)
-        time, code = self.loop.calendar.upcoming[number], number << SLOT_BITS | WAKE
+    def _built_in_trader(self, schedule: int) -> Steps:
+        calendar = self.loop.calendar
+        time = float(calendar.upcoming[schedule])
         while time < math.inf:
-            yield self.env.at(float(time), BUILT_IN + code)
+            code = calendar.attention.position_of(schedule, time) << SLOT_BITS | WAKE
+            yield self.env.at(time, BUILT_IN + code)
             self._handle(code)
-            self.loop.acting = number
-            time = self._call_loop(trader.schedule.next_wake, time, self.world)
+            self.loop.acting = -1
+            time = self._call_loop(calendar.next_wake, schedule, time)
 
     def _queue_in_simpy(self) -> None:
         """Turn the arrivals and reactions that the last event caused into SimPy events."""

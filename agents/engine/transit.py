@@ -16,20 +16,20 @@ class Transit(Struct):
     free_slots: Ints
 
     @virtual
-    def anticipate(self, trader: Trader, curve: Curve) -> None:
+    def anticipate(self, position: int, trader: Trader, curve: Curve) -> None:
         """Show the trader the market and their account as if their orders in flight had filled."""
 
     @virtual
-    def recall(self, trader: Trader, curve: Curve) -> None:
+    def recall(self, position: int, trader: Trader, curve: Curve) -> None:
         """Undo `anticipate`. The pending order stays as it was priced."""
 
     @virtual
-    def take(self, trader: Trader, curve: Curve) -> int:
+    def take(self, position: int, trader: Trader, curve: Curve) -> int:
         """Put the pending order on its way, and return its slot."""
         ...
 
     @virtual
-    def deliver(self, trader: Trader, curve: Curve, slot: int) -> float:
+    def deliver(self, position: int, trader: Trader, curve: Curve, slot: int) -> float:
         """Make an order pending again, if the position limit allows. Returns the most it may cost."""
         ...
 
@@ -42,24 +42,30 @@ class Transit(Struct):
 
 
 class Couriers(Transit):
-    underway: Matrix  # For each trader, the sum of their bundles in flight.
+    underway: Floats  # For each position in turn, the sum of its bundles in flight.
+    starts: Ints
+    price_limits: Floats
     counts: Ints
     real: Matrix  # What `anticipate` replaced: prices, dual, state, shares.
     real_cash: float
     real_level: float
     real_liquidity: float
 
-    def __init__(self, traders: int, curve: Curve) -> None:
+    def __init__(self, outcomes: Ints, price_limits: Floats) -> None:
+        """Each argument has an entry for each position."""
+        widest = outcomes.max(initial=0)
         super().__init__(
-            flights=np.empty((0, curve.outcomes + 1)),
-            underway=np.zeros((traders, curve.outcomes)),
-            counts=np.zeros(traders, np.int64),
-            real=np.empty((4, curve.outcomes)),
+            flights=np.empty((0, widest + 1)),
+            underway=np.zeros(outcomes.sum()),
+            starts=np.append(0, outcomes.cumsum()),
+            price_limits=price_limits,
+            counts=np.zeros(len(outcomes), np.int64),
+            real=np.empty((4, widest)),
         )
 
     @compiled
-    def anticipate(self, trader: Trader, curve: Curve) -> None:
-        if not self.counts[trader.number]:
+    def anticipate(self, position: int, trader: Trader, curve: Curve) -> None:
+        if not self.counts[position]:
             return
         self.real_cash, self.real_level, self.real_liquidity = (
             trader.cash,
@@ -70,7 +76,7 @@ class Couriers(Transit):
         copy(curve.dual, self.real[1])
         copy(curve.state, self.real[2])
         copy(trader.shares, self.real[3])
-        curve.order(self.underway[trader.number])
+        curve.order(self.underway[self.starts[position] : self.starts[position + 1]])
         trader.wallet.cash = max(trader.cash_after(curve.bundle, curve.cost), 0.0)
         _add(curve.bundle, 1.0, trader.shares)
         sets = smallest(trader.shares)
@@ -80,38 +86,42 @@ class Couriers(Transit):
         curve.pending = False
 
     @compiled
-    def recall(self, trader: Trader, curve: Curve) -> None:
-        if not self.counts[trader.number]:
+    def recall(self, position: int, trader: Trader, curve: Curve) -> None:
+        if not self.counts[position]:
             return
         trader.wallet.cash, curve.level, curve.liquidity = (
             self.real_cash,
             self.real_level,
             self.real_liquidity,
         )
-        copy(self.real[0], curve.prices)
-        copy(self.real[1], curve.dual)
+        copy(self.real[0, : curve.outcomes], curve.prices)
+        copy(self.real[1, : curve.outcomes], curve.dual)
         copy(self.real[2, : len(curve.state)], curve.state)
-        copy(self.real[3], trader.shares)
+        copy(self.real[3, : curve.outcomes], trader.shares)
 
     @compiled
-    def take(self, trader: Trader, curve: Curve) -> int:
+    def take(self, position: int, trader: Trader, curve: Curve) -> int:
         self.free -= 1
         slot = self.free_slots[self.free]
         copy(curve.bundle, self.flights[slot])
-        self.flights[slot, -1] = curve.cost + trader.price_limit * curve.size  # NaN: no limit.
-        self.counts[trader.number] += 1
-        _add(curve.bundle, 1.0, self.underway[trader.number])
+        self.flights[slot, -1] = (
+            curve.cost + self.price_limits[position] * curve.size
+        )  # NaN: no limit.
+        self.counts[position] += 1
+        _add(curve.bundle, 1.0, self.underway[self.starts[position] : self.starts[position + 1]])
         return slot
 
     @compiled
-    def deliver(self, trader: Trader, curve: Curve, slot: int) -> float:
-        curve.order(self.flights[slot, :-1])
+    def deliver(self, position: int, trader: Trader, curve: Curve, slot: int) -> float:
+        curve.order(self.flights[slot, : curve.outcomes])
         self.free_slots[self.free] = slot
         self.free += 1
-        self.counts[trader.number] -= 1
-        _add(curve.bundle, -1.0, self.underway[trader.number])
-        if not self.counts[trader.number]:
-            fill(self.underway[trader.number], 0.0)  # Rounding leaves a residue.
+        self.counts[position] -= 1
+        _add(curve.bundle, -1.0, self.underway[self.starts[position] : self.starts[position + 1]])
+        if not self.counts[position]:
+            fill(
+                self.underway[self.starts[position] : self.starts[position + 1]], 0.0
+            )  # Rounding leaves a residue.
         # An order that was sized to follow another can pass the limit if that one was refused.
         limit = trader.strategy._most_held * (1 + 1e-12)
         curve.pending = not 0 < limit < trader.most_held_after(curve.bundle)

@@ -12,7 +12,7 @@ import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from ...market.makers.curve import Tariff
-from ...market.native import Array, Face, Floats, Method, Rows, Struct
+from ...market.native import Array, Face, Floats, Ints, Method, Rows, Struct
 from ...market.native.compiling import is_ours
 from ...market.native.structs import ARRAYS, SCALARS, SHAPED
 from ...market.parts import InputError, Model, Part, position
@@ -30,7 +30,7 @@ class TraderError(InputError):
 
 
 class Scene:
-    """The structs of the market that is open, for hooks in Python to be shown.
+    """The structs of one market, for hooks in Python to be shown.
 
     Each is held by an object that owns it, so that a hook may keep whatever it is given.
     """
@@ -55,13 +55,14 @@ class Scene:
 
 
 class Setup(NamedTuple):
-    """What a part may know of the group that it is being set up for."""
+    """What a part may know of the market, and of a group's traders in it, that it is set up for."""
 
     stream: tuple[Any, ...]
     """The name of its random streams: seed, replicate, group, purpose."""
     count: int  # pyright: ignore[reportIncompatibleMethodOverride]
     outcomes: tuple[str, ...]
     horizon: float
+    """When the market closes."""
     securities: Securities | None
     solvable: bool
     """Whether the market has the logarithmic curve and every outcome on offer."""
@@ -70,6 +71,14 @@ class Setup(NamedTuple):
     network: Any = None
     """The group's adjacency matrix in scipy's CSR form, if it has a network."""
     news_lag: Any = 0.0
+    opens: float = 0.0
+    market: tuple[str, ...] = ()
+    """What this market adds to the names of streams. The first one adds nothing."""
+    in_group: int = 0
+    members: Ints | None = None
+    """Which of the group follow this market, if not all do."""
+    draws: dict[Any, Floats] = {}  # noqa: RUF012 - each group brings its own.
+    """What the group has drawn for its keys. A trader's is the same in all their markets."""
 
     def check_work(self, what: str, steps: Any) -> None:
         if steps > MAX_WORK:
@@ -81,7 +90,7 @@ class Setup(NamedTuple):
         return Setup(self.stream + purpose, *self[1:])
 
     def generator(self) -> np.random.Generator:
-        return np.random.default_rng(seed_for(*self.stream, "numpy"))
+        return np.random.default_rng(seed_for(*self.stream, *self.market, "numpy"))
 
     def outcome(self, outcome: int | str) -> int:
         return position(outcome, self.outcomes)
@@ -91,7 +100,10 @@ class Setup(NamedTuple):
         value = getattr(model, key)
         if not isinstance(value, Distribution):
             return math.nan if value is None else value
-        return _varying(type(model))[key].draw(value, Stream.named(*self.stream, key), self.count)
+        if (name := (*self.stream, key, repr(value))) not in self.draws:
+            random = Stream.named(*self.stream, key)
+            self.draws[name] = _varying(type(model))[key].draw(value, random, self.in_group)
+        return self.draws[name].copy() if self.members is None else self.draws[name][self.members]
 
 
 class Hooks(Struct):
@@ -119,6 +131,10 @@ class Behaviour(Part, abstract=True):
         """This trader's random stream for this part."""
         stream: Any = Face(vars(self)["row"].random)
         return stream
+
+    @classmethod
+    def defines(cls, hook: str) -> bool:
+        return hook in _own_hooks(cls)
 
     def prepare(self, setup: Setup) -> dict[str, Any]:
         """Opening values of state. Give an int for a `Floats` to choose its length."""
@@ -165,7 +181,7 @@ class Behaviour(Part, abstract=True):
         for key, value in own.items():
             rows[key] = value
         states = np.empty(setup.count, np.int64)
-        Stream.named(*setup.stream).spread(states)
+        Stream.named(*setup.stream, *setup.market).spread(states)
         rows["random"] = states
         if layout is self.hooks:
             for k, address in enumerate(rows.addresses.tolist()):

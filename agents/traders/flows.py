@@ -97,7 +97,8 @@ class OnCue(Schedule, abstract=True):
         self._next += 1
         if self._next > len(self._shares_of_horizon):
             return math.inf
-        return world.horizon * self._shares_of_horizon[self._next - 1]
+        share = self._shares_of_horizon[self._next - 1]
+        return world.opens + (world.horizon - world.opens) * share
 
     def wakeups(self, setup: Setup, span: Any, world: WorldState) -> Any:
         return len(self._shares_of_horizon)

@@ -1,7 +1,7 @@
 """Strategies that make the best trade for a utility, given holdings and budget."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from .trader import Trader
 
 
 class _Investor(Strategy):
+    spreads: ClassVar[bool] = True
+
     limit: Amount = None
     """The most shares of any outcome that a trader may hold. Left out, no limit."""
 

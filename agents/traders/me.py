@@ -1,6 +1,7 @@
 """The handle through which a user's own SimPy trader sees and trades the market."""
 
 import math
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,20 +14,29 @@ from ..participant import Participant
 from .population import Group
 
 if TYPE_CHECKING:
+    from ..engine.live_market import LiveMarket
     from ..engine.round import Round
 
 
 class Me(Participant):
     """The `me` in `def process(env, me)`. Orders fill at once, and return whether they did."""
 
-    def __init__(self, round_: "Round", group: Group, index: int) -> None:
-        super().__init__(round_)
-        self._group, self._trader = group, group.rows.at(index)
-        self._wallet = group.wallets.at(index)
+    def __init__(self, round_: "Round", group: Group, index: int, position: int) -> None:
+        self._group, self._wallet = group, group.wallets.at(index)
+        self._trader = round_.trader_at(position)
+        super().__init__(round_, round_.markets[self._trader.market])
         self.index = index
         """This trader's place in its group, from 0."""
         self.refusal: str | None = None
         """Why the latest order was refused, if it was."""
+
+    @cached_property
+    def markets(self) -> dict[str, "Me"]:
+        """The markets that this trader follows, by name. Each is a `me` that stays in its market."""
+        first = self._group.first_position + self.index * self._group.each
+        positions = range(first, first + self._group.each)
+        own = (Me(self._round, self._group, self.index, position) for position in positions)
+        return {me.market: me for me in own}
 
     @property
     def memory(self) -> dict:
@@ -40,17 +50,20 @@ class Me(Participant):
     @property
     def shares(self) -> Floats:
         """Shares held of each outcome. Complete sets have already turned into cash."""
+        self._now_in()
         return self._trader.shares.copy()
 
     @property
     def belief(self) -> Floats:
         """Wake the group's `belief` part, and return what it thinks now."""
-        self._trader.think(self._venue.curve, self._round.world, self._round.env.now)
+        if not (market := self._now_in()).is_settled:
+            self._trader.think(market.venue.curve, market.world, self._round.env.now)
         return self._trader.belief.copy()
 
     def cost(self, bundle: ArrayLike) -> float:
         """What `bundle` would cost now, fee included."""
-        securities, curve = self._question.securities, self._venue.curve
+        market = self._now_in()
+        securities, curve = market.maker.question.securities, market.venue.curve
         curve.order(securities.bundle(bundle) if securities else np.asarray(bundle, float))
         return curve.cost
 
@@ -59,7 +72,7 @@ class Me(Participant):
         if math.isnan(order.most):
             raise ValueError("the most that an order may cost must be a number")
         self.cost(order.bundle)
-        return self._venue.tape.latest() if self._submit(order.most) else None
+        return self._market.venue.tape.latest() if self._submit(order.most) else None
 
     def trade(self, bundle: ArrayLike) -> bool:
         """Buy this many shares of each outcome, or of each security. Negative shares are sold."""
@@ -68,7 +81,7 @@ class Me(Participant):
 
     def buy(self, what: int | str, shares: float) -> bool:
         """Buy shares of one outcome or security, given by name or by position."""
-        securities = self._question.securities
+        securities = self._now_in().maker.question.securities
         names, noun = (securities.names, "security") if securities else (self.outcomes, "outcome")
         bundle = np.zeros(len(names))
         bundle[position(what, names, noun)] = shares
@@ -80,9 +93,9 @@ class Me(Participant):
 
     def move_to(self, prices: ArrayLike) -> bool:
         """Buy whatever takes the fill to these prices, or as near as the securities allow."""
-        curve = self._venue.curve
+        curve = self._now_in().venue.curve
         curve.order_to(np.asarray(prices, float))
-        if self._question.securities and curve.pending and curve.tradables.restricted:
+        if self._market.maker.question.securities and curve.pending and curve.tradables.restricted:
             curve.tradables.confine(curve)
         if not curve.pending:
             self.refusal = None
@@ -90,13 +103,37 @@ class Me(Participant):
         return self._submit(math.inf)
 
     def _submit(self, most: float) -> bool:
-        verdict = self._round.submit(self._trader, most)
+        verdict = self._round.submit(self._trader, self._market, most)
         self.refusal = None if verdict == FILLED else REASONS[verdict]
         return verdict == FILLED
 
     def _stream(self) -> tuple:
+        own_market = (self._market.name,) if self._group.each > 1 else ()
+        return (*self._group.setup.stream, "process", self.index, *own_market)
+
+    def _profit(self, market: "LiveMarket", paid: Floats) -> float:
+        closing, row = market.holdings(), market.holders.searchsorted(self._trader.number)
+        return float(closing.shares[row] @ paid - closing.paid[row])
+
+
+class _Roaming(Me):
+    """Follows several markets. Whenever the time has moved on, it turns to one that is open."""
+
+    _turned = -math.inf
+
+    def _now_in(self) -> "LiveMarket":
+        round_ = self._round
+        if round_.env.now != self._turned:
+            schedule = self._group.first_schedule + self.index
+            position = round_.loop.calendar.attention.position_of(schedule, round_.env.now)
+            self._turned, self._trader = round_.env.now, round_.trader_at(position)
+            self._market = round_.markets[self._trader.market]
+        return self._market
+
+    def _stream(self) -> tuple:
         return (*self._group.setup.stream, "process", self.index)
 
-    def _profit(self, paid: Floats) -> float:
-        closing, number = self._round.holdings(), self._trader.number
-        return float(closing.shares[number] @ paid - closing.paid[number])
+
+def me_of(round_: "Round", group: Group, index: int) -> Me:
+    kind = _Roaming if group.each > 1 else Me
+    return kind(round_, group, index, group.first_position + index * group.each)

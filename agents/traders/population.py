@@ -1,86 +1,33 @@
-"""Groups of traders: how a scenario describes them, and their rows of state."""
+"""The traders of a run: a wallet for each, and a row of state in each market that they follow."""
 
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, Self
+from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic import Field, model_validator
 
 from ...market.ledger import Wallet
-from ...market.native import Rows, compiled
-from ...market.parts import InputError, Model
-from ...market.processes import Process, check_call
-from ..randomness import seed_for
+from ...market.native import Floats, Ints, Rows, compiled
+from ...market.parts import InputError
+from ..randomness import Stream, seed_for
 from ..world.state import WorldState
-from .behaviour import Setup, TraderError
+from .behaviour import Scene, Setup, TraderError
 from .beliefs import Belief, Dirichlet
-from .distributions import Amount
-from .flows import Flow, performers
-from .networks import Network
-from .schedules import Poisson, Schedule
+from .flows import performers
+from .groups import Traders
+from .schedules import Schedule
+from .spreading import Portfolio, Stake
 from .strategies import Strategy
 from .trader import Trader
 
-MAX_TRADERS = 10_000_000
-MAX_PROCESSES = 1_000_000
 
+class Following(NamedTuple):
+    """A group, and the markets that its traders may follow."""
 
-class Traders(Model):
-    """A group of traders who are alike, but for their random draws."""
-
-    name: Annotated[str, Field(min_length=1)] = "traders"
-    """Names the group in results, and names its random streams."""
-    count: Annotated[int, Field(ge=0, le=MAX_TRADERS)] = 1
-    """How many traders there are."""
-    cash: Amount = 1000.0
-    """What each starts with. Left out, a `flow` has enough for all its orders."""
-    belief: Belief = Field(default_factory=Dirichlet)
-    """What they think will happen."""
-    schedule: Schedule = Field(default_factory=Poisson)
-    """When they wake."""
-    strategy: Strategy = Field(default_factory=lambda: Strategy.model_validate("kelly"))
-    """What they order."""
-    network: Network | None = None
-    """Who listens to whom within the group, for social beliefs."""
-    latency: Amount = 0.0
-    """How long an order takes to reach the maker. It meets the price on arrival."""
-    price_limit: Amount = None
-    """Refuse an order in flight whose price per share has risen by more than this."""
-    flow: Flow | None = None
-    """Fixed orders for one trader to place, in place of a schedule and a strategy."""
-    process: Process | None = None
-    """Your own SimPy generator `process(env, me)`, in place of a schedule and a strategy."""
-    parameters: dict[str, Any] = Field(default_factory=dict)
-    """Keyword arguments for `process`."""
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if unused := sorted(
-            key for key in self.model_fields_set & self._unused() if getattr(self, key)
-        ):
-            role = "a process" if self.process else "a flow" if self.flow else "no process"
-            raise ValueError(f"a group with {role} has no use for {unused[0]}; remove it")
-        if self.flow and self.count > 1:
-            raise ValueError("a flow is placed by one trader; remove count")
-        if self.process:
-            if self.count > MAX_PROCESSES:
-                raise ValueError(f"a group can have {MAX_PROCESSES:,} processes at most")
-            check_call(self.process, "me", self.parameters)
-        return self
-
-    @property
-    def pays_for_its_flow(self) -> bool:
-        return self.flow is not None and "cash" not in self.model_fields_set
-
-    def _unused(self) -> set[str]:
-        if self.process:
-            return {"schedule", "strategy", "latency", "price_limit", "flow"}
-        return {"parameters", "belief", "schedule", "strategy"} if self.flow else {"parameters"}
-
-    def to_dict(self) -> dict[str, Any]:
-        unused = self._unused() | ({"belief"} - self.model_fields_set if self.process else set())
-        unused |= {"cash"} if self.pays_for_its_flow else set()
-        return {key: value for key, value in super().to_dict().items() if key not in unused}
+    spec: Traders
+    beliefs: dict[int, Belief]
+    """The group's belief in each of those markets, by their numbers, in order."""
+    each: int
+    """How many of them each trader follows."""
 
 
 class _Never(Schedule):
@@ -93,89 +40,224 @@ class _Idle(Strategy):
     pass
 
 
-class Group:
-    """The traders of one `Traders`, numbered from `first`."""
+class Timetable(NamedTuple):
+    """Copies of a schedule. Each runs until the close of the market in `markets`."""
 
-    def __init__(self, spec: Traders, index: int, first: int, setup: Setup, rounds: int) -> None:
-        if spec.network and spec.count:
-            network = spec.network.adjacency(spec.count, seed_for(*setup.stream, "network"))
-            setup = setup._replace(network=network)
-        belief = spec.belief if spec.count else Dirichlet()
+    schedule: Schedule
+    setup: Setup
+    rows: Rows[Any]
+    markets: Any  # One number for all, or one for each.
+
+    @classmethod
+    def of(cls, schedule: Schedule, setup: Setup, opens: Any, markets: Any) -> "Timetable":
+        setup = setup.under("schedule")
+        rows = schedule.rows(setup)
+        if np.any(opens):
+            rows["enter"] = np.maximum(rows["enter"], opens)
+        return cls(schedule, setup, rows, markets)
+
+    def wakeups(self, world: WorldState) -> float:
+        """Roughly how many times they will all wake, up to this world's horizon."""
+        span = np.maximum(np.fmin(self.rows["leave"], world.horizon) - self.rows["enter"], 0.0)
+        each = self.schedule.wakeups(self.setup, span, world)
+        return float(each.sum() if isinstance(each, np.ndarray) else each * self.setup.count)
+
+
+class Cohort:
+    """The traders of one group who follow one market. `places` are among the group's positions."""
+
+    def __init__(
+        self, group: "Group", market: int, setup: Setup, belief: Belief, places: Any
+    ) -> None:
+        spec, belief = group.spec, belief if setup.count else Dirichlet()
         if not isinstance(lag := belief.news_lag(setup.under("belief")), float) or lag:
             setup = setup._replace(news_lag=lag)
-        self.spec, self.first, self.setup = spec, first, setup
-        self.schedule, strategy, most_cost = spec.schedule, spec.strategy, 0.0
-        # A poll leaves out those whose belief is only a default that nothing acts on.
-        acts_on_it = strategy.uses_belief and not (spec.process or spec.flow)
-        self.is_polled = acts_on_it or (
-            spec.process is not None and "belief" in spec.model_fields_set
-        )
+        self.group, self.market, self.setup, self.places = group, market, setup, places
+        self.members: Any = slice(None) if setup.members is None else setup.members
+        schedule, strategy, self.most_cost = group.schedule, spec.strategy, 0.0
         if spec.process:
-            self.schedule, strategy = _Never(), _Idle()
+            strategy = _Idle()
         elif spec.flow:
-            self.schedule, strategy, most_cost = performers(spec.flow, setup.under("flow"))
-        schedules = self.schedule.rows(setup.under("schedule"))
-        self.reacts = bool(schedules.template.slack_slot)
-        template = Trader(
-            group=index,
-            reacts=self.reacts,
-            is_polled=self.is_polled,
-        )
-        rows = self.rows = Rows(template, spec.count, {"shares": (len(setup.outcomes),)})
-        self.wallets = rows["wallet"] = Rows(Wallet(), spec.count, {})
-        rows["number"] = np.arange(first, first + spec.count)
-        rows["schedule"], rows["strategy"] = schedules, strategy.rows(setup.under("strategy"))
-        for key in ("latency", "price_limit"):
-            rows[key] = setup.number(spec, key)
-        cash = most_cost * rounds if spec.pays_for_its_flow else setup.number(spec, "cash")
-        self.wallets["cash"] = cash
-        self.opening_cash = self.wallets["cash"].copy()
-        self.memories: list[dict] = [{} for _ in range(spec.count)] if spec.process else []
+            schedule, strategy, self.most_cost = performers(spec.flow, setup.under("flow"))
+        template = Trader(group=group.index, market=market, reacts=group.reacts)
+        rows = self.rows = Rows(template, setup.count, {"shares": (len(setup.outcomes),)})
+        rows["number"] = group.numbers[self.members]
+        rows.point("wallet", group.wallets, self.members)
+        self.timetable = group.timetable or Timetable.of(schedule, setup, setup.opens, market)
+        rows.point("schedule", self.timetable.rows, self.members if group.timetable else ...)
+        rows["strategy"] = strategy.rows(setup.under("strategy"))
+        rows["latency"] = setup.number(spec, "latency")
         beliefs = belief.rows(setup.under("belief"))
         rows["believer"], rows["belief"] = beliefs, beliefs["opinion"]
+        if group.portfolios is not None:
+            stakes = rows["stake"] = Rows(Stake(), setup.count, {})
+            stakes.point("portfolio", group.portfolios, self.members)
+
+
+class Group:
+    """The traders of one `Traders`, numbered from `first`. Their positions go trader by trader."""
+
+    def __init__(
+        self, following: Following, before: "Group | None", setups: Sequence[Setup], rounds: int
+    ) -> None:
+        spec, beliefs, self.each = following
+        self.spec = spec
+        self.index, self.first, self.first_position, self.first_schedule = (
+            before.next_numbers() if before else (0, 0, 0, 0)
+        )
+        self.numbers = np.arange(self.first, self.first + spec.count)
+        self.setup = self._own(setups[next(iter(beliefs))])
+        self.schedule = _Never() if spec.process else spec.schedule
+        self.reacts = self.schedule.defines("slack")
+        # A poll leaves out those whose belief is only a default that nothing acts on.
+        is_built_in = not (spec.process or spec.flow)
+        self.is_polled = (is_built_in and spec.strategy.uses_belief) or (
+            spec.process is not None and "belief" in spec.model_fields_set
+        )
+        self.wallets = Rows(Wallet(), spec.count, {})
+        spreads = is_built_in and spec.strategy.spreads and self.each > 1
+        self.portfolios = Rows(Portfolio(), spec.count, {}) if spreads else None
+        self.memories: list[dict] = [{} for _ in range(spec.count)] if spec.process else []
+        self.followed = self._choose(np.array(list(beliefs)))
+        """The markets of each trader, in order."""
+        self.timetable: Timetable | None = None
+        """The schedules, if each serves several positions."""
+        if self.each > 1 and not (spec.flow or self.reacts or self.schedule.per_market):
+            self.timetable = self._shared_timetable(setups)
+        self.cohorts = [
+            Cohort(self, market, self._within(setups[market], members), beliefs[market], places)
+            for market, (members, places) in zip(beliefs, self._followers(beliefs), strict=True)
+        ]
+        if spec.pays_for_its_flow:
+            self.wallets["cash"] = rounds * sum(c.most_cost * len(c.rows) for c in self.cohorts)
+        else:
+            self.wallets["cash"] = self.setup.number(spec, "cash")
+        self.opening_cash = self.wallets["cash"].copy()
 
     @property
     def span(self) -> slice:
         """Its traders' numbers."""
-        return slice(self.first, self.first + len(self.rows))
+        return slice(self.first, self.first + self.spec.count)
 
-    def wakeups(self, world: WorldState) -> float:
-        """Roughly how many times the group will wake in one market."""
-        setup = self.setup.under("schedule")
-        enter, leave = setup.number(self.schedule, "enter"), setup.number(self.schedule, "leave")
-        span = np.maximum(np.fmin(leave, world.horizon) - enter, 0.0)
-        each = self.schedule.wakeups(setup, span, world)
-        return float(each.sum() if isinstance(each, np.ndarray) else each * setup.count)
+    def next_numbers(self) -> tuple[int, int, int, int]:
+        """Those of the next group, and of its first trader, position and schedule."""
+        count, positions = self.spec.count, self.followed.size
+        return (
+            self.index + 1,
+            self.first + count,
+            self.first_position + positions,
+            self.first_schedule + (count if self.timetable else positions),
+        )
+
+    def by_position(self, column: Callable[[Cohort], Any], kind: type = np.int64) -> Any:
+        """One array over the group's positions, from one for each cohort."""
+        values = np.empty(self.followed.size, kind)
+        for cohort in self.cohorts:
+            values[cohort.places] = column(cohort)
+        return values
+
+    def _own(self, market: Setup) -> Setup:
+        spec, stream, network = self.spec, (*market.stream, "group", self.spec.name), None
+        if spec.network and spec.count:
+            network = spec.network.adjacency(spec.count, seed_for(*stream, "network"))
+        return market._replace(
+            stream=stream, count=spec.count, network=network, in_group=spec.count, draws={}
+        )
+
+    def _within(self, market: Setup, members: Ints | None) -> Setup:
+        own, network = self.setup, self.setup.network
+        if market.scene is own.scene and members is None:
+            return own
+        if network is not None and members is not None:
+            network = network[members][:, members]
+        return market._replace(
+            stream=own.stream,
+            count=own.count if members is None else len(members),
+            network=network,
+            in_group=own.count,
+            members=members,
+            draws=own.draws,
+        )
+
+    def _choose(self, markets: Ints) -> Any:
+        if self.each == len(markets):
+            return markets[None].repeat(self.spec.count, 0)
+        chosen = np.empty(self.spec.count * self.each, np.int64)
+        Stream.named(*self.setup.stream, "follows").deal(markets.copy(), self.each, chosen)
+        return np.sort(chosen.reshape(-1, self.each))
+
+    def _followers(self, markets: Any) -> list[tuple[Ints | None, Any]]:
+        """For each market, who follows it (None for all), and the places of their positions."""
+        if self.each == len(markets):
+            return [(None, slice(k, None, self.each)) for k in range(self.each)]
+        order = np.argsort(self.followed, axis=None, kind="stable")
+        edges = np.searchsorted(self.followed.ravel()[order], list(markets)[1:])
+        return [(places // self.each, places) for places in np.split(order, edges)]
+
+    def _shared_timetable(self, setups: Sequence[Setup]) -> Timetable:
+        """A trader is about from the opening of their first market to the close of their last."""
+        opens, closes = np.array([(setup.opens, setup.horizon) for setup in setups]).T
+        last = closes[self.followed].argmax(axis=1)
+        return Timetable.of(
+            self.schedule,
+            self.setup._replace(scene=Scene(), market=()),
+            opens[self.followed].min(axis=1),
+            self.followed[np.arange(len(last)), last],
+        )
 
 
 class Population:
-    """All the groups of a scenario. Traders are numbered in the order of their groups."""
+    """All the groups of a scenario. Traders are numbered in the order of their groups.
 
-    def __init__(self, specs: Sequence[Traders], everyone: Setup, rounds: int) -> None:
+    `setups` has an entry for each market.
+    """
+
+    def __init__(self, groups: Sequence[Following], setups: Sequence[Setup], rounds: int) -> None:
         self.groups: list[Group] = []
-        self.count, self.scene = 0, everyone.scene
-        for index, spec in enumerate(specs):
-            setup = everyone.under("group", spec.name)._replace(count=spec.count)
+        self.count = 0
+        self.cohorts: list[list[Cohort]] = [[] for _ in setups]
+        """Those of each market."""
+        for following in groups:
+            before = self.groups[-1] if self.groups else None
             try:
-                self.groups.append(Group(spec, index, self.count, setup, rounds))
+                self.groups.append(Group(following, before, setups, rounds))
             except InputError as error:
                 kind = TraderError if isinstance(error, TraderError) else InputError
-                raise kind(f"traders.{spec.name}: {error}") from None
-            self.count += spec.count
-        self.addresses = self.join(lambda group: group.rows.addresses).astype(np.int64, copy=False)
+                raise kind(f"traders.{following.spec.name}: {error}") from None
+            self.count += following.spec.count
+            for cohort in self.groups[-1].cohorts:
+                self.cohorts[cohort.market].append(cohort)
+        self.addresses = self.by_position(lambda cohort: cohort.rows.addresses)
 
     def join(self, column: Callable[[Group], Any]) -> Any:
-        """One array over all traders, from one for each group."""
-        parts = [column(group) for group in self.groups]
-        return np.concatenate(parts) if parts else np.empty(0)
+        """One array, from one for each group."""
+        return joined([column(group) for group in self.groups])
 
-    def column(self, field: str) -> Any:
-        """A copy of one field of every trader."""
-        return self.join(lambda group: group.rows[field])
+    def by_position(self, column: Callable[[Cohort], Any], kind: type = np.int64) -> Any:
+        """One array over all positions, from one for each cohort."""
+        return self.join(lambda group: group.by_position(column, kind))
 
-    def cash(self) -> Any:
-        return self.join(lambda group: group.wallets["cash"])
+    def cash(self) -> Floats:
+        return self.join(lambda group: group.wallets["cash"]).astype(float, copy=False)
+
+    def wakeups(self, worlds: Sequence[WorldState]) -> list[float]:
+        """Roughly how many each market will get in a round."""
+        wakeups = [0.0] * len(worlds)
+        for group in self.groups:
+            if shared := group.timetable:
+                last = max((worlds[c.market] for c in group.cohorts), key=lambda w: w.horizon)
+                each = shared.wakeups(last) / max(group.followed.size, 1)
+                for cohort in group.cohorts:
+                    wakeups[cohort.market] += each * len(cohort.rows)
+            else:
+                for cohort in group.cohorts:
+                    wakeups[cohort.market] += cohort.timetable.wakeups(worlds[cohort.market])
+        return wakeups
 
     def name_of(self, number: int) -> str:
         group = next(g for g in reversed(self.groups) if g.first <= number and g.spec.count)
         return f"{group.spec.name}[{number - group.first}]"
+
+
+def joined(parts: Sequence[Any]) -> Any:
+    return np.concatenate(parts) if parts else np.empty(0, np.int64)

@@ -60,6 +60,8 @@ class Schedule(Behaviour, family="schedule"):
 
     hooks: ClassVar[type[Hooks]] = ScheduleHooks
     main_hook: ClassVar[str | None] = "next_time"
+    per_market: ClassVar[bool] = False
+    """Whether a trader has a copy for each market that they follow, as with `slack` they do."""
 
     enter: Amount = 0.0
     """When the trader joins the market."""
@@ -222,6 +224,8 @@ class Bursts(Poisson):
 
 class OnNews(Schedule):
     """Soon after each item of news reaches the trader."""
+
+    per_market: ClassVar[bool] = True
 
     delay: Amount = 0.1
     """The mean time to react. Delays are exponentially distributed."""

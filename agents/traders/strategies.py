@@ -24,6 +24,8 @@ class Strategy(Behaviour, family="strategy"):
     hooks: ClassVar[type[Hooks]] = StrategyHooks
     main_hook: ClassVar[str | None] = "act"
     uses_belief: ClassVar[bool] = True
+    spreads: ClassVar[bool] = False
+    """Whether it sizes bets by its wealth, and so has to spread that over its markets."""
 
     def start(self, trader: Trader, market: Curve) -> None:
         """Look around as a market opens."""
@@ -148,7 +150,6 @@ class Manipulator(Strategy):
 
     _wanted: Floats  # 1 in the outcomes whose total price is pushed, and 0 in the rest.
     _push: Floats
-    _reserve: float
 
     def prepare(self, setup: Setup) -> dict[str, Any]:
         securities = setup.securities
@@ -161,10 +162,6 @@ class Manipulator(Strategy):
         else:
             wanted = 1.0 * (np.arange(len(setup.outcomes)) == setup.outcome(self.outcome))
         return {"_wanted": wanted}
-
-    @compiled
-    def start(self, trader: Trader, market: Curve) -> None:
-        self._reserve = trader.cash - self.budget if self.budget < trader.cash else 0.0
 
     @compiled
     def act(self, trader: Trader, market: Curve, time: float) -> None:
@@ -183,7 +180,8 @@ class Manipulator(Strategy):
         if market.pending and market.tradables.restricted:
             market.tradables.confine(market)
             self.stretch(market, 1.0 if inside < self.target else -1.0)
-        trader.afford(market, trader.cash - self.pace * max(trader.cash - self._reserve, 0.0))
+        left = self.budget - trader.paid if self.budget - trader.paid < trader.cash else trader.cash
+        trader.afford(market, trader.cash - self.pace * max(left, 0.0))
 
     @compiled
     def stretch(self, market: Curve, side: float) -> None:
@@ -222,16 +220,16 @@ class Arbitrageur(Strategy):
 
     @compiled
     def start(self, trader: Trader, market: Curve) -> None:
-        self._step, self._high, self._failures = 0, trader.cash, -1
+        self._step, self._high, self._failures = 0, 0.0, -1
 
     @compiled
     def act(self, trader: Trader, market: Curve, time: float) -> None:
         legs = round(self.legs)
         leg = self._step % (2 * legs)
         if leg == 0:
-            gained = trader.cash > self._high + 1e-6 * self.size
+            gained = -trader.paid > self._high + 1e-6 * self.size
             self._failures = 0 if gained else self._failures + 1
-            self._high = max(self._high, trader.cash)
+            self._high = max(self._high, -trader.paid)
             if self._failures >= self.patience:
                 return
         self._step += 1

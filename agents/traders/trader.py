@@ -7,6 +7,7 @@ from ..world.state import WorldState
 from .behaviour import Hooks
 from .beliefs import BeliefHooks
 from .schedules import ScheduleHooks
+from .spreading import Stake
 
 
 class Trader(Position):
@@ -18,10 +19,10 @@ class Trader(Position):
     schedule: ScheduleHooks
     trades: int
     reacts: bool  # Its schedule watches the price.
-    is_polled: bool
     latency: float
-    price_limit: float
     group: int
+    market: int  # Its place among the scenario's markets.
+    stake: Stake  # Only for an investor who follows several.
 
     @compiled
     def think(self, market: Curve, world: WorldState, time: float) -> None:

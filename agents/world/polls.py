@@ -20,15 +20,16 @@ class Polls(Struct):
     unaware: Matrix  # The same, but for news that breaks at that very moment.
     beliefs: Matrix  # The sum over traders.
     weighted: Matrix  # The same, each times their `cash`.
-    cash: Floats
+    cash: Floats  # As the market opens.
 
-    def __init__(self, world: WorldState, polls: int, cash: Floats) -> None:
+    def __init__(self, world: WorldState, polls: int) -> None:
         most = MAX_NUMBERS // len(world.prior)
-        regular = np.linspace(0, world.horizon, min(polls, most) + 1)[polls == 1 :]
-        self.regular, times = len(regular), np.append(regular, np.unique(world.news_times)[:most])
+        regular = np.linspace(world.opens, world.horizon, min(polls, most) + 1)[polls == 1 :]
+        news = np.unique(world.news_times[world.news_times >= world.opens])
+        self.regular, times = len(regular), np.append(regular, news[:most])
         tables = np.zeros((7, len(times), len(world.prior)))
         names = ("prices", "underlying", "clues", "pooled", "unaware", "beliefs", "weighted")
-        super().__init__(times=times, cash=cash, **dict(zip(names, tables, strict=True)))
+        super().__init__(times=times, **dict(zip(names, tables, strict=True)))
 
     @compiled
     def note(self, row: int, prices: Floats, world: WorldState) -> None:

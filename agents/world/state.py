@@ -12,6 +12,7 @@ from ...market.native import Floats, Matrix, Struct, compiled, exp, log
 from ...market.parts import Model, NonNegative, Positive, Share
 from ...market.simplex import copy, count_until, fill, normalise, softmax
 from ..randomness import Stream, seed_for
+from .correlation import Correlated
 from .truths import FixedTruth, Path, Truth, check_size, moments
 
 
@@ -39,6 +40,8 @@ class World(Model):
     """A poll counts half as much after this long. Set it when the truth moves."""
     polls: Annotated[int, Field(ge=1, le=100_000)] = 50
     """How often to compare the price with the truth and with the traders' beliefs."""
+    correlation: Share | None = None
+    """With several markets: how much of the chance in their truths is common to them, from 0 to 1."""
 
     @field_validator("truth", mode="before")
     @classmethod
@@ -58,7 +61,8 @@ class WorldState(Struct):
     known_as: ClassVar[str] = "world"
     offered: ClassVar[tuple[str, ...]] = ("truth",)
 
-    horizon: float
+    opens: float
+    horizon: float  # When the market closes.
     prior: Floats
     outcome: int
     continues: bool
@@ -155,7 +159,7 @@ class WorldState(Struct):
 def unfold(
     world: World,
     prior: Floats,
-    horizon: float,
+    span: tuple[float, float],
     stream: tuple[Any, ...],
     outcomes: Sequence[int],
     remember: bool,
@@ -163,10 +167,14 @@ def unfold(
 ) -> Iterator[WorldState]:
     """The world for each round. `outcomes`, if any are given, happen in turn.
 
-    Evidence passes to the next round if traders `remember`, and the truth if it is to `go_on`.
+    `span` is when the market opens and closes; its truth and its news run from time 0. `stream`
+    starts with the seed and the replicate. Evidence passes to the next round if traders
+    `remember`, and the truth if it is to `go_on`.
     """
-    truth, size = world.truth, 2 * len(prior) + 1
+    truth, size, (opens, horizon) = world.truth, 2 * len(prior) + 1, span
     random: Any = None if type(truth) is FixedTruth else _generator(*stream, "truth")
+    if random and world.correlation:
+        random = Correlated(random, _generator(*stream[:2], "common"), world.correlation)
     fate, state = Stream.named(*stream, "outcome"), None
     paths = truth.paths(prior, horizon, random)
     for round_ in itertools.count():
@@ -178,6 +186,7 @@ def unfold(
             state.carry(pooled)
         state = WorldState(
             path,
+            opens=opens,
             horizon=horizon,
             prior=prior,
             outcome=outcomes[round_ % len(outcomes)] if outcomes else fate.choice(path.truths[-1]),

@@ -159,8 +159,14 @@ def with_figures(markets: pl.DataFrame, tallies: Sequence[Tally]) -> pl.DataFram
         prices.alias("prices"),
         (table["revenue"] - sold).alias("profits"),
         **FIGURES,
-        **({} if "brier" in markets else scores(padded(prices), padded(paid))),
+        **scores(padded(prices), padded(paid)),
     )
+    if "brier" in markets:  # Those of markets with securities, which have no log score.
+        own = markets["brier"]
+        figures = figures.with_columns(
+            brier=own.fill_null(figures["brier"]),
+            log_score=pl.when(own.is_null()).then("log_score"),
+        )
     return markets.with_columns(figures.get_columns())
 
 

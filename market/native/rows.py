@@ -50,14 +50,17 @@ class Rows(Generic[Kind]):
         return (self._floats if annotation is float else self._words)[:, word]
 
     def __setitem__(self, name: str, values: Any) -> None:
-        annotation, word = self.template.fields[name]
-        if annotation in ARRAYS:
+        if self.template.fields[name].annotation in ARRAYS:
             self._point(name, values, _row_addresses(values))
         elif isinstance(values, Rows):
-            self._held[name] = values
-            self._words[:, word] = values.addresses
+            self.point(name, values, ...)
         else:
             self[name][:] = values
+
+    def point(self, name: str, others: "Rows[Any]", which: Any) -> None:
+        """Point each row at one of `others`, which `which` picks as it would from an array."""
+        self._held[name] = others
+        self._words[:, self.template.fields[name].word] = others.addresses[which]
 
     def _point(self, name: str, matrix: Floats, addresses: Any) -> None:
         word = self.template.fields[name].word

@@ -95,7 +95,8 @@ def stress(
         setting = setting_from(source, settings, maker)
         setting = setting if seed is None else change(setting, {"seed": seed})
         limits = {"trades": trades, "max_size": max_size, "seconds": seconds}
-        return stressing.stress(setting.maker, setting.market, seed=setting.seed, **limits)
+        listing = setting.only_market("a stress test")
+        return stressing.stress(listing.maker, listing.market, seed=setting.seed, **limits)
 
     from ..files import inputs_of
 

@@ -89,7 +89,7 @@ class Runner:
         self.plan.check_metrics(self._scenario_of(0))
         # A cell can name a part or a file that the scenario does not.
         named = [self._scenario_of(k) for k, cell in enumerate(self.cells) if not _is_numeric(cell)]
-        identity = Identity(self.scenario, self.plan, named)
+        identity = Identity(self.scenario, self.scenario.listings, self.plan, named)
         self._stamp = identity.stamp
         self._files = {str(path): file_digest(path) for path in inputs_of([self.scenario, *named])}
         self._inputs = [*options.get("inputs", ()), *map(Path, self._files)]
@@ -244,7 +244,7 @@ class Runner:
             laid_out["trades"] = tape
         info |= {
             "kind": self.plan.kind,
-            "outcomes": list(self.scenario.market.names),
+            "outcomes": list(self.scenario.listings[0].market.names),
             "scenario": self.scenario.to_dict(),
             "study": {"scenario": "scenario.toml"} | self.plan.to_dict(),
             "stamp": self._stamp,

@@ -14,6 +14,7 @@ import polars as pl
 
 from ...analysis.figures.per_market import markets_table, with_figures
 from ...analysis.figures.summary_keys import summarise
+from ...analysis.figures.vectors import as_lists
 from ...analysis.results.recorder import Recorder
 from ...market import InputError
 from ..rounds import Rounds
@@ -50,8 +51,9 @@ def play(jobs: Sequence[Job], tapes: bool, tick: Callable[[float], None] | None 
         except (Exception, SystemExit) as error:
             failures[run] = cause(error)
         else:
-            shape = (len(rounds.question.prior), *rounds.facts)
-            alike[shape].append(_Played(run, recorder, rounds.facts))
+            facts = rounds.facts()
+            shape = (*(len(line.question.prior) for line in rounds.series), *facts)
+            alike[shape].append(_Played(run, recorder, facts))
     rows = stack([failed(failures), *map(_summaries, alike.values())]).sort("run")
     played = sorted((one for group in alike.values() for one in group), key=lambda one: one.run)
     tape = stack([_tape(one) for one in played]) if tapes and played else None
@@ -70,8 +72,7 @@ def failed(causes: dict[int, str]) -> pl.DataFrame:
 
 def stack(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """Tables whose cells may differ in their outcomes and groups, as one."""
-    lists = [table.with_columns(pl.selectors.array().arr.to_list()) for table in tables]
-    return pl.concat(lists, how="diagonal_relaxed")
+    return pl.concat(map(as_lists, tables), how="diagonal_relaxed")
 
 
 def _summaries(played: list[_Played]) -> pl.DataFrame:

@@ -1,0 +1,141 @@
+"""One market of a scenario, from round to round: set up, opened and scored."""
+
+from typing import Any
+
+import numpy as np
+
+from ..agents import World
+from ..agents.engine.live_market import LiveMarket
+from ..agents.engine.pager import Pager
+from ..agents.maker import MakerAgent
+from ..agents.traders.behaviour import Scene, Setup
+from ..agents.traders.population import Cohort
+from ..agents.world.polls import Polls
+from ..agents.world.state import unfold
+from ..analysis.figures.accuracy import Absorption
+from ..analysis.figures.numeric import range_facts
+from ..analysis.figures.per_market import Terms
+from ..analysis.results.recorder import Recorder
+from ..market.question import Resolution
+from ..market.tape import Page
+from . import scoring
+from .scenario import Scenario
+
+_NO_WORLD = World.model_construct()
+
+
+class Series:
+    """The market at this `place` among the scenario's. `world` and `maker` are the present round's."""
+
+    def __init__(
+        self, scenario: Scenario, place: int, stream: tuple[int, int], memory: dict[Any, Any]
+    ) -> None:
+        self.scenario, self.place = scenario, place
+        self.listing = listing = scenario.listings[place]
+        self.question = question = listing.market.question
+        # The first market draws as a lone one does, so adding others leaves it as it was.
+        own = ("market", listing.name) if place else ()
+        self._stream, world, carry = stream + own, listing.world or _NO_WORLD, scenario.carry
+        self._worlds = unfold(
+            world,
+            question.prior,
+            (listing.opens, listing.closes),
+            self._stream,
+            listing.market.happening,
+            remember=carry.beliefs,
+            go_on=carry.beliefs if carry.truth is None else carry.truth,
+        )
+        self.world, self.maker = next(self._worlds), MakerAgent(listing.maker, question, memory)
+        curve = self.maker.venue.curve
+        self.setup = Setup(
+            stream=stream,
+            count=0,
+            outcomes=question.outcomes,
+            horizon=listing.closes,
+            securities=question.securities,
+            solvable=curve.logarithmic and not curve.tradables.restricted,
+            features=getattr(world.truth, "count", 0),
+            scene=Scene(),
+            opens=listing.opens,
+            market=own,
+        )
+
+    def move_on(self) -> None:
+        self.world = next(self._worlds)
+        if self.scenario.carry.learner:
+            self.maker.carry_on()
+        else:
+            self.maker.fund()
+
+    def terms(self) -> Terms:
+        curve, bound = (
+            self.maker.venue.curve,
+            0.0 if self.scenario.auction else self.maker.loss_bound,
+        )
+        return Terms(curve.prices.copy(), curve.liquidity, bound, curve.euclidean, self._ending())
+
+    def open(
+        self, cohorts: list[Cohort], wakeups: float, recorder: Recorder, row: int
+    ) -> LiveMarket:
+        """The present round's market, which the recorder knows by this `row`."""
+        listing, venue, terms = self.listing, self.maker.venue, recorder.terms[row]
+        polls, absorption = None, None
+        if terms.resolution.settled:
+            polls = Polls(self.world, listing.world.polls if listing.world else 1)
+            news = slice(polls.regular, None)
+            absorption = self._absorption = Absorption(
+                polls.times[news], polls.unaware[news], polls.pooled[news], terms.prior
+            )
+
+        def record(page: Page) -> None:
+            recorder.add(row, page)
+            if absorption and len(absorption.delays):
+                absorption.add(page["time"], page["prices"])
+
+        def note_requote(time: float, loss_bound: float | None) -> None:
+            recorder.requote(row, time, venue.curve, loss_bound)
+            if absorption and len(absorption.delays):
+                absorption.add(np.array([time]), venue.curve.prices[None])
+
+        return LiveMarket(
+            number=self.place,
+            name=listing.name,
+            stream=self._stream,
+            maker=self.maker,
+            world=self.world,
+            resolution=terms.resolution,
+            cohorts=cohorts,
+            scene=self.setup.scene,
+            pager=Pager(venue.tape, len(terms.prior), wakeups, recorder.page_bytes, record),
+            polls=polls,
+            note_requote=note_requote,
+        )
+
+    def score(
+        self, market: LiveMarket, polled: Polls, standing: scoring.Standing
+    ) -> tuple[dict[str, Any], scoring.Score]:
+        """The figures of a market that was settled, and what else is kept of it."""
+        world, securities = self.listing.world, self.question.securities
+        units = securities.units if securities and not securities.is_complete else None
+        polls = scoring.polls_of(polled, self.world, world or _NO_WORLD)
+        facts = scoring.luck_facts(polls, market.resolution, units, standing)
+        if world:
+            facts |= scoring.truth_facts(polls, units, standing, self._absorption.delays)
+        news = scoring.news_of(polled.times[polled.regular :], self._absorption)
+        return facts, scoring.Score(polls, news)
+
+    def answer(self, market: LiveMarket, score: scoring.Score | None) -> dict[str, Any]:
+        """The figures of a question with a range."""
+        if not (scale := self.listing.market.scale):
+            return {}
+        prices = market.venue.curve.prices
+        truth = score.polls["truth"][-1] if score and self.listing.world else None
+        return range_facts(scale, prices, market.resolution.paid(len(prices)), truth)
+
+    def _ending(self) -> Resolution:
+        market = self.listing.market
+        if market.void:
+            return Resolution(void=True)
+        if market.payout:
+            return Resolution(payout=np.array(market.payout) / sum(market.payout))
+        return Resolution(self.world.outcome if self.scenario.settles(self.listing) else None)

@@ -30,7 +30,8 @@ def change(model: Described, settings: Mapping[str, Any]) -> Described:
             data = _set(data, key.split("."), settings[key])
         except InputError as error:
             raise InputError(f"{key}: {error}") from None
-    return type(model).from_dict(data)
+    cls: Any = data.cls if isinstance(data, _Table) else type(model)  # Its kind may have changed.
+    return cls.from_dict(data)
 
 
 def value_at(node: Any, key: str) -> Any:

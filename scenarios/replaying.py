@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -10,20 +10,24 @@ import polars as pl
 
 from ..analysis import Result, Study
 from ..analysis.figures.per_market import Tally, Terms, markets_table, scores, with_figures
+from ..analysis.figures.vectors import stacked
 from ..analysis.results.recorder import tape_table, weights_table
 from ..market import InputError, Lmsr, Maker
 from ..market.ledger import Position, Wallet
-from ..market.makers.matching import Choice, Matching, as_deep, as_maker, names_of, sets_liquidity
+from ..market.makers.matching import Choice
 from ..market.native import Floats, Matrix
 from ..market.order import Fills
 from ..market.question import Resolution
 from ..market.simplex import opening_prices
 from ..market.venue import Venue
+from .lineups import Lineup, cells_of, settings_of
 from .logs import Log, read_log
 from .progress import progress_bar
 
 Mode = Literal["bundles", "prices"]
 Prior = Sequence[float] | Literal["first", "even"] | None
+MakerIn = Callable[[Log, int, Floats], Maker]
+"""The maker for a market of a log, given its opening prices."""
 ALLOWANCE = 2.0
 """Without a budget, a push may cost this many times what an LMSR would charge for the logged move."""
 
@@ -37,6 +41,7 @@ def replay(
     budget: float | None = ...,
     prior: Prior = ...,
     usual: Maker | None = ...,
+    vary: None = ...,
 ) -> Result: ...
 @overload
 def replay(
@@ -47,6 +52,19 @@ def replay(
     budget: float | None = ...,
     prior: Prior = ...,
     usual: Maker | None = ...,
+    vary: None = ...,
+) -> Study: ...
+@overload
+def replay(
+    log: Any,
+    maker: Choice | list[Any] = ...,
+    *,
+    mode: Mode | None = ...,
+    budget: float | None = ...,
+    prior: Prior = ...,
+    usual: Maker | None = ...,
+    vary: Mapping[str, Any],
+    points: int | None = ...,
 ) -> Study: ...
 def replay(
     log: Any,
@@ -56,6 +74,8 @@ def replay(
     budget: float | None = None,
     prior: Prior = None,
     usual: Maker | None = None,
+    vary: Mapping[str, Any] | None = None,
+    points: int | None = None,
 ) -> Result | Study:
     """Put each market of a log, or of a file, through a fresh `maker`. A list of makers is compared.
 
@@ -65,42 +85,49 @@ def replay(
     has its own, where the log shows that. Makers take from `usual` the liquidity and fee that they do
     not set; those on another curve take its loss bound.
 
+    `vary` has keys of the maker, such as `maker.fee`, each with values or a range as in `sweep`.
+    Every maker is replayed at every combination, and a range gets `points` values (5).
+
     >>> flow = Log.of_bundles(["yes", "no"], np.array([[100.0, 0.0]]))
     >>> round(replay(flow, Lmsr(liquidity=100)).summary()["revenue"], 2)  # 100 ln((e + 1) / 2)
     62.01
+    >>> replay(flow, vary={"maker.liquidity": [10, 100]}).totals()["revenue"].round(2).to_list()
+    [93.07, 62.01]
     """
     log = log if isinstance(log, Log) else read_log(log)
-    mode = mode or ("bundles" if log.bundles is not None and budget is None else "prices")
+    subsets = [own for _, own in log.by_width()]
+    has_bundles = all(own.bundles is not None for own in subsets)
+    mode = mode or ("bundles" if has_bundles and budget is None else "prices")
     _check(log, mode, budget)
-    budget, (openings, opened) = budget and min(budget, 1e15), _openings(log, prior)
+    budget = budget and min(budget, 1e15)
+    openings, sources = zip(*(_openings(own, prior) for own in subsets), strict=True)
     several, usual = isinstance(maker, list | tuple), usual or Lmsr()
     if not (choices := list(maker) if several else [maker]):
         raise InputError("name at least one maker")
-    chosen = any(map(sets_liquidity, [*choices, usual]))
-    depths = None if chosen else log.depths
-    source = "chosen" if chosen else "default" if depths is None else "log"
+    first = (subsets[0], 0, openings[0][0])
+    settings = settings_of(vary or {}, points, choices, usual)
+    lineups = [Lineup(choices, usual, setting, several, first[2]) for setting in settings]
+    chosen = any(lineup.sets_liquidity for lineup in lineups)
+    source = "chosen" if chosen else "default" if log.depths is None else "log"
+    opened = dict(sum(map(Counter, sources), Counter()))
     info = {"kind": "replay", "outcomes": log.outcomes, "time_unit": log.time_unit}
     info["log"] = {"mode": mode, "budget": budget, "opened": opened, "depth": source} | log.account
-    makers = [as_maker(choice, usual) for choice in choices]
-    free = [several and not sets_liquidity(choice) for choice in choices]
-    matching = Matching(makers, free, usual, openings[0])
 
-    def in_market(market: int) -> list[Maker]:
-        base, *own = usual, *makers
-        if depths is not None and not np.isnan(depths[market]):
-            base, *own = (as_deep(each, depths[market]) for each in (base, *own))
-        return matching.apply(own, base, openings[market])
+    def in_market(lineup: Lineup, k: int, log: Log, market: int, opening: Floats) -> Maker:
+        depth = np.nan if chosen or log.depths is None else log.depths[market]
+        return lineup.in_market(depth, opening)[k]
 
-    replays = (
-        _replay(log, lambda market, k=k: in_market(market)[k], mode, budget, openings)
-        for k in range(len(makers))
-    )
-    if several:
-        named = dict(zip(names_of(choices, makers), in_market(0), strict=True))
-        info["matched"] = matching.moves_any
-        result = Study.of_makers(info, named, [tables["markets"] for tables in replays])
+    cells: list[MakerIn] = [
+        functools.partial(in_market, lineup, k) for lineup in lineups for k in range(len(choices))
+    ]
+    replays = (_replay_subsets(log, maker_in, mode, budget, openings) for maker_in in cells)
+    makers = [maker_in(*first) for maker_in in cells]
+    if several or vary is not None:
+        info["matched"] = any(lineup.matching.moves_any for lineup in lineups)
+        markets = [tables["markets"] for tables in replays]
+        result = Study.of_makers(info, cells_of(choices, usual, settings), makers, markets)
     else:
-        result = Result(info | {"maker": in_market(0)[0].to_dict()}, next(replays))
+        result = Result(info | {"maker": makers[0].to_dict()}, next(replays))
     result.inputs = log.inputs
     return result
 
@@ -108,11 +135,13 @@ def replay(
 def _check(log: Log, mode: str, budget: float | None) -> None:
     if mode not in ("bundles", "prices"):
         raise InputError(f"the mode is bundles or prices, not {mode!r}")
-    if getattr(log, mode) is None:
-        hint = ""
-        if log.account.get("format") == "prices":
-            hint = "; --log-liquidity recovers an LMSR's"
-        raise InputError(f"this log cannot be replayed by its {mode}: {log.lacking}{hint}")
+    for _, own in log.by_width():
+        if getattr(own, mode) is None:
+            which = f"market {own.markets['name'][0]!r}" if log.subsets else "this log"
+            hint = ""
+            if log.account.get("format") == "prices":
+                hint = "; --log-liquidity recovers an LMSR's"
+            raise InputError(f"{which} cannot be replayed by its {mode}: {own.lacking}{hint}")
     if budget is not None and (mode == "bundles" or not budget > 0):
         raise InputError(f"a budget is for prices mode, and must be above 0; it is {budget}")
 
@@ -136,8 +165,22 @@ def _allowances(log: Log, openings: Matrix) -> Floats:
     return -ALLOWANCE * functools.reduce(np.minimum, log.moves(openings).T)
 
 
+def _replay_subsets(
+    log: Log, maker_in: MakerIn, mode: Mode, budget: float | None, openings: Sequence[Matrix]
+) -> dict[str, pl.DataFrame]:
+    """Replay the markets of each width, and put them back in the log's order."""
+    if not log.subsets:
+        return _replay(log, maker_in, mode, budget, openings[0])
+    pieces: dict[str, list[pl.DataFrame]] = {}
+    for (positions, own), opening in zip(log.subsets, openings, strict=True):
+        for name, table in _replay(own, maker_in, mode, budget, opening).items():
+            markets = pl.Series(positions, dtype=pl.Int32).gather(table["market"])
+            pieces.setdefault(name, []).append(table.with_columns(market=markets))
+    return {name: stacked(own).sort("market", maintain_order=True) for name, own in pieces.items()}
+
+
 def _replay(
-    log: Log, maker_in: Callable[[int], Maker], mode: Mode, budget: float | None, openings: Matrix
+    log: Log, maker_in: MakerIn, mode: Mode, budget: float | None, openings: Matrix
 ) -> dict[str, pl.DataFrame]:
     rows, width = len(log.times), len(log.outcomes)
     fills = Fills(np.empty(rows), np.zeros(rows), np.empty((rows, width)))
@@ -150,7 +193,7 @@ def _replay(
     endings = log.markets.select(k for k in ("outcome", "payout", "void") if k in log.markets)
     with progress_bar("Replaying", rows) as progress:
         for market, ending in enumerate(endings.iter_rows(named=True)):
-            own = maker_in(market)
+            own = maker_in(log, market, openings[market])
             prior = opening_prices(width, openings[market])
             curve, (first, stop) = own.quoting(prior), log.bounds[market : market + 2].tolist()
             venue, bound = Venue(curve), own.loss_bound(prior)

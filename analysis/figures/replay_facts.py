@@ -32,7 +32,8 @@ FAR = 3.0
 def log_facts(log: dict[str, Any], markets: pl.DataFrame) -> dict[str, Any]:
     """The keys that a replay adds to the summary."""
     facts = {"mode": log["mode"], "log": log, "caveat": NO_REACTION}
-    columns = [key for key in _ROW if key in markets]
+    columns = [key for key in markets.columns if key.partition(".")[0] == "maker"]
+    columns += [key for key in _ROW if key in markets]
     if "depth" in log:
         columns += [key for key in ("prior", "liquidity", "logged_prices") if key in markets]
     first = markets.filter(cell=0) if "cell" in markets else markets

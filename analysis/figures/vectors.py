@@ -65,7 +65,8 @@ def as_lists(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def stacked(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    """Tables with the same columns, one under another."""
-    if any(table.schema != tables[0].schema for table in tables):
+    """Tables one under another. A column that some lack is null in their rows."""
+    kinds = {column for table in tables for column in table.schema.items()}
+    if len(kinds) > len(dict(kinds)):
         tables = [as_lists(table) for table in tables]
-    return pl.concat(tables, rechunk=False)
+    return pl.concat(tables, how="diagonal", rechunk=False)

@@ -47,6 +47,12 @@ def _scaled(table: pl.DataFrame, metric: str, *columns: str) -> pl.DataFrame:
     return table.with_columns(pl.col(*(columns or ("mean", "low", "high"))) * scale_of(metric))
 
 
+def _margins(study: Study, metric: str, *keys: str) -> pl.DataFrame:
+    """A replay's means get no intervals, which would show only how unlike its markets are."""
+    table = study.margins(metric, *keys)
+    return table.with_columns(low="mean", high="mean") if study.is_varied_replay else table
+
+
 def _short_key(key: str) -> str:
     return short(key.removeprefix("traders."), 44)
 
@@ -95,9 +101,10 @@ def sweep(
         return say(ax, "Nothing was varied.")
     levels = {name: study.cells[name].n_unique() for name in study.keys}
     key = key or max(levels, key=lambda name: (study.cells[name].dtype.is_numeric(), levels[name]))
-    by = [name for name in levels if name != key and levels[name] <= len(COLOURS)][:1]
+    by = [name for name in levels if name != key and levels[name] <= len(COLOURS)]
+    by = ["maker"] if study.is_varied_replay and "maker" in by else by[:1]
     grid = study.is_grid or len(levels) == 1
-    table = study.margins(metric, key, *by) if grid else study.means(metric)
+    table = _margins(study, metric, key, *by) if grid else study.means(metric)
     table = _scaled(table, metric).drop_nulls("mean")
     table = table.gather_every(len(table) // MOST_POINTS + 1)
     table = table.with_columns(x=_positions(ax, table[key])).sort("x", maintain_order=True)
@@ -162,7 +169,7 @@ def heat_map(
         dots = ax.scatter(_positions(ax, table[across]), table[up], 18, table["mean"].to_numpy())
         colour_bar(ax, dots)
         return ax
-    table = _scaled(study.margins(metric, across, up), metric)
+    table = _scaled(_margins(study, metric, across, up), metric)
     xs, ys = (study.cells[k].unique(maintain_order=True) for k in (across, up))
     xs, ys = (
         {v: n for n, v in enumerate(s.sort() if s.dtype.is_numeric() else s)} for s in (xs, ys)

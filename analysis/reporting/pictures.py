@@ -93,6 +93,12 @@ def of_study(study: Study) -> list[Picture]:
         frontier.append(Picture("frontier", "Lower and further left is better."))
     if cells <= 6:
         tails.append(Picture("losses", "The right-hand end is the risk."))
+    if study.is_varied_replay:
+        has_many = len(study.runs) > cells
+        what = "Means per market" if has_many else "For the log's one market"
+        caption = f"{what}, averaged over any other keys." if len(keys) > 2 else f"{what}."
+        maps = each("heat_map", caption) if len(keys) > 1 else []
+        return each("sweep", caption) + maps + (tails if has_many else [])
     if kind in ("compare", "replay"):
         caption = (
             f"Paired differences {bars}. A hollow point is within the noise, allowing for the "

@@ -12,6 +12,10 @@ from ..formatting import listing, market_name, number, plural
 from .story import TextTable
 
 MOST_MARKETS = 20
+MISFIT_EFFECTS = {
+    "thin": "the trades pin its price to one end, so its profit and loss show only its own limits",
+    "deep": "the trades move its price far less than they moved the real one",
+}
 
 _ROLES = {
     "market": "the market",
@@ -110,11 +114,7 @@ def _caution(log: dict[str, Any], markets: pl.DataFrame) -> tuple[str, bool]:
     where = (
         "this log" if len(markets) == 1 else f"{count:,} of these {plural(len(markets), 'market')}"
     )
-    effect = (
-        "the trades pin its price to one end, so its profit and loss show only its own limits"
-        if thin
-        else "the trades move its price far less than they moved the real one"
-    )
+    effect = MISFIT_EFFECTS["thin" if thin else "deep"]
     sentence = (
         f"A liquidity of {markets['liquidity'][0]:,.10g} is far too {'thin' if thin else 'deep'} for "
         f"{where}: {effect}. Try --set maker.liquidity={found['suggested_liquidity']:.10g}."

@@ -52,6 +52,36 @@ def means_table(study: Study) -> TextTable:
     return by_cell(study.means(*metrics), f"Means over {count}", INTERVALS)
 
 
+def paired_table(study: Study) -> TextTable:
+    differences = study.differences(*study.headline_metrics)
+    note = (
+        f"{INTERVALS} ~ marks a difference that is within the noise, allowing for "
+        f"{plural(len(differences), 'comparison')}."
+    )
+    each = ", per market" if study.is_varied_replay else ""
+    title = f"Paired differences from {study.cells['label'][0]}{each}"
+    return by_cell(differences, title, note, differences=True)
+
+
+def totals_table(study: Study) -> TextTable:
+    """A replay's cells, each added up over the markets."""
+    totals, first = study.totals().with_columns(study.cells["label"]), study.runs.filter(cell=0)
+    keys = [key for key in ("profit", "worst_case_loss", "loss_bound", "brier") if study.has(key)]
+    rows = [
+        [row["label"], *(number(row[key], key == "profit") for key in keys)]
+        for row in totals.head(MOST_ROWS).iter_rows(named=True)
+    ]
+    notes = []
+    if 0 < (resolved := first["profit"].count()) < len(first):
+        notes.append(
+            f"Profits and scores count only the {plural(resolved, 'market')} with an outcome."
+        )
+    if len(totals) > MOST_ROWS:
+        notes.append(f"The first {MOST_ROWS} of {len(totals):,} cells are shown.")
+    title = f"Totals over {plural(len(first), 'market')}"
+    return TextTable(title, ["", *map(name_of, keys)], rows, " ".join(notes))
+
+
 def tails_table(study: Study) -> TextTable:
     metric = "loss" if study.has("profit") else "worst_case_loss"
     tails = study.tails().filter(metric=metric).head(MOST_ROWS)

@@ -12,8 +12,9 @@ from .choice_text import choice_of, terms_of, unlike_bounds
 from .learner_text import BROKEN_BOUND, diagnose, has_learner
 from .numeric_text import units_notes
 from .replay_text import depth_notes, reading_notes
-from .story import Story, TextTable
-from .study_tables import INTERVALS, by_cell, means_table, sobol_table, tails_table, unit_of
+from .settings_text import tell_of_settings
+from .story import Story
+from .study_tables import means_table, paired_table, sobol_table, tails_table, totals_table, unit_of
 from .tuning_text import recommend
 
 
@@ -26,7 +27,8 @@ def conclude(study: Study) -> Story:
             ["Every run failed, so there is no result."],
             warnings,
         )
-    story = {"sweep": _sweep, "tune": recommend, "replay": _replay}.get(kind, _compare)(study)
+    replay = tell_of_settings if study.is_varied_replay else _replay
+    story = {"sweep": _sweep, "tune": recommend, "replay": replay}.get(kind, _compare)(study)
     unbounded = study.runs.filter(pl.col("error").is_null(), pl.col("loss_bound").is_null())
     if len(unbounded):
         which = _named(study, unbounded["cell"].unique(maintain_order=True).to_list())
@@ -136,34 +138,22 @@ def _compare(study: Study) -> Story:
         _verdict(study, rows) for _, rows in differences.group_by("cell", maintain_order=True)
     ]
     answer = [*terms_of(study), *verdicts[:6], *choice_of(study)]
-    note = (
-        f"{INTERVALS} ~ marks a difference that is within the noise, allowing for "
-        f"{plural(len(differences), 'comparison')}."
-    )
-    paired = by_cell(differences, f"Paired differences from {labels[0]}", note, differences=True)
     some = labels if len(labels) <= 4 else [*labels[:3], f"{len(labels) - 3} others"]
     heading = f"How do {listing(some)} compare?"
     return Story(
-        "Comparison", heading, answer, tables=[paired, means_table(study), tails_table(study)]
+        "Comparison",
+        heading,
+        answer,
+        tables=[paired_table(study), means_table(study), tails_table(study)],
     )
 
 
 def _replay(study: Study) -> Story:
     totals, first, log = study.totals(), study.runs.filter(cell=0), study.info["log"]
-    keys = [key for key in ("profit", "worst_case_loss", "loss_bound", "brier") if study.has(key)]
-    rows = [
-        [row["variant"], *(number(row[key], key == "profit") for key in keys)]
-        for row in totals.iter_rows(named=True)
-    ]
-    resolved = first["profit"].count()
-    note = f"Profits and scores count only the {plural(resolved, 'market')} with an outcome."
-    title = f"Totals over {plural(len(first), 'market')}"
-    tables = [
-        TextTable(title, ["", *map(name_of, keys)], rows, note if 0 < resolved < len(first) else "")
-    ]
+    tables = [totals_table(study)]
     answer = terms_of(study)
     if not charges_differ(study):
-        answer.append(_best_in_total(totals, keys[0]))
+        answer.append(_best_in_total(totals, study.money_metric))
     if len(first) == 1:
         answer += choice_of(study)
     elif len(totals) > 1:

@@ -3,17 +3,18 @@
 import json
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 import polars as pl
 
 from ...market import Maker
 from ...market.parts import InputError, position, suggest
 from ..figures import uncertainty
 from ..figures.accuracy import calibration
-from ..figures.replay_facts import log_facts
+from ..figures.replay_facts import log_facts, misfit_of
 from ..figures.summary_keys import check_metric, summarise
 from .choosing import Options
 from .storage import Stored
@@ -26,24 +27,26 @@ class Study(Stored):
 
     @classmethod
     def of_makers(
-        cls, info: dict[str, Any], makers: Mapping[str, Maker], markets: Sequence[pl.DataFrame]
+        cls,
+        info: dict[str, Any],
+        cells: pl.DataFrame,
+        makers: Sequence[Maker],
+        markets: Sequence[pl.DataFrame],
     ) -> Self:
-        """A replay's comparison: each maker is a cell, and each market a replicate."""
-        names, tables = list(makers), [{"maker": maker.to_dict()} for maker in makers.values()]
-        cells = {"label": names, "variant": names, "settings": list(map(json.dumps, tables))}
-        runs = pl.concat(
-            table.select(
-                pl.lit(cell, pl.Int64).alias("cell"), pl.lit(name).alias("variant"), pl.all()
-            )
-            for cell, (name, table) in enumerate(zip(names, markets, strict=True))
-        ).with_columns(
+        """A replay's comparison: each maker is a cell, and each market a replicate.
+
+        `cells` has each maker's `label`, and its `variant` or its varied keys.
+        """
+        tables = [maker.to_dict() for maker in makers]
+        settings = pl.Series([json.dumps({"maker": table}) for table in tables])
+        cells = cells.select(pl.Series("cell", range(len(cells))), pl.all(), settings=settings)
+        keys = cells.drop("label", "settings")[np.repeat(range(len(cells)), len(markets[0]))]
+        runs = keys.hstack(pl.concat(markets)).with_columns(
             _c("prices").cast(pl.List(pl.Float64)),
             replicate="market",
             error=pl.lit(None, pl.String),
         )
-        cells = pl.DataFrame({"cell": range(len(names))} | cells)
-        info = info | {"makers": [table["maker"] for table in tables]}
-        return cls(info, {"cells": cells, "runs": runs.with_row_index("run")})
+        return cls(info | {"makers": tables}, {"cells": cells, "runs": runs.with_row_index("run")})
 
     @property
     def runs(self) -> pl.DataFrame:
@@ -63,6 +66,11 @@ class Study(Stored):
     @property
     def plan(self) -> dict[str, Any]:
         return self.info.get("study", {})
+
+    @property
+    def is_varied_replay(self) -> bool:
+        """Whether it is a replay at several settings, not just of several makers."""
+        return self.info["kind"] == "replay" and "variant" not in self.cells
 
     @property
     def is_grid(self) -> bool:
@@ -132,8 +140,9 @@ class Study(Stored):
         )
 
     def totals(self) -> pl.DataFrame:
-        """For each maker of a replay, the summary over all its markets."""
-        return summarise(self.runs, self.runs["variant"])
+        """For each cell of a replay, its keys and the summary over all its markets."""
+        totals = summarise(self.runs, self.runs["cell"]).drop("cell")
+        return self.cells.select(self.keys).hstack(totals)
 
     def tails(self, level: float = 0.95) -> pl.DataFrame:
         """For each cell, quantiles and expected shortfall of the real and the worst-case loss."""
@@ -201,12 +210,16 @@ class Study(Stored):
         summary |= {"means": self.means().to_dicts(), "tails": self.tails().to_dicts()}
         if kind in ("compare", "replay"):
             summary["differences"] = self.differences().to_dicts()
-            chosen = Options(self).choose()
+            chosen = None if self.is_varied_replay else Options(self).choose()
             summary["choice"] = None if chosen is None else self.cells["label"][chosen]
         if kind == "tune":
             summary |= self.tuned_costs()
         if kind == "replay":
             summary |= {"totals": self.totals().to_dicts()} | log_facts(self.info["log"], self.runs)
+        if self.is_varied_replay:  # Whether the liquidity suits is a matter for each cell.
+            for totals, runs in zip(summary["totals"], self.runs.partition_by("cell"), strict=True):
+                totals["misfit"] = misfit_of(self.info["log"], runs)
+            summary["misfit"] = None
         if kind == "tune" and self.accuracy_metric:
             summary["frontier"] = self.frontier().filter("efficient").to_dicts()
         if sensitive := self.sensitive_metrics():

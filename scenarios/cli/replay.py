@@ -18,6 +18,7 @@ from .options import (
     deliver,
     makers_from,
 )
+from .study import Vary, _axes
 
 
 def _column(meaning: str, *names: str) -> Any:
@@ -27,6 +28,8 @@ def _column(meaning: str, *names: str) -> Any:
 def replay(
     files: Annotated[list[Path], Argument(metavar="FILE...", help="A log, or its pages.")],
     makers: Makers = None,
+    vary: Vary = None,
+    points: Annotated[int | None, Option(help="How many values a range in --vary gets.")] = None,
     mode: Annotated[
         str | None, Option(help="bundles, as logged; or prices, pushed toward.")
     ] = None,
@@ -86,7 +89,7 @@ def replay(
     out: Out = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Put a real log through one maker or several.
+    """Put a real log through one maker or several, at one setting or many.
 
     Reads Manifold, Polymarket, Kalshi and PredictIt exports, and tables of bundles, trades or
     prices. Where a column's meaning is not certain, it asks. A replay draws nothing at random, so
@@ -121,6 +124,7 @@ def replay(
             **{"decimal": decimal, "dates": dates, "log_liquidity": log_liquidity},
         )
         how: Any = {"mode": mode, "budget": budget, "prior": "first" if from_first_price else prior}
+        how |= {"points": points} | (_axes({}, vary) if vary else {})
         chosen = makers_from(makers)
         # `--set` changes a lone maker. Of several, it sets the liquidity and fee that they share.
         usual = change(Scenario(), ({"maker": chosen[0]} if len(chosen) == 1 else {}))

@@ -1,16 +1,17 @@
 """From a log's rows, in order, to its arrays."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
+from ...analysis.figures.vectors import as_arrays
 from ...market.native import Floats, Ints, Matrix
 from ...market.parts import InputError, position
 from . import prices
 from .log import Log
-from .merging import categories
+from .merging import categories, renumbered
 from .naming import name_outcomes
 from .sheet import Sheet
 from .unknown.inquiry import option
@@ -21,7 +22,11 @@ _c = pl.col
 
 
 class Assembly:
-    """First `name` the outcomes, then `finish`."""
+    """First `name` the outcomes, then `finish` each group that `by_width` gives.
+
+    Where vectors differ in length they are lists, with the prices before a trade in `befores`.
+    They are null in the rows of markets that trade one outcome at a time.
+    """
 
     def __init__(
         self, rows: pl.DataFrame, sheet: Sheet, skipped: Counter[str], notes: list[str]
@@ -50,23 +55,70 @@ class Assembly:
     def name(
         self,
         given: Sequence[str],
-        answers: list[list[str]] | None,
+        answers: Mapping[str, list[str]],
         listed: Mapping[int, Sequence[str]],
         winners: Mapping[int, Sequence[str]],
     ) -> list[list[str]]:
-        """Each market's outcomes."""
-        if "bundle" in self.rows or "prices" in self.rows:
-            self.names = answers or [self.sheet.names] * len(self.market_names)
+        """Each market's outcomes. `answers` has those of markets whose rows are vectors, by name."""
+        rows, is_mixed = self.rows, self.rows.schema.get("bundle") == pl.List
+        if is_mixed and given:
+            raise InputError("the markets differ in their outcomes, so one list cannot name them")
+        if is_mixed and "traded" in rows:
+            single = rows["bundle"].is_null()
+            listed = {k: own for k, own in listed.items() if self.market_names[k] not in answers}
+            names, places = name_outcomes(rows.filter(single), (), listed, winners, [])
+            self.names = [answers.get(*pair) for pair in zip(self.market_names, names, strict=True)]
+            self.places = np.zeros(len(rows), np.int64)
+            self.places[single.to_numpy()] = places
+        elif "bundle" in rows or "prices" in rows:
+            self.names = [answers.get(name, self.sheet.names) for name in self.market_names]
             if given:
                 self._rename_columns(list(given))
         else:
-            self.names, self.places = name_outcomes(self.rows, given, listed, winners)
-            if "traded" not in self.rows and len(self.names[0]) != 2:
-                raise InputError(f"the log has 2 outcomes, not {len(self.names[0])}")
-        self.width = len(self.names[0])
-        if len(self.rows) * self.width > MAX_NUMBERS:
+            self.names, self.places = name_outcomes(rows, given, listed, winners, self.notes)
+            if "traded" not in rows and (widest := max(map(len, self.names))) != 2:
+                raise InputError(f"the log has 2 outcomes, not {widest}")
+        widths = [len(own) for own in self.names]
+        if len(rows) * max(widths) > MAX_NUMBERS and np.diff(self.bounds()) @ widths > MAX_NUMBERS:
             raise InputError(f"a log is limited to {MAX_NUMBERS:,} rows × outcomes")
         return self.names
+
+    @property
+    def width(self) -> int:
+        return len(self.names[0])
+
+    @property
+    def outcomes(self) -> list[str]:
+        """The names that the markets share; failing that, their positions."""
+        if all(own == self.names[0] for own in self.names):
+            return self.names[0]
+        widest = max(map(len, self.names))
+        return ["first", "second"] if widest == 2 else [*map(str, range(widest))]
+
+    def by_width(self) -> Iterator[tuple[Ints, "Assembly"]]:
+        """The markets in groups whose rows make one matrix, each with its markets' positions."""
+        has_vectors = [False] * len(self.names)
+        if self.rows.schema.get("bundle") == pl.List:
+            has_vectors = self.rows["bundle"].gather(self.bounds()[:-1]).is_not_null().to_list()
+        shapes = list(zip(map(len, self.names), has_vectors, strict=True))
+        if len(set(shapes)) == 1 and not has_vectors[0]:
+            yield np.arange(len(shapes)), self
+            return
+        counts = np.diff(self.bounds())
+        for shape in dict.fromkeys(shapes):
+            (width, are_vectors), chosen = shape, np.array([own == shape for own in shapes])
+            positions, in_rows = np.flatnonzero(chosen), chosen.repeat(counts)
+            rows = renumbered(self.rows.filter(in_rows))
+            if are_vectors:
+                rows = rows.drop("traded", "shares", "price", "before", strict=False)
+                rows = as_arrays(rows.rename({"befores": "before"}, strict=False), width)
+            else:
+                rows = rows.drop("bundle", "prices", "befores", strict=False)
+            group = Assembly(rows, self.sheet, self.skipped, self.notes)
+            group.names = [self.names[k] for k in positions]
+            if not are_vectors:
+                group.places = self.places[in_rows]
+            yield positions, group
 
     def _rename_columns(self, given: list[str]) -> None:
         """Columns are matched to the given outcomes by name, or else in order."""
@@ -100,13 +152,9 @@ class Assembly:
             if bundles is None and "shares" not in self.rows and "traded" in self.rows:
                 quotes = self._one_row_per_moment(quotes)
             quotes = prices.completed(quotes, self.notes)
-        names, bounds = self.names, self.bounds()
-        outcomes = names[0]
-        if any(own != outcomes for own in names):
-            markets = markets.with_columns(names=pl.Series(names))
-            outcomes = ["first", "second"] if self.width == 2 else [*map(str, range(self.width))]
+        bounds = self.bounds()
         times, unit = self._clock(bounds)
-        log = Log(outcomes, markets, bounds, times, bundles, quotes, unit, lacking=lacking)
+        log = Log(self.outcomes, markets, bounds, times, bundles, quotes, unit, lacking=lacking)
         if quotes is not None and np.isnan(quotes[bounds[:-1], 0]).any():
             self.notes.append("Some trades come before their market's first logged price.")
         log.traders = self.rows.get_column("trader", default=None)

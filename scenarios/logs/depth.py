@@ -13,6 +13,8 @@ from .sheet import Sheet
 _c = pl.col
 CLOSE = 0.1
 """Shares and prices agree with a liquidity if they are within this share of it."""
+# Logged prices are rounded, which spoils the smaller moves. They count only if moves are few.
+_IS_LARGE, _FEW = _c("move") >= _c("move").median().over("market"), 20
 
 
 def find(
@@ -44,7 +46,8 @@ def _of_an_lmsr(log: Log, sizes: pl.Series, notes: list[str]) -> Floats | None:
     assert log.prices is not None
     at = np.arange(1, len(sizes), len(sizes) // 200_000 + 1)
     at = at[~np.isin(at, log.bounds)]
-    ratios = _ratios(log, at, sizes, np.log(log.prices[at - 1])).filter(pl.len().over("market") > 1)
+    ratios = _ratios(log, at, sizes, np.log(log.prices[at - 1]))
+    ratios = ratios.filter(_IS_LARGE | (pl.len() < _FEW)).filter(pl.len().over("market") > 1)
     typical = _c("ratio").median()
     fit = ratios.select(((_c("ratio") / typical.over("market") - 1).abs() <= CLOSE).mean()).item()
     if len(ratios) < 3 or not fit >= 0.8:
@@ -70,6 +73,7 @@ def _of_a_pool(log: Log, usual: float) -> Floats:
     before[log.bounds[:-1]] = log.openings
     sizes = pl.Series(np.ptp(log.bundles, axis=1))
     ratios = _ratios(log, np.arange(len(sizes)), sizes, np.log(before))
+    ratios = ratios.filter(_IS_LARGE | (pl.len().over("market") < _FEW))
     own = ratios.group_by("market").agg(_c("ratio").median().round_sig_figs(3))
     depths = np.full(len(log.markets), np.nan)
     depths[own["market"].to_numpy()] = own["ratio"].to_numpy()
@@ -84,9 +88,7 @@ def _ratios(log: Log, at: np.ndarray, sizes: pl.Series, before: np.ndarray) -> p
     ratios = pl.DataFrame(
         {"market": market, "move": moves, "ratio": sizes.gather(at).abs() / moves}
     )
-    ratios = ratios.filter(_c("ratio") > 0, _c("move") > 0)
-    # Logged prices are rounded, which spoils the smaller moves.
-    return ratios.filter((_c("move") >= _c("move").median().over("market")) | (pl.len() < 20))
+    return ratios.filter(_c("ratio") > 0, _c("move") > 0)
 
 
 def _step_back(log: Log, sizes: pl.Series, depths: Floats, markets: np.ndarray) -> None:

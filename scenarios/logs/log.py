@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,9 +10,19 @@ import polars as pl
 from ...market.native import Floats, Ints, Matrix
 
 
+class Subset(NamedTuple):
+    """Some of a log's markets, which have equally many outcomes."""
+
+    positions: Ints
+    log: "Log"
+
+
 @dataclass
 class Log:
-    """Market k has the rows from `bounds[k]` up to `bounds[k + 1]` of each array."""
+    """Market k has the rows from `bounds[k]` up to `bounds[k + 1]` of each array.
+
+    A matrix has one width, so where markets differ in their outcomes the matrices are in `subsets`.
+    """
 
     outcomes: list[str]
     """The outcomes' names. Where markets name them differently, see `markets`."""
@@ -39,6 +49,28 @@ class Log:
     """The files that it was read from."""
     depths: Floats | None = None
     """Each market's own liquidity, or NaN, if the log states or implies any."""
+    subsets: list[Subset] = field(default_factory=list)
+    """The markets in groups of one width, the first market's first. Empty if one would hold all."""
+
+    @classmethod
+    def of_subsets(cls, outcomes: list[str], markets: pl.DataFrame, subsets: list[Subset]) -> "Log":
+        """One log of all their markets, each at its position."""
+        if len(subsets) == 1:
+            return subsets[0].log
+        counts, depths = np.zeros(len(markets), np.int64), np.full(len(markets), np.nan)
+        for positions, own in subsets:
+            counts[positions] = np.diff(own.bounds)
+            depths[positions] = np.nan if own.depths is None else own.depths
+        owners = np.concatenate([positions.repeat(counts[positions]) for positions, _ in subsets])
+        times = np.concatenate([own.times for _, own in subsets])[owners.argsort(kind="stable")]
+        log = cls(outcomes, markets, np.append(0, counts.cumsum()), times, subsets=subsets)
+        log.time_unit = subsets[0].log.time_unit
+        log.depths = None if np.isnan(depths).all() else depths
+        return log
+
+    def by_width(self) -> list[Subset]:
+        """Logs with matrices, which between them have every market."""
+        return self.subsets or [Subset(np.arange(len(self.markets)), self)]
 
     @classmethod
     def of_bundles(cls, outcomes: list[str], bundles: Matrix) -> "Log":

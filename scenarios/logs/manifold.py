@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ...analysis.figures.vectors import as_lists
 from ...market.learning.learners import LARGEST
 from ...market.native import Floats
 from ...market.parts import InputError
@@ -107,27 +108,32 @@ def _from_list_of_fills(fills: Any) -> float | None:
 
 def sort_out_answers(
     rows: pl.DataFrame, listings: Mapping[str, Listing], skipped: Counter[str], notes: list[str]
-) -> tuple[pl.DataFrame, list[list[str]] | None]:
-    """Answers that sum to one become one market's outcomes, which are returned with the rows.
+) -> tuple[pl.DataFrame, dict[str, list[str]]]:
+    """Answers that sum to one become one market's outcomes, which are returned by its name.
 
     Any other answer is a yes/no market of its own.
     """
     skipped["a leg of a bet on another answer"] += int((rows["shares"] == 0).sum())
     if not rows["answer"].count():
-        return rows, None
-    markets = rows.filter((_c("shares") != 0).any().over("market")).partition_by("market")
-    answers = [_exclusive_answers(bets, listings.get(bets["market"][0])) for bets in markets]
-    if markets and all(answers) and len({*map(len, answers)}) == 1:
-        joined = pl.concat(map(_as_one_market, markets, answers))
-        return renumbered(joined), [list(own.values()) for own in answers]
-    notes.append("Each answer of a market with several is a yes/no market of its own.")
-    if linked := [bets["market"][0] for bets, own in zip(markets, answers, strict=True) if own]:
-        notes.append(
-            "The markets of one replay must have the same number of outcomes. To replay answers "
-            f"that sum to one as one market, choose it, as with --where contractId={linked[0]}."
-        )
-    name = pl.concat_str("market", "answer", separator="/", ignore_nulls=True)
-    return renumbered(rows.filter(_c("shares") != 0).with_columns(market=name)), None
+        return rows, {}
+    traded = rows.filter((_c("shares") != 0).any().over("market"))
+    markets, answers = [], {}
+    for bets in traded.with_columns(_c("market").cast(pl.String)).partition_by("market"):
+        name = bets["market"][0]
+        if own := _exclusive_answers(bets, listings.get(name)):
+            answers[name] = list(own.values())
+            markets.append(_as_one_market(bets, own))
+            continue
+        if bets["answer"].count():
+            notes.append("Each answer of a market with several is a yes/no market of its own.")
+        each = pl.concat_str("market", "answer", separator="/", ignore_nulls=True)
+        markets.append(bets.filter(_c("shares") != 0).with_columns(market=each))
+    if any(bets.schema != markets[0].schema for bets in markets):
+        markets = [
+            as_lists(bets).rename({"before": "befores"}) if "bundle" in bets else bets
+            for bets in markets
+        ]
+    return renumbered(pl.concat(markets or [traded], how="diagonal")), answers
 
 
 def _exclusive_answers(bets: pl.DataFrame, listing: Listing | None) -> dict[str, str]:

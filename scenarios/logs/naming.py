@@ -21,6 +21,7 @@ def name_outcomes(
     given: Sequence[str],
     listed: Mapping[int, Sequence[str]],
     winners: Mapping[int, Sequence[str]],
+    notes: list[str],
 ) -> tuple[list[list[str]], Ints]:
     """The outcomes of each market, and the position among them of what each row traded.
 
@@ -45,7 +46,7 @@ def name_outcomes(
         seen[market] |= {respell(name).casefold(): (k, respell(name)) for k, name in enumerate(own)}
     for market, own in winners.items():
         _add_untraded(seen[market], own)
-    names = [list(given)] * count if given else _arrange(seen)
+    names = [list(given)] * count if given else _arrange(seen, notes)
     places = [
         {respell(name).casefold(): k for k, name in enumerate(own)}
         for own in names[: 1 if given else None]
@@ -74,19 +75,20 @@ def _number(categories: pl.Series) -> pl.Series:
     return categories.to_physical().cast(pl.Int64)
 
 
-def _arrange(seen: list[Seen]) -> list[list[str]]:
-    everyone = {key: entry for own in seen for key, entry in own.items()}
-    if len(everyone) > MAX_OUTCOMES and len(seen) == 1:
+def _arrange(seen: list[Seen], notes: list[str]) -> list[list[str]]:
+    if max(map(len, seen)) > MAX_OUTCOMES:
         raise InputError(f"the log trades more than the limit of {MAX_OUTCOMES:,} outcomes")
-    if max(map(len, seen)) == len(everyone) and not any(hint for hint, _ in everyone.values()):
-        return [_in_order(everyone)] * len(seen)
-    names = [_in_order(own) for own in seen]
-    if len(set(map(len, names))) > 1:
-        raise InputError(
-            "the markets have different numbers of outcomes; choose some with --where, or name the "
-            'outcomes that they share with --set \'market.outcomes=["a", "b", "c"]\''
+    everyone = {key: entry for own in seen for key, entry in own.items()}
+    has_all = max(map(len, seen)) == len(everyone)
+    if has_all and not any(hint for hint, _ in everyone.values()):
+        # A market that trades only one of a pair has two outcomes anyway; the others name them.
+        if len(everyone) <= 2 or min(map(len, seen)) == len(everyone):
+            return [_in_order(everyone)] * len(seen)
+        notes.append(
+            "Each market has only the outcomes that it trades. If all have the same ones, list "
+            'them with --set \'market.outcomes=["a", "b", "c"]\'.'
         )
-    return names
+    return [_in_order(own) for own in seen]
 
 
 def _in_order(own: Seen) -> list[str]:

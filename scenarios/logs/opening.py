@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ...analysis.figures.vectors import lengths_of, padded
 from ...market.parts import InputError
 from .grids import HEAD_BYTES, HEAD_ROWS, Csv, from_excel
 from .records import Records
-from .tables import SourceTable, fold, reading
+from .tables import SourceTable, fold, reading, respell
 
 MAX_BYTES = 8_000_000_000
 _PARQUET, _EXCEL = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xls", ".ods")
@@ -20,7 +21,7 @@ _PARQUET, _EXCEL = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xls", ".ods")
 def open_table(source: Any, expected: Collection[str] = (), rows: str | None = None) -> SourceTable:
     """`expected` are column names that help to find the header. `rows` is a key of `Layout`."""
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
-        return SourceTable("the table", _unpack(source.lazy().collect()))
+        return _from_frame("the table", source.lazy().collect())
     if isinstance(source, np.ndarray):
         if source.ndim != 2:
             raise InputError("an array needs a row for each bundle and a column for each outcome")
@@ -35,7 +36,7 @@ def open_table(source: Any, expected: Collection[str] = (), rows: str | None = N
         raise InputError(f"{path.name} is past the limit of {MAX_BYTES / 1e9:.0f} GB")
     with reading(path.name):
         if path.suffix.lower() in _PARQUET:
-            return SourceTable(path.name, _unpack(pl.read_parquet(path, glob=False)))
+            return _from_frame(path.name, pl.read_parquet(path, glob=False))
         if path.suffix.lower() in _EXCEL:
             return from_excel(path, expected)
         head = _head(path)
@@ -60,12 +61,22 @@ def _head(path: Path) -> str:
     return head
 
 
-def _unpack(frame: pl.DataFrame) -> pl.DataFrame:
-    """One of our own tapes, as a table of bundles."""
-    if not isinstance(kind := frame.schema.get("bundle"), pl.Array):
-        return frame
-    shares = (pl.col("bundle").arr.get(k).alias(f"bundle.{k}") for k in range(kind.size))
-    return frame.select(*(key for key in ("market", "time", "trader") if key in frame), *shares)
+def _from_frame(name: str, frame: pl.DataFrame) -> SourceTable:
+    """One of our own tapes becomes a table of bundles. Any other frame is taken as it is."""
+    kind, outcomes = frame.schema.get("bundle"), {}
+    if isinstance(kind, pl.List) and kind.inner.is_numeric() and "market" in frame:
+        widths = frame.select(pl.col("market").cast(pl.String), width=lengths_of(frame["bundle"]))
+        for market, width in widths.unique(maintain_order=True).rows():
+            if market in outcomes:
+                raise InputError(f"{name}: the bundles of market {market!r} differ in length")
+            outcomes[market] = [*map(str, range(width))]
+        frame = frame.with_columns(bundle=padded(frame["bundle"]))
+    if isinstance(kind := frame.schema.get("bundle"), pl.Array):
+        shares = (pl.col("bundle").arr.get(k).alias(f"bundle.{k}") for k in range(kind.size))
+        frame = frame.select(*(k for k in ("market", "time", "trader") if k in frame), *shares)
+    table = SourceTable(name, frame)
+    table.outcomes = {respell(market): own for market, own in outcomes.items() if market}
+    return table
 
 
 def _from_pandas(frame: Any) -> pl.DataFrame:

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from ...market.parts import InputError
 from . import depth, manifold, platforms, prices, unknown
 from .assembling import Assembly
 from .layout import Layout
-from .log import Log
+from .log import Log, Subset
 from .merging import merge
 from .opening import open_table
 from .replies import Verdict, listings_in
@@ -57,10 +58,16 @@ def read_log(
     for sheet in sheets:
         listings |= listings_in(sheet.table.wrappers, sheet.table.name)
     listings |= replies
-    answers, count = None, sum(sheet.rows for sheet in sheets) - len(rows)
+    answers = {name: own for sheet in sheets for name, own in sheet.table.outcomes.items()}
+    count = sum(sheet.rows for sheet in sheets) - len(rows)
     if "answer" in rows:
         count += int((rows["shares"] == 0).sum())
         rows, answers = manifold.sort_out_answers(rows, listings, skipped, notes)
+    elif len({*map(len, answers.values())}) > 1:
+        widths = (
+            pl.col("market").cast(pl.String).replace_strict({k: len(v) for k, v in answers.items()})
+        )
+        rows = rows.with_columns(pl.col("bundle").arr.to_list().list.head(widths))
     elif "prices" in rows:
         rows = prices.part_unrelated_columns(rows, first, notes)
     _require_trades(len(rows), sheets, skipped)
@@ -69,8 +76,8 @@ def read_log(
     own = listings_by_market(listings, assembly.market_names, first.names)
     markets = assembly.describe({k: listing.title for k, listing in own.items()})
     verdicts = Verdicts(markets)
-    if "result" in rows and not answers:
-        verdicts.hear(first.table.name, said_by_rows(rows))
+    if "result" in rows:  # A row's result is its own answer's, not that of a market of several.
+        verdicts.hear(first.table.name, [s for s in said_by_rows(rows) if s[0] not in answers])
     listed = [(assembly.market_names[k], listing.verdict) for k, listing in own.items()]
     verdicts.hear("the platform's reply", listed, required=bool(replies) and not said)
     verdicts.hear("the table of outcomes", said, required=bool(said))
@@ -79,10 +86,15 @@ def read_log(
 
     lists = {k: listing.outcomes for k, listing in own.items() if listing.outcomes}
     named = assembly.name(names, answers, lists, verdicts.winners(assembly.traded))
-    log = assembly.finish(markets.hstack(verdicts.settle(named)))
-    depth.find(
-        log, first, assembly.rows, {k: listing.liquidity for k, listing in own.items()}, notes
-    )
+    markets = markets.hstack(verdicts.settle(named))
+    if any(each != named[0] for each in named):
+        markets = markets.with_columns(names=pl.Series(named))
+    subsets = []
+    for positions, group in assembly.by_width():
+        subsets.append(Subset(positions, group.finish(markets[positions])))
+        stated = {k: own[market].liquidity for k, market in enumerate(positions) if market in own}
+        depth.find(subsets[-1].log, first, group.rows, stated, notes)
+    log = Log.of_subsets(assembly.outcomes, markets, subsets)
     log.inputs = [
         Path(f).resolve() for f in (*_each(source), *_each(outcomes)) if isinstance(f, str | Path)
     ]

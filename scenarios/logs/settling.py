@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ...analysis.figures.vectors import column_of
 from ...market.native import Floats
 from ...market.parts import InputError, position, suggest
 from .cells import Cells
@@ -79,7 +80,7 @@ class Verdicts:
 
     def settle(self, names: list[list[str]]) -> pl.DataFrame:
         """For each market, the `outcome` that happened; else any `payout` by shares, or `void`."""
-        payouts = np.full((len(names), len(names[0])), np.nan)
+        payouts = np.full((len(names), max(map(len, names))), np.nan)
         for source, said in self._sources:
             decided: dict[int, Floats] = {}
             for market, verdict in said:
@@ -92,11 +93,12 @@ class Verdicts:
                     where = f"{source}, market {name!r}" if name else source
                     raise InputError(f"{where}: {error}") from None
             for market, paid in decided.items():
-                payouts[market] = paid
+                payouts[market, : len(paid)], payouts[market, len(paid) :] = paid, 0
         top = pl.Series(payouts.max(axis=1), nan_to_null=True)
         columns = [pl.when(top == 1).then(pl.Series(payouts.argmax(axis=1))).alias("outcome")]
         if (shared := top.is_between(0, 1, closed="none")).any():
-            columns.append(pl.when(shared).then(pl.Series(payouts)).alias("payout"))
+            shares = column_of([paid[: len(own)] for paid, own in zip(payouts, names, strict=True)])
+            columns.append(pl.when(shared).then(shares).alias("payout"))
         if (void := top.eq_missing(0)).any():
             columns.append(pl.lit(void).alias("void"))
         return pl.select(columns)

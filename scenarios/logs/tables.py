@@ -40,6 +40,7 @@ class SourceTable:
         self.separator: str | None = None
         self.notes: list[str] = []
         self.wrappers: list[dict[str, Any]] = []  # What JSON says beside its lists of rows.
+        self.outcomes: dict[str, list[str]] = {}  # By market, in a tape whose markets differ.
         self._frame, self._first_row = frame, first_row
 
     def find(self, *names: str) -> str | None:

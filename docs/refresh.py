@@ -21,7 +21,7 @@ DOCS = Path(__file__).parent
 COLUMNS = tomllib.loads((DOCS / "columns.toml").read_text("utf-8"))
 TABLES = {
     "The top level": Scenario,
-    "`[market]`": Market,
+    "`[market]` and `[[markets]]`": Market,
     "An entry of `maker.depth_changes`": DepthChange,
     "`[world]`": World,
     "`[world.news]`": News,

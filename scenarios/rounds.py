@@ -138,13 +138,10 @@ class Rounds:
         self.trades[holders] += market.column("trades")
         if not market.polls:
             return line.answer(market, None)
-        shares, paid = market.holdings()
-        if market.resolution.void:  # Refunded, it is as if nobody had traded.
-            shares, paid = np.zeros_like(shares), np.zeros_like(paid)
-        standing = scoring.Standing(-paid, shares, market.groups())
+        standing = scoring.standing_in(market)
         facts, score = line.score(market, market.polls, standing)
         self.scores.append(score)
-        self.profits[holders] += standing.profits(market.resolution.paid(shares.shape[1]))
+        self.profits[holders] += standing.profits(market.resolution.paid(len(line.question.prior)))
         if line.listing.world:
             self.expected_profits[holders] += standing.profits(score.polls["truth"][-1])
         return facts | line.answer(market, score)

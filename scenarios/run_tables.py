@@ -14,6 +14,7 @@ from ..analysis.results.result import Result
 from ..market.order import REASONS
 from .files import question_of
 from .rounds import Rounds
+from .scoring import Score, standing_in
 
 
 def result_of(rounds: Rounds) -> Result:
@@ -40,9 +41,10 @@ def result_of(rounds: Rounds) -> Result:
 def _names(rounds: Rounds) -> dict[str, list[Any]]:
     """The columns that tell the markets of `[[markets]]` apart."""
     scenario = rounds.scenario
-    if not scenario.markets:
-        return {}
     listings = scenario.listings * scenario.rounds
+    if not scenario.markets:
+        is_timed = scenario.market.opens or scenario.market.closes
+        return {key: [getattr(x, key) for x in listings] for key in ("opens", "closes") if is_timed}
     columns = {
         key: [getattr(x, key) for x in listings] for key in ("name", "entry", "opens", "closes")
     }
@@ -86,7 +88,9 @@ def _trader_tables(rounds: Rounds) -> dict[str, pl.DataFrame]:
         traders |= _holdings(markets[0])
     else:
         first = len(markets) * (scenario.rounds - 1)
-        tables["positions"] = stacked([_positions(market, first) for market in markets])
+        scores = rounds.scores[first:] if scenario.world else [None] * len(markets)
+        pairs = zip(markets, scores, strict=True)
+        tables["positions"] = stacked([_positions(*pair, first) for pair in pairs])
     traders["centrality"] = pl.Series(population.join(_centrality).astype(float), nan_to_null=True)
     group, reason = np.nonzero(rounds.refusals)
     refusals = {
@@ -104,14 +108,19 @@ def _holdings(market: LiveMarket) -> dict[str, pl.Series]:
     return {key: pl.Series(rows.reshape(-1, outcomes), dtype=kind) for key, rows in vectors.items()}
 
 
-def _positions(market: LiveMarket, first: int) -> pl.DataFrame:
+def _positions(market: LiveMarket, score: Score | None, first: int) -> pl.DataFrame:
+    standing, resolution = standing_in(market), market.resolution
+    unknown = np.full(len(market.world.prior), np.nan)
+    paid = resolution.paid(len(unknown)) if resolution.settled else unknown
     columns = {
         "market": np.full(len(market.holders), first + market.number, np.int32),
         "trader": market.holders,
         "trades": market.column("trades"),
         "paid": market.holdings().paid.astype(float),
+        "expected_profit": standing.profits(score.polls["truth"][-1] if score else unknown),
+        "profit": standing.profits(paid),
     }
-    return pl.DataFrame(columns | _holdings(market))
+    return pl.DataFrame(columns | _holdings(market), nan_to_null=True)
 
 
 def _centrality(group: Group) -> np.ndarray:

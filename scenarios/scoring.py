@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..agents import World
+from ..agents.engine.live_market import LiveMarket
 from ..agents.world.polls import Polls
 from ..agents.world.state import WorldState
 from ..analysis.figures.accuracy import Absorption, brier, distance, log_score
@@ -21,6 +22,13 @@ class Standing(NamedTuple):
 
     def profits(self, payout: Floats) -> Floats:
         return self.gains + self.shares @ payout
+
+
+def standing_in(market: LiveMarket) -> Standing:
+    shares, paid = market.holdings()
+    if market.resolution.void:  # Refunded, it is as if nobody had traded.
+        shares, paid = np.zeros_like(shares), np.zeros_like(paid)
+    return Standing(-paid, shares, market.groups())
 
 
 class Score(NamedTuple):

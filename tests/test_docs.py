@@ -81,7 +81,7 @@ def test_the_reference_has_every_column_and_no_other():
     results = [
         requoted.finish(),
         *(run(load(name)) for name in ("echo-chambers", "regimes")),
-        run(scenario(market=Market(events=["a"]))),
+        run(scenario(markets=[Market(events=["a"]), Market()], rounds=2)),
         replay(read_log(log, outcome={"Ann": "void", "Bob": 0.3})),
         sweep(scenario(), replicates=2, tapes=True),
         compare(load("company"), ["lmsr", "hedged"], replicates=2),

@@ -132,10 +132,6 @@ class Behaviour(Part, abstract=True):
         stream: Any = Face(vars(self)["row"].random)
         return stream
 
-    @classmethod
-    def defines(cls, hook: str) -> bool:
-        return hook in _own_hooks(cls)
-
     def prepare(self, setup: Setup) -> dict[str, Any]:
         """Opening values of state. Give an int for a `Floats` to choose its length."""
         return {}
@@ -173,7 +169,7 @@ class Behaviour(Part, abstract=True):
             ) from error
         copies: dict[int, Self] = {}
         if layout is self.hooks:
-            for hook in _own_hooks(type(self)):
+            for hook in own_hooks(type(self)):
                 template.call_back(hook, _dispatch(copies, hook), setup.scene.lookup)
         rows = Rows(template, setup.count, shapes)
         for key in arrays.keys() & shapes.keys():
@@ -245,7 +241,7 @@ def _check_hooks(cls: type[Behaviour]) -> None:
     """A hook that is missing or misspelt would silently do nothing."""
     if not cls.kind:
         return
-    own = _own_hooks(cls)
+    own = own_hooks(cls)
     missing = [hook for hook in cls.hooks.virtuals if hook not in own]
     for name in () if cls.is_built_in() else vars(cls):
         if not name.startswith("_") and (close := get_close_matches(name, missing, 1, 0.85)):
@@ -275,7 +271,7 @@ def _varying(cls: type[Model]) -> dict[str, Varying]:
 
 
 @cache
-def _own_hooks(cls: type[Behaviour]) -> list[str]:
+def own_hooks(cls: type[Behaviour]) -> list[str]:
     """The hooks that `cls` defines. Its family's versions only document them."""
     family = next(base for base in cls.__mro__ if "hooks" in vars(base))
     return [hook for hook in cls.hooks.virtuals if getattr(cls, hook) is not getattr(family, hook)]
@@ -283,7 +279,7 @@ def _own_hooks(cls: type[Behaviour]) -> list[str]:
 
 @cache
 def _is_compiled(cls: type[Behaviour]) -> bool:
-    return all(isinstance(getattr(cls, hook), Method) for hook in _own_hooks(cls))
+    return all(isinstance(getattr(cls, hook), Method) for hook in own_hooks(cls))
 
 
 @cache

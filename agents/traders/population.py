@@ -10,7 +10,7 @@ from ...market.native import Floats, Ints, Rows, compiled
 from ...market.parts import InputError
 from ..randomness import Stream, seed_for
 from ..world.state import WorldState
-from .behaviour import Scene, Setup, TraderError
+from .behaviour import Scene, Setup, TraderError, own_hooks
 from .beliefs import Belief, Dirichlet
 from .flows import performers
 from .groups import Traders
@@ -108,7 +108,7 @@ class Group:
         self.numbers = np.arange(self.first, self.first + spec.count)
         self.setup = self._own(setups[next(iter(beliefs))])
         self.schedule = _Never() if spec.process else spec.schedule
-        self.reacts = self.schedule.defines("slack")
+        self.reacts = "slack" in own_hooks(type(self.schedule))
         # A poll leaves out those whose belief is only a default that nothing acts on.
         is_built_in = not (spec.process or spec.flow)
         self.is_polled = (is_built_in and spec.strategy.uses_belief) or (

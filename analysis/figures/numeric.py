@@ -44,13 +44,15 @@ def range_facts(
     return facts
 
 
-def buckets_of(info: Mapping[str, Any]) -> Buckets | None:
-    """The buckets of a result's or a study's scenario, if it has a range.
+def buckets_of(info: Mapping[str, Any], entry: str | None = None) -> Buckets | None:
+    """The buckets of a result's or a study's one market, or of an entry of several, if it has a range.
 
     >>> buckets_of({"scenario": {"market": {"range": [0, 2], "buckets": 2}}}).names
     ('0 to 1', '1 to 2')
     """
-    market = info.get("scenario", {}).get("market", {})
+    market, entries = info.get("scenario", {}).get("market", {}), info.get("entries", {})
+    if entry or len(entries) == 1:
+        market = entries[entry or next(iter(entries))]["market"]
     return Buckets(market["range"], market.get("buckets")) if "range" in market else None
 
 

@@ -126,6 +126,11 @@ NEED_A_RANGE = (
     *("median", "interval_low", "interval_high", "true_median"),
     *("median_error", "outcome_error", "ranked_probability_score"),
 )
+OF_ONE_QUESTION = (
+    *("prices", "profits", "median", "interval_low", "interval_high", "true_median"),
+    *("median_error", "outcome_error"),
+)
+"""Over several markets at once these have no total or mean."""
 BY_GROUP = ("group_profit", "group_expected_profit")
 NEED_AN_OUTCOME = (
     "profit",

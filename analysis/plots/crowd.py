@@ -79,7 +79,7 @@ def wealth(result: Result, ax: Axes | None = None) -> Axes:
     if "wealth" not in result.tables or not result.traders["opening_cash"].sum():
         ax.set_title("Wealth")
         return say(ax, "Wealth needs traders with cash, and an outcome.")
-    if len(result.markets) == 1:
+    if result.table("wealth")["market"].n_unique() == 1:
         return _lorenz(result, ax)
     ax.set_title("Wealth by group")
     entries, table = [], result.table("wealth")
@@ -119,12 +119,14 @@ def _lorenz(result: Result, ax: Axes) -> Axes:
 
 @plot
 def accuracy(result: Result, ax: Axes | None = None) -> Axes:
-    """How far the price, and a poll of the traders, stood from the truth. Rounds are averaged."""
+    """How far the price, and a poll of the traders, stood from the truth. Markets are averaged."""
     ax = given(ax)
     ax.set_title("Error against the true chances")
     if "polls" not in result.tables:
         return say(ax, "The truth needs a world.")
-    table, entries = result.accuracy().group_by("time").mean().sort("time"), []
+    table, entries = result.accuracy(), []
+    table = _by_age(table) if result.is_programme else table
+    table = table.group_by("time").mean().sort("time")
     marker = "o" if table["truth_distance"].count() < 8 else ""
     for prefix, name, style, colour in (
         ("", "the price", "-", BLUE),
@@ -136,8 +138,20 @@ def accuracy(result: Result, ax: Axes | None = None) -> Axes:
             line = ax.plot(table["time"], 100 * errors, style, color=colour, marker=marker)[0]
             entries.append((line, name))
     ax.set(xlabel="time", ylabel="points", ylim=(0, None), xmargin=0.01)
+    if result.is_programme:
+        ax.set_xlabel("share of each market's life gone")
+        ax.xaxis.set_major_formatter(PercentFormatter(1))
     legend(ax, entries, 24)
     return ax
+
+
+def _by_age(polls: pl.DataFrame) -> pl.DataFrame:
+    """Each market's latest poll at the same shares of its life, as few as any market has."""
+    step, steps = pl.int_range(pl.len()).over("market"), pl.len().over("market") - 1
+    aged = polls.with_columns(time=pl.when(steps > 0).then(step / steps).otherwise(1.0))
+    ages = aged.filter(steps == steps.min())["time"].unique()
+    grid = aged.select("market").unique().join(ages.to_frame(), how="cross").sort("time")
+    return grid.join_asof(aged.sort("time"), on="time", by="market", check_sortedness=False)
 
 
 @plot
@@ -166,6 +180,8 @@ def network(result: Result, ax: Axes | None = None, *, outcome: int = 0) -> Axes
     ax.set_title("The network")
     if "edges" not in result.tables or not len(edges := result.table("edges")):
         return say(ax, "No trader listens to another.")
+    if result.is_programme:
+        return say(ax, "With several markets, a trader has no one belief to show.")
     nodes = _neighbourhood(edges)
     inside = edges.filter(pl.all_horizontal(pl.col("listener", "speaker").is_in(nodes)))
     graph = nx.Graph()

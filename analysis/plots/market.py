@@ -26,9 +26,13 @@ def _clock(ax: Axes, result: Result, market: int | str) -> list[float]:
     times, unit = result.timeline(market)["time"].to_list(), result.info.get("time_unit", "time")
     start = times[0] if times and unit == "time" and "log" in result.info else 0
     close = result.info.get("scenario", {}).get("horizon") or (times[-1] if times else 0)
+    if "closes" in result.markets:
+        start, close = result.markets["opens", "closes"].row(result.position(market))
     count, noun = len(result.markets), "market" if "name" in result.markets else "round"
     title = _TIME_LABELS.get(unit, unit)
-    if count > 1:
+    if result.is_programme:
+        title += f", in {short(result.markets['name'][result.position(market)])}"
+    elif count > 1:
         title += f", in {noun} {result.position(market) + 1:,} of {count:,}"
     ax.set_xlabel(title)
     ax.margins(x=0.01)
@@ -83,7 +87,7 @@ def prices(
                 "logged price"
                 if polls is None
                 else "true value"
-                if result.only_traded
+                if result.only(market).only_traded
                 else "true chance",
             )
         )
@@ -96,7 +100,7 @@ def prices(
     ax.set_title(title)
     if until is not None:
         ax.set_xlim(clock[0], until)
-    if not result.only_traded:
+    if not result.only(market).only_traded:
         ax.set_ylim(*((-0.02, 1.02) if len(shown) == 1 else (0, None)))
         ax.yaxis.set_major_formatter(PercentFormatter(1))
     legend(ax, entries)
@@ -105,7 +109,7 @@ def prices(
 
 def _priced(result: Result, market: int | str) -> tuple[str, list[tuple[str, np.ndarray]]]:
     """A title, and for each line its label and what its security or outcome pays."""
-    if securities := result.only_traded:
+    if securities := result.only(market).only_traded:
         lines = list(zip(securities.names[: len(COLOURS)], securities.payoffs.T, strict=False))
         return "Price" if len(lines) == 1 else "The securities' prices", lines
     names, won = _names(result, market), result.terms(market).resolution.outcome

@@ -87,8 +87,9 @@ def _prices(result: Result, s: dict[str, Any]) -> list[Line]:
     if len(markets) > 1 and "log" in result.info:
         rows.append(Line("Markets", number(len(markets)), settled_count(markets)))
     elif len(markets) > 1:
+        noun = "Markets" if result.is_programme else "Rounds"
         rows.append(
-            Line("Rounds", number(len(markets)), "amounts are their totals, and scores their means")
+            Line(noun, number(len(markets)), "amounts are their totals, and scores their means")
         )
     elif not result.only_traded:
         rows.append(Line("Final prices", price_list(result.outcomes, s["prices"]), "the forecast"))

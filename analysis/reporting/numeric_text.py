@@ -17,7 +17,7 @@ Summary = dict[str, Any]
 
 def lead_with_forecast(story: Story, result: Result, s: Summary) -> Story:
     """A run's story with the forecast first, if its question has a range."""
-    if not (buckets := buckets_of(result.info)):
+    if result.is_programme or not (buckets := buckets_of(result.info)):
         return story
     usual = f"What {_noun(buckets)} does the market forecast, and how good is the forecast?"
     return story._replace(

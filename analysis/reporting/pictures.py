@@ -44,16 +44,21 @@ def of_result(result: Result) -> list[Picture]:
             else Picture("groups", "What one side gains, the others lose.")
         )
         whole.append(
-            Picture("wealth", lorenz if len(markets) == 1 else "After each round is settled.")
+            Picture(
+                "wealth",
+                lorenz
+                if result.table("wealth")["market"].n_unique() == 1
+                else "After each round is settled.",
+            )
         )
-    if "edges" in tables:
+    if "edges" in tables and not result.is_programme:
         whole.append(Picture("network", "Each dot is a trader, coloured by belief at the close."))
     return [*(whole + over_time if len(markets) > 1 else over_time + whole), *flow]
 
 
 def _of_one_market(result: Result) -> tuple[list[Picture], list[Picture]]:
     markets, market, which = result.markets, 0, ""
-    if len(markets) > 1 and result.info["kind"] == "run":
+    if len(markets) > 1 and result.info["kind"] == "run" and not result.is_programme:
         market, which = len(markets) - 1, " In the last round."
     elif len(markets) > 1:
         market = markets["trades"].arg_max() or 0
@@ -65,18 +70,20 @@ def _of_one_market(result: Result) -> tuple[list[Picture], list[Picture]]:
         "deviation": "Optimism pays when the last order is the better guess at the next.",
         "weights": "The hedge shifts toward the members that have earned most.",
     }
-    kinds = 2 if not markets["trades"][market] else 5 if "weights" in result.tables else 4
+    is_weighed = "weights" in result.tables and (
+        not result.is_programme or market in result.table("weights")["market"]
+    )
+    kinds = 2 if not markets["trades"][market] else 5 if is_weighed else 4
     pictures = [Picture(plot, text + which, {"market": market}) for plot, text in captions.items()]
     if result.info["kind"] == "stress" and markets["trades"][0] > 40:
         pictures[0] = Picture("prices", "The maker's quote in the first 40 trades.", {"until": 40})
-    if buckets_of(result.info):
+    if buckets_of(result.only(market).info):
         caption = (
             "The solid line is the forecast after each trade. The market gives the dark band a "
             "50% chance, and both bands together 80%."
         )
         pictures[0] = Picture("fan", caption + which, {"market": market})
-    maker = result.info.get("scenario", result.info)["maker"]
-    is_detail = result.info["kind"] == "stress" or not has_learner(maker)
+    is_detail = result.info["kind"] == "stress" or not any(map(has_learner, result.makers))
     return pictures[:2], [picture._replace(is_detail=is_detail) for picture in pictures[2:kinds]]
 
 

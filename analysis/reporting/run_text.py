@@ -8,6 +8,7 @@ from ..figures.summary_keys import summarise
 from ..figures.vectors import as_lists, lengths_of
 from ..formatting import made_or_lost, market_name, number, outcome_name, plural, rounded
 from ..results.result import Result
+from . import programme_text
 from .learner_text import BROKEN_BOUND, diagnose, has_learner
 from .lines import main_lines, papers_lines, settled_count
 from .numeric_text import lead_with_forecast
@@ -26,19 +27,21 @@ def tell(result: Result) -> Story:
         # An attack is in phases, so its habits over the whole flow would mislead.
         return story._replace(lines=lines, details=papers_lines(s), detailed_reasons=reasons[2:])
     story = lead_with_forecast(story._replace(lines=lines), result, s)
-    if has_learner(_maker(result)):
+    if any(map(has_learner, result.makers)):
         lines = [*story.lines, *papers_lines(s)]
         return story._replace(lines=lines, reasons=[*story.reasons, *reasons])
     return story._replace(details=papers_lines(s), detailed_reasons=reasons)
 
 
-def _maker(result: Result) -> dict[str, Any]:
-    return result.info.get("scenario", result.info)["maker"]
+def _kind(result: Result) -> str:
+    """Such as "lmsr maker". An operator of several kinds is plainly the maker."""
+    kinds = {maker["kind"] for maker in result.makers}
+    return f"{kinds.pop()} maker" if len(kinds) == 1 else "maker"
 
 
 def _run(result: Result, s: Summary) -> Story:
     groups = result.groups()
-    usual = f"What does the {_maker(result)['kind']} maker earn, and how good are its prices?"
+    usual = f"What does the {_kind(result)} earn, and how good are its prices?"
     if result.info["scenario"].get("auction"):
         usual = "How good is the price of one auction?"
         money = [
@@ -48,20 +51,21 @@ def _run(result: Result, s: Summary) -> Story:
         money = _money(result, s)
     notes = [*result.info.get("warnings", ()), *warnings(s, "requotes" in result.tables)]
     notes += [*_interventions(result), *filter(None, [s.get("idle_groups")])]
-    reasons = [*_price_move(result), *_winners(groups)]
-    method = []
-    if len(result.markets) == 1 and s.get("truth_distance") is not None:
+    notes += programme_text.programme_warnings(result, s)
+    reasons, tables, method = [*_price_move(result), *_winners(groups)], _groups(groups), []
+    if result.is_programme:
+        money[1:1] = programme_text.spread_of_profit(s)
+        tables.insert(0, programme_text.by_market(result, s))
+    if (len(result.markets) == 1 or result.is_programme) and s.get("truth_distance") is not None:
         method.append("This is one draw of the crowd and the world; a sweep gives means over many.")
     heading, answer = result.info.get("question") or usual, [*money, *_accuracy(result, s)]
-    return Story(
-        "Run", heading, answer, notes, tables=_groups(groups), reasons=reasons, method=method
-    )
+    return Story("Run", heading, answer, notes, tables=tables, reasons=reasons, method=method)
 
 
 def _interventions(result: Result) -> list[str]:
     """What was done to the market that the maker's kind and settings do not tell."""
     notes = []
-    if process := _maker(result).get("process"):
+    for process in dict.fromkeys(m["process"] for m in result.makers if "process" in m):
         notes.append(f"The process “{process}” ran the maker, and may have changed its terms.")
     if result.info.get("by_hand"):
         notes.append("This run was steered by hand, so its scenario alone does not repeat it.")
@@ -96,8 +100,8 @@ def _replay(result: Result, s: Summary) -> Story:
 
 
 def _money(result: Result, s: Summary) -> list[str]:
-    markets, maker = result.markets, f"The {_maker(result)['kind']} maker"
-    count, noun = len(markets), "market" if "log" in result.info else "round"
+    markets, maker = result.markets, f"The {_kind(result)}"
+    count, noun = len(markets), "market" if "log" in result.info or result.is_programme else "round"
     trades = plural(s["trades"], "trade") + (f" in {plural(count, noun)}" if count > 1 else "")
     outcomes = "outcomes" if count > 1 else "outcome"
     worst = f"in the worst {outcomes} it would have {made_or_lost(-s['worst_case_loss'])}"
@@ -115,7 +119,7 @@ def _money(result: Result, s: Summary) -> list[str]:
         some = f" ({settled_count(markets)})" if partly else ""
         return [f"{maker} {made_or_lost(s['profit'], 'past')} on {trades}{some}; {worst}."]
     hope = made_or_lost(expected, "present")
-    if "payout" in markets:
+    if "payout" in markets and not markets["payout"].has_nulls():
         luck = "At the payout that was set"
     else:
         luck = "As the outcomes fell" if count > 1 else f"As {_winner(result)} happened"
@@ -268,12 +272,12 @@ def _stress(result: Result, s: Summary) -> Story:
     ]
     if s["cut_short"]:
         method.append("It ran out of time; --seconds gives it more.")
-    heading = f"Can the {_maker(result)['kind']} maker be gamed?"
+    heading = f"Can the {_kind(result)} be gamed?"
     return Story("Stress test", heading, answer, method=method)
 
 
 def _gamed(result: Result, s: Summary) -> list[str]:
-    kind = _maker(result)["kind"]
+    kind = result.makers[0]["kind"]
     if not s["sure_loss"]:
         return [
             f"No: the search found no way to game the {kind} maker. Every flow that it tried risks "

@@ -16,8 +16,8 @@ from ..figures.accuracy import brier, calibration, distance, log_score
 from ..figures.numeric import date_facts
 from ..figures.per_market import FIGURES, Page, Requote, Tally, Terms, with_figures
 from ..figures.replay_facts import log_facts
-from ..figures.summary_keys import summarise
-from ..figures.vectors import as_arrays, column_of, padded
+from ..figures.summary_keys import OF_ONE_QUESTION, summarise
+from ..figures.vectors import as_arrays, column_of, padded, stacked
 from ..formatting import outcome_name
 from .export import write_csv
 from .storage import Stored, display
@@ -27,7 +27,7 @@ _HISTORY_ROWS = 100_000  # Its many columns should stay in the processor's cache
 
 
 class Result(Stored):
-    """The tape of one market, or of several in turn, with all that is needed to read it."""
+    """The tape of one market or of several, with all that is needed to read it."""
 
     memory: Mapping[str, list[dict]] = MappingProxyType({})
     """What each process left in `me.memory`, by group and then by index. It is not saved."""
@@ -44,6 +44,17 @@ class Result(Stored):
         markets, market = self.table("markets"), self.position(market)
         return markets["names"][market].to_list() if "names" in markets else self.outcomes
 
+    @property
+    def is_programme(self) -> bool:
+        """Whether it is a run of several markets at once."""
+        return "positions" in self.tables
+
+    @property
+    def makers(self) -> list[dict[str, Any]]:
+        """The maker's settings, or those of each entry of `[[markets]]`."""
+        owners = self.info.get("entries", {"": self.info.get("scenario", self.info)})
+        return [owner["maker"] for owner in owners.values()]
+
     def position(self, market: int | str) -> int:
         """Where a market, given by its name, its title or its position from 0, stands."""
         markets = self.table("markets")
@@ -53,9 +64,8 @@ class Result(Stored):
             raise InputError(f"these markets have no names, so give a position, not {market!r}")
         names = markets["name"].to_list()
         titles = markets["title"].to_list() if "title" in markets else []
-        return position(
-            market, titles if market in titles and market not in names else names, "market"
-        )
+        known = titles if market in titles and market not in names else names
+        return len(known) - 1 - position(market, known[::-1], "market")  # That of the last round.
 
     def only(self, market: int | str) -> "Result":
         """One market as a result of its own. Tables with no `market` column are kept whole.
@@ -78,9 +88,25 @@ class Result(Stored):
             info["maker"] = info["maker"] | {"liquidity": row["liquidity"][0]}
             if len(info["log"].get("opened", ())) > 1:  # It counts the ways, over all markets.
                 info["log"] = {key: fact for key, fact in info["log"].items() if key != "opened"}
+        if self.is_programme:
+            entry = row["entry"][0]
+            info |= {"entries": {entry: info["entries"][entry]}, "question": row["name"][0]}
+            tables = self._for_its_followers(tables)
         result = Result(info, tables)
         result.inputs = self.inputs
         return result
+
+    def _for_its_followers(self, tables: dict[str, Any]) -> dict[str, Any]:
+        """One market's tables, without what only holds for all of a programme's together."""
+        positions = tables["positions"].drop("market", "paid")
+        own = [key for key in positions.collect_schema() if key != "trader"]
+        people = self.traders.lazy().drop(own, strict=False)
+        followers = people.join(positions, on="trader", maintain_order="left")
+        whole = {"positions", "wealth", "edges"}
+        if "securities" in tables and tables["securities"].collect().is_empty():
+            whole.add("securities")
+        kept = {name: table for name, table in tables.items() if name not in whole}
+        return kept | {"traders": followers, "refusals": self.refusals.clear()}
 
     def _rows_of(self, name: str, market: int) -> pl.DataFrame | pl.LazyFrame:
         """One market's part of a table. Nothing is read or copied until it is used."""
@@ -129,7 +155,12 @@ class Result(Stored):
         """The figures that matter, added up over the markets."""
         summary = summarise(self.markets).row(0, named=True)
         summary.setdefault("expected_profit", None)
-        if "securities" in self.tables:
+        if self.is_programme:
+            summary |= {key: None for key in OF_ONE_QUESTION if key in summary}
+            summary["markets"] = self.markets.select(
+                k for k in _ROW if k in self.markets
+            ).to_dicts()
+        elif "securities" in self.tables:
             securities = self.table("securities")
             prices = securities["payoffs"].to_numpy() @ np.array(summary["prices"])
             summary["security_prices"] = dict(
@@ -140,7 +171,8 @@ class Result(Stored):
             summary["calibration"] = self.calibration(5).to_dicts()
         if "warnings" in self.info:
             summary["warnings"] = self.info["warnings"]
-        return summary | date_facts(self.info, summary) | self.info.get("findings", {})
+        summary |= {} if self.is_programme else date_facts(self.info, summary)
+        return summary | self.info.get("findings", {})
 
     def groups(self) -> pl.DataFrame:
         """A row for each group of traders: its size, activity and profit."""
@@ -161,7 +193,7 @@ class Result(Stored):
     @cached_property
     def only_traded(self) -> Securities | None:
         """The securities, if they cannot make every bundle, so that only their prices mean much."""
-        if "securities" not in self.tables:
+        if "securities" not in self.tables or self.is_programme:
             return None
         table = self.table("securities")
         securities = Securities(table["payoffs"].to_numpy().T, table["security"].to_list())
@@ -180,6 +212,11 @@ class Result(Stored):
 
     def accuracy(self) -> pl.DataFrame:
         """At each poll, how good the price and the traders' mean beliefs were. Needs a world."""
+        if self.is_programme and "securities" in self.tables:  # Each is scored by its own.
+            each = {k: self.only(k).accuracy() for k in range(len(self.markets))}
+            return stacked(
+                [own.with_columns(market=pl.lit(k, pl.Int32)) for k, own in each.items()]
+            )
         polls, units = self.table("polls"), self.only_traded and self.only_traded.units
         endings = (self.terms(market).resolution for market in range(len(self.markets)))
         # Outcomes that a market lacks have no price and pay nothing, so they add nothing to a score.
@@ -329,6 +366,27 @@ class Result(Stored):
         return super().save(folder, overwrite=overwrite)
 
 
+_ROW = (
+    *(
+        "name",
+        "round",
+        "names",
+        "followers",
+        "trades",
+        "liquidity",
+        "loss_bound",
+        "outcome",
+        "profit",
+    ),
+    *(
+        "expected_profit",
+        "profit_sd",
+        "worst_case_loss",
+        "truth_distance",
+        "brier",
+        *OF_ONE_QUESTION,
+    ),
+)
 _VECTORS = ("bundle", "prices")
 _NUMERIC = ("time", "cost", "fee", *_VECTORS)
 _OVER_TIME = (

@@ -242,8 +242,8 @@ def test_a_trader_sees_and_trades_securities():
     assert result.summary()["security_prices"] == approx({"rain": 0.75, "delay": 0.5})
 
 
-def test_progress_is_reported_to_the_end_however_small_the_pages():
+def test_progress_is_reported_to_the_end_however_small_the_pages(monkeypatch):
+    monkeypatch.setattr(Recorder, "page_bytes", 1)
     recorder, times = Recorder(False), []
-    recorder.page_bytes = 1
     Rounds(scenario(crowd(count=10), horizon=100), recorder).advance(math.inf, times.append)
     assert np.diff([0, *times]).max() < 10

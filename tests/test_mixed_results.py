@@ -30,7 +30,7 @@ def mixed(alone):
         parts = (result.table(table) for result in alone.values())
         return stacked([t.with_columns(market=pl.lit(k, pl.Int32)) for k, t in enumerate(parts)])
 
-    figures = {*FIGURES, "prices", "profits"} - {"trades", "loss_bound"}
+    figures = {*FIGURES, "prices", "profits", "brier", "log_score"} - {"trades", "loss_bound"}
     assert all(len(result.markets) == 1 for result in alone.values())
     tables = {table: together(table) for table in ("markets", "trades", "polls", "news")}
     tables["markets"] = (

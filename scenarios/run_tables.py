@@ -117,10 +117,10 @@ def _positions(market: LiveMarket, score: Score | None, first: int) -> pl.DataFr
         "trader": market.holders,
         "trades": market.column("trades"),
         "paid": market.holdings().paid.astype(float),
-        "expected_profit": standing.profits(score.polls["truth"][-1] if score else unknown),
-        "profit": standing.profits(paid),
     }
-    return pl.DataFrame(columns | _holdings(market), nan_to_null=True)
+    chances = {"expected_profit": score.polls["truth"][-1] if score else unknown, "profit": paid}
+    profits = {key: pl.Series(standing.profits(p), nan_to_null=True) for key, p in chances.items()}
+    return pl.DataFrame(columns | profits | _holdings(market))
 
 
 def _centrality(group: Group) -> np.ndarray:

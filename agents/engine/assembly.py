@@ -75,7 +75,7 @@ def _calendar(
     for group in population.groups:
         if group.timetable:
             group.timetable.setup.scene.set(None, *worlds)
-    addresses = population.join(schedules)
+    addresses, seen = population.join(schedules), np.array([world.address for world in worlds])
     count, horizon = len(addresses), max(world.horizon for world in worlds)
     # Each window costs a pass over all schedules, so it should hold several wake-ups for each.
     target = min(max(4 * count, 4096), max(count, 2**18))
@@ -83,7 +83,7 @@ def _calendar(
     calendar = Calendar(
         horizon=horizon,
         schedules=addresses,
-        worlds=np.array([world.address for world in worlds])[population.join(last_markets)],
+        worlds=seen[population.join(last_markets)] if len(worlds) > 1 else seen,
         attention=_divided(markets, population, round_) if is_divided else _UNDIVIDED,
         upcoming=np.full(count, math.inf),
         target=target,

@@ -18,7 +18,7 @@ class Calendar(Struct):
 
     horizon: float
     schedules: Ints  # Addresses.
-    worlds: Ints  # The address of the world that each schedule sees.
+    worlds: Ints  # The address of the world that each schedule sees, or one for all.
     attention: Attention
     upcoming: Floats  # Each schedule's latest wake-up, whose successor is not drawn yet.
     target: int  # How many wake-ups a window should hold.
@@ -50,15 +50,19 @@ class Calendar(Struct):
         """Start these schedules, and draw the first wake-up of each that does not watch the price."""
         for number in range(first, stop):
             self.scanned, schedule = number, view(ScheduleHooks, self.schedules[number])
-            schedule.start(view(WorldState, self.worlds[number]))
+            schedule.start(self.world_of(number))
             schedule.repeats = 0
             if not schedule.slack_slot:
                 self.upcoming[number] = self.next_wake(number, schedule.enter)
 
     @compiled
     def next_wake(self, number: int, now: float) -> float:
-        self.scanned, world = number, view(WorldState, self.worlds[number])
-        return view(ScheduleHooks, self.schedules[number]).next_wake(now, world)
+        self.scanned = number
+        return view(ScheduleHooks, self.schedules[number]).next_wake(now, self.world_of(number))
+
+    @compiled
+    def world_of(self, number: int) -> WorldState:
+        return view(WorldState, self.worlds[min(number, len(self.worlds) - 1)])
 
     @compiled
     def refill(self) -> bool:

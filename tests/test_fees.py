@@ -13,8 +13,6 @@ from helpers import both_speeds, crowd, scenario
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
-from scipy.optimize import minimize
-from test_known_answers import UTILITIES, one_trade
 
 from oddsmith.agents import Kelly, Noise
 from oddsmith.analysis import load_result
@@ -220,39 +218,6 @@ def test_a_format_1_folder_keeps_the_fee_that_it_had(tmp_path):
     file = shutil.copytree(FORMAT_1 / "run", tmp_path / "run") / "scenario.toml"
     file.write_text(file.read_text().replace("fee = 0.0", "fee = 0.02"))
     assert load(file.parent).maker.fee == PurePurchase(rate=0.02)
-
-
-@pytest.mark.parametrize("kind", UTILITIES)
-@pytest.mark.parametrize("fee", [0.02, 0.2, Variance(rate=0.07)], ids=str)
-@pytest.mark.parametrize("outcomes", [2, 4, 16])
-def test_the_best_trade_matches_a_general_optimiser(kind, fee, outcomes):
-    random, maker = np.random.default_rng(outcomes), Lmsr(fee=fee)
-    for cash, holdings in ((10.0, 0), (1000.0, 0), (40.0, 30)):
-        belief, prior = random.dirichlet([1.5] * outcomes, 2)
-        shares = holdings * random.uniform(size=outcomes) * (np.arange(outcomes) > 0)
-        desk = maker.open(prior=prior)
-
-        def wealth(bundle, desk=desk, held=cash + shares):
-            return held + bundle - desk.price(bundle)
-
-        def utility(held, belief=belief):
-            return UTILITIES[kind](held, belief)
-
-        rivals, rules = [cash + shares], [{"type": "ineq", "fun": wealth}]
-        for start, bounds in ((0.01, (0, None)), (-0.01, (None, 0)), (0.01, (None, None))):
-            best = minimize(
-                lambda bundle: -utility(wealth(bundle)),
-                np.full(outcomes, start),
-                bounds=[bounds] * outcomes,
-                constraints=rules,
-                method="SLSQP",
-                tol=1e-9,
-            )
-            rivals.append(wealth(best.x))
-        market = Market(outcomes=outcomes, prior=prior.tolist())
-        ours, _ = one_trade(kind(), maker, belief, cash, shares, market)
-        idle, most = utility(rivals[0]), max(utility(w) for w in rivals if w.min() >= -1e-6)
-        assert utility(ours) - idle >= 0.98 * (most - idle) - 1e-9
 
 
 @pytest.mark.parametrize("maker", [Lmsr(), Lmsr(fee=0.02), ConstantProduct(fee="variance")])

@@ -4,7 +4,7 @@ import math
 
 from ...market.makers.curve import Curve
 from ...market.native import Floats, Struct, compiled, exp, inline, log, virtual
-from ...market.simplex import fill, largest, smallest
+from ...market.simplex import dot, fill, largest, smallest
 from .trader import Trader
 
 
@@ -25,13 +25,12 @@ class Optimiser(Struct):
 
     @virtual
     def search(self, trader: Trader, market: Curve) -> None:
-        """Improve on the pending order numerically."""
+        """Find the best order where no formula does. With many outcomes, a guess is pending."""
 
     @compiled
     def place(self, trader: Trader, market: Curve) -> None:
         self.cash = max(trader.cash + trader.wallet.backing, 0.0)
-        exact = market.logarithmic and market.tariff.proportional
-        exact = exact and not market.tradables.restricted
+        exact = market.logarithmic and not market.charges and not market.tradables.restricted
         if exact or market.outcomes > 2:  # A search along one line needs no first guess.
             self.solve_on_log_curve(trader, market)
             market.order(market.scratch)
@@ -45,38 +44,46 @@ class Optimiser(Struct):
         return not math.isnan(self.limit) and trader.most_held_after(bundle) > self.limit
 
     @compiled
-    def solve_on_log_curve(self, trader: Trader, market: Curve) -> None:
-        """Put the best purchase on the logarithmic curve in `market.scratch`.
-
-        Any fee is taken for a share φ of the purchase's cost; for others that is a first guess.
-        Utility is then concave in the outlay. More outlay pays while `balance` exceeds
-        φ/(1 + φ). Where they meet is bracketed from 0 up and found by the Illinois method.
-        """
-        move, charged = market.scratch, market.tariff.rate > 0
-        low, high, outlay, side = 0.0, math.inf, math.inf, 0
-        self.find_edges(trader, market)
-        break_even = market.tariff.rate / (1 + market.tariff.rate)
-        at_low, at_high = self.appetite(trader, market) - break_even if charged else 1.0, 0.0
-        for _ in range(80):
-            if not at_low > 0:  # Not even the first share is worth its fee.
-                break
-            slope = self.balance(trader, market, outlay) - break_even
-            if not charged or abs(slope) < 1e-8:
-                break
-            if outlay == math.inf:  # The first guess is the outlay without a fee.
-                outlay = -smallest(move)
-                continue
-            if slope > 0:
-                if side > 0:
-                    at_high /= 2
-                low, at_low, side = outlay, slope, 1
+    def utility(self, trader: Trader, market: Curve, share: float) -> float:
+        """The utility, in units of cash, with a `share` of what the pending order gains."""
+        wealth, total, poorest = self.cash + dot(market.prices, trader.shares), 0.0, math.inf
+        for i in range(market.outcomes):
+            poorest = min(poorest, trader.shares[i] + share * (market.bundle[i] - market.cost))
+        for i in range(market.outcomes):
+            held, gain = trader.shares[i], share * (market.bundle[i] - market.cost)
+            if self.logarithmic:
+                growth = max(gain / (self.cash + held + 1e-12 * wealth), 1e-15 - 1)
+                total += wealth * self.chances[i] * math.log1p(growth)
+            elif self.tolerance == math.inf:
+                total += self.chances[i] * gain
             else:
-                if side < 0:
-                    at_low /= 2
-                high, at_high, side = outlay, slope, -1
-            if high - low < 1e-9 * low + 1e-14:
-                break
-            outlay = low + (high - low) * at_low / (at_low - at_high) if at_high else 2 * low
+                total += self.chances[i] * math.exp((poorest - held - gain) / self.tolerance)
+        if self.logarithmic or self.tolerance == math.inf:
+            return total
+        return poorest - self.tolerance * math.log(total)
+
+    @compiled
+    def log_marginal_utility(self, wealth: float) -> float:
+        """ln u', up to a constant."""
+        return -log(wealth) if self.logarithmic else (self.cash - wealth) / self.tolerance
+
+    @compiled
+    def risk_aversion(self, wealth: float) -> float:
+        """−u''/u'."""
+        return 1 / wealth if self.logarithmic else 1 / self.tolerance
+
+    @compiled
+    def stake(self, trader: Trader, outcome: int, depth: float) -> float:
+        """The most that bankroll and wallet can both lose in an outcome, less a hair."""
+        held = min(self.cash, trader.cash) + trader.shares[outcome]
+        return max(held * (1 - 1e-12) - 1e-13 * depth, 0.0)
+
+    @compiled
+    def solve_on_log_curve(self, trader: Trader, market: Curve) -> None:
+        """Put in `market.scratch` the best purchase on a logarithmic curve with no fee."""
+        move = market.scratch
+        self.find_edges(trader, market)
+        self.balance(trader, market)
         sets = smallest(move)
         for i in range(market.outcomes):
             move[i] = market.liquidity * (move[i] - sets)
@@ -99,29 +106,23 @@ class Optimiser(Struct):
         fill(move, 0.0)
 
     @compiled
-    def balance(self, trader: Trader, market: Curve, outlay: float) -> float:
-        """Put in `market.scratch` the best move Δ of the log prices that costs b × `outlay` at most.
+    def balance(self, trader: Trader, market: Curve) -> None:
+        """Put in `market.scratch` the best move Δ of the log prices.
 
-        The move changes h_i by bΔ_i, less the fee. So with a fee rate φ, an outlay c and
-        w_i = h_i/b − φc, solvency is Δ_i ≥ −w_i and the outlay is Δ_i ≥ −c. Above those floors,
-        with one unknown k, the optimum is
+        The move changes h_i by bΔ_i. So with w_i = h_i/b, solvency is Δ_i ≥ −w_i. Above that
+        floor, with one unknown k, the optimum is
 
             CARA: Δ_i = k + e_i,                 e_i = (ln(f_i/p_i) − shares_i/τ) τ/(τ + b)
             log:  Δ_i + ln(w_i + Δ_i) = k + e_i, e_i = ln(f_i/p_i)
 
         ln Σ p_i e^Δ_i is convex and rising in k, and Newton's method finds where it is zero.
-        Returns the sum by which the outcomes that stop at −c are still overpriced to the trader.
         """
         depth, move, response = market.liquidity, market.scratch, self.response
-        fee, overpriced = market.tariff.rate * outlay if outlay < math.inf else 0.0, 0.0
         for _ in range(100):
-            total = slope = overpriced = 0.0
+            total = slope = 0.0
             for i in range(market.outcomes):
-                free, wealth = self.level + self.edge[i], self.spendable(trader, i, depth) - fee
-                spared = self.overpricing(free, wealth, outlay, depth) if outlay < wealth else 0.0
-                if spared > 0:
-                    move[i], response[i] = -outlay, 0.0
-                elif self.logarithmic:
+                free, wealth = self.level + self.edge[i], self.spendable(trader, i, depth)
+                if self.logarithmic:
                     final = wright_omega(free + wealth, wealth + move[i])
                     move[i] = final - wealth if final < 100 else free - log(final)
                     response[i] = final / (1 + final)
@@ -129,7 +130,6 @@ class Optimiser(Struct):
                     move[i], response[i] = max(free, -wealth), 1.0 if free > -wealth else 0.0
                 price = exp(min(log_price(market, i) + move[i], 600.0))
                 total, slope = total + price, slope + price * response[i]
-                overpriced += price * spared
             if abs(total - 1) < 1e-14 or (slope == 0 and total > 1):
                 break
             # Near the root a ratio is as good as the logarithm, and sooner ready.
@@ -137,41 +137,14 @@ class Optimiser(Struct):
             step = max(excess * total / slope, -50 - abs(self.level))
             self.level -= step
             for i in range(market.outcomes):  # To first order, which is exact for a last step.
-                floor = max(fee - self.spendable(trader, i, depth), -outlay)
-                move[i] = max(move[i] - step * response[i], floor)
-            if abs(step) < (1e-7 if market.tariff.rate else 1e-5):  # `overpriced` lags by a step.
+                move[i] = max(move[i] - step * response[i], -self.spendable(trader, i, depth))
+            if abs(step) < 1e-5:
                 break
-        return overpriced
-
-    @compiled
-    def appetite(self, trader: Trader, market: Curve) -> float:
-        """`balance` for no outlay, where k is the largest that buys nothing."""
-        level, overpriced = math.inf, 0.0
-        for i in range(market.outcomes):
-            wealth = self.spendable(trader, i, market.liquidity)
-            level = min(level, (log(wealth + 1e-300) if self.logarithmic else 0.0) - self.edge[i])
-        for i in range(market.outcomes):
-            wealth = self.spendable(trader, i, market.liquidity)
-            if wealth > 0:
-                spared = self.overpricing(level + self.edge[i], wealth, 0.0, market.liquidity)
-                overpriced += market.prices[i] * spared
-        return overpriced
 
     @compiled
     def spendable(self, trader: Trader, outcome: int, depth: float) -> float:
         """h_i/b, less a hair, or rounding would make the ledger refuse."""
         return max((self.cash + trader.shares[outcome]) / depth * (1 - 1e-12) - 1e-13, 0.0)
-
-    @compiled
-    def overpricing(self, free: float, wealth: float, outlay: float, depth: float) -> float:
-        """1 − marginal utility / price, or 0 if less, for an outcome that the trader does not buy."""
-        gap = free + outlay
-        gap = (
-            gap - log(wealth - outlay + 1e-300)
-            if self.logarithmic
-            else gap * (1 + depth / self.tolerance)
-        )
-        return 1 - exp(gap) if gap < 0 else 0.0
 
 
 @inline

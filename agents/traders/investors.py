@@ -3,8 +3,6 @@
 import math
 from typing import Any, ClassVar
 
-import numpy as np
-
 from ...market.learning.bettors import KT, Cocob, Purse
 from ...market.makers.curve import Curve
 from ...market.native import Floats, Rows, compiled
@@ -31,9 +29,7 @@ class _Investor(Strategy):
     def utility(
         self, setup: Setup, logarithmic: bool, tolerance: Any = math.inf, boldness: Any = 1.0
     ) -> dict[str, Any]:
-        names = ("chances", "edge", "response", "best", "direction", "earlier")
-        vectors = dict(zip(names, np.zeros((6, len(setup.outcomes))), strict=True))
-        optimiser = Searcher(logarithmic=logarithmic, **vectors)
+        optimiser = Searcher(len(setup.outcomes), logarithmic=logarithmic)
         setup.scene.searchers[optimiser.address] = optimiser
         if not setup.solvable or self.limit is not None:
             optimiser.get_ready()

@@ -3,10 +3,14 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from ...market.makers.curve import Curve
 from ...market.native import Floats, compiled
 from ...market.simplex import copy, dot, fill, largest, smallest
 from .best_trade import Optimiser
+from .binary_trade import Binary
+from .newton_trade import Newton
 from .trader import Trader
 
 SEARCH_EFFORT = 400_000
@@ -17,14 +21,17 @@ FINE_ENOUGH = 1e-3
 
 
 class Searcher(Optimiser):
-    """One numerical method for other curves, other fees, securities and position limits.
+    """Solves for two outcomes, and for many where the curve and the fee have derivatives.
 
-    It is a compass search that only asks the curve for prices. It steps along the order so far,
-    along its latest progress and along each item on offer, doubling while that helps and
-    shrinking when nothing does. A barrier that shrinks with the step lets it slide along the
-    limits of solvency, where a plain compass search would stick.
+    The rest, such as securities and a position limit that binds among many outcomes, is left to
+    a compass search that only asks the curve for prices. It steps along the order so far, along
+    its latest progress and along each item on offer, doubling while that helps and shrinking when
+    nothing does. A barrier that shrinks with the step lets it slide along the limits of solvency,
+    where a plain compass search would stick.
     """
 
+    binary: Binary
+    newton: Newton
     best: Floats
     best_worth: float
     direction: Floats
@@ -32,33 +39,77 @@ class Searcher(Optimiser):
     barrier: float
     trials: int
 
-    def __init__(self, **fields: Any) -> None:
-        # Until `get_ready`, the search is not compiled, and a call to it does nothing.
-        self.overrides = []  # pyright: ignore[reportAttributeAccessIssue]
-        super().__init__(**fields)
+    def __init__(self, outcomes: int, **fields: Any) -> None:
+        names = ("chances", "edge", "response", "best", "direction", "earlier")
+        vectors = dict(zip(names, np.zeros((len(names), outcomes)), strict=True))
+        super().__init__(**vectors, **fields)
 
     def get_ready(self) -> None:
-        """Compile the search. That takes seconds, so it waits for a run that can need it."""
-        search: Any = Searcher.search
+        """Give `search` its code. Compiling takes seconds, so it waits for a run that can need it."""
+        if self.search_slot:
+            return
+        search: Any
+        if len(self.chances) == 2:
+            self.binary, search = Binary(), Searcher.search_two_outcomes
+        else:
+            self.newton, search = Newton(len(self.chances)), Searcher.search_many_outcomes
         self.search_slot = search.address
 
     @compiled
-    def search(self, trader: Trader, market: Curve) -> None:
-        items = 1 if market.outcomes == 2 else market.tradables.count(market.outcomes)
+    def search_two_outcomes(self, trader: Trader, market: Curve) -> None:
+        self.binary.solve(self, trader, market)
+        self.drop_unless_it_gains(trader, market)
+
+    @compiled
+    def search_many_outcomes(self, trader: Trader, market: Curve) -> None:
+        if min(self.cash, trader.cash) + largest(trader.shares) < 1e-12 * market.liquidity:
+            self.order_nothing(market)  # They have nothing to stake.
+        elif not self.solve_by_newton(trader, market):
+            self.search_by_compass(trader, market)
+        self.drop_unless_it_gains(trader, market)
+
+    @compiled
+    def drop_unless_it_gains(self, trader: Trader, market: Curve) -> None:
+        """A fee that is not convex, such as a flat one, can leave the best order worse than none."""
+        if market.size > 0:
+            wealth = self.cash + dot(market.prices, trader.shares)
+            gain = self.utility(trader, market, 1.0) - self.utility(trader, market, 0.0)
+            if not gain > 1e-12 * min(market.liquidity, wealth):
+                self.order_nothing(market)
+
+    @compiled
+    def order_nothing(self, market: Curve) -> None:
+        fill(self.best, 0.0)
+        market.order(self.best)
+
+    @compiled
+    def solve_by_newton(self, trader: Trader, market: Curve) -> bool:
+        """Say whether that gave the best trade. If not, the pending order is still a guess."""
+        is_smooth = (market.logarithmic or market.smooth) and market.tariff.has_margins
+        if market.tradables.restricted or not is_smooth:
+            return False
+        if market.logarithmic and not market.charges:  # Solved, but over the limit.
+            return False
+        is_solved = self.newton.solve(self, trader, market)
+        return is_solved and not self.is_over_limit(trader, market.bundle)
+
+    @compiled
+    def search_by_compass(self, trader: Trader, market: Curve) -> None:
+        items = market.tradables.count(market.outcomes)
         wealth = self.cash + dot(market.prices, trader.shares)
         self.trials, self.barrier = max(SEARCH_EFFORT // market.outcomes, 60), 0.0
         if items > 1:
             market.tradables.confine(market)
             copy(market.bundle, self.direction)
         fill(self.best, 0.0)
-        self.best_worth = idle = self.worth(trader, market, self.best)
+        self.best_worth = self.worth(trader, market, self.best)
         step = min(market.liquidity, wealth) / 4
         if items > 1:  # Begin with as much of the logarithmic curve's answer as helps.
             for halvings in range(12):
                 self.slide(trader, market, 0.5**halvings)
         sweeps = SWEEPS_PER_STEP if items > 1 else 1
         # Only Kelly can stop early: the others need fine steps to take their barrier away.
-        may_stop = self.logarithmic and items > 1 and not market.tariff.proportional
+        may_stop = self.logarithmic and items > 1 and market.charges
         for _ in range(10):
             if items > 1 and not self.logarithmic:
                 self.barrier = 16 * step / market.outcomes
@@ -71,9 +122,8 @@ class Searcher(Optimiser):
                 break
             step /= 4
         self.barrier = 0.0
-        if not self.worth(trader, market, self.best) > idle + 1e-12 * min(market.liquidity, wealth):
-            fill(self.best, 0.0)
-            market.order(self.best)
+        if self.worth(trader, market, self.best) == -math.inf:
+            self.order_nothing(market)
 
     @compiled
     def sweep(self, trader: Trader, market: Curve, items: int, step: float) -> bool:
@@ -117,32 +167,14 @@ class Searcher(Optimiser):
     def worth(self, trader: Trader, market: Curve, purchase: Floats) -> float:
         """Order `purchase`, and return its gain in utility, in units of cash."""
         self.trials -= 1
-        if market.tariff.proportional:
-            market.order(purchase)
-        else:
-            market.order_cheaply(purchase)
+        market.order_cheaply(purchase)
         bundle = market.bundle
         left = trader.cash_after(bundle, market.cost)
         if min(left, left + (self.cash - trader.cash)) < 0 or self.is_over_limit(trader, bundle):
             return -math.inf
-        scale = self.cash + dot(market.prices, trader.shares)
-        utility, room, poorest = 0.0, 0.0, math.inf
-        for i in range(market.outcomes):
-            poorest = min(poorest, trader.shares[i] + bundle[i] - market.cost)
-        for i in range(market.outcomes):
-            held, gain = self.cash + trader.shares[i], bundle[i] - market.cost
-            if self.logarithmic:
-                utility += (
-                    scale * self.chances[i] * math.log1p(max(gain / (held + 1e-12 * scale), -1.0))
-                )
-            elif self.tolerance == math.inf:
-                utility += self.chances[i] * gain
-            else:
-                utility += self.chances[i] * math.exp(
-                    (poorest - trader.shares[i] - gain) / self.tolerance
-                )
-            if self.barrier > 0:
-                room += math.log1p(max(gain / (held + 0.01 * self.barrier), -1.0))
-        if not self.logarithmic and self.tolerance < math.inf:
-            utility = poorest - self.tolerance * math.log(utility)
-        return utility + self.barrier * room
+        room = 0.0
+        if self.barrier > 0:
+            for i in range(market.outcomes):
+                held = self.cash + trader.shares[i] + 0.01 * self.barrier
+                room += math.log1p(max((bundle[i] - market.cost) / held, -1.0))
+        return self.utility(trader, market, 1.0) + self.barrier * room

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..native import Floats, Matrix, Struct, compiled, virtual
-from ..simplex import copy, largest, normalise, smallest
+from ..simplex import copy, fill, largest, normalise, smallest
 
 SMALLEST_MOVE = 1e-12
 """A move to a target needs this many shares per unit of liquidity, or it is rounding noise."""
@@ -30,6 +30,7 @@ class Curve(Struct):
     charges: bool  # Whether there is a fee. Without one, `tariff` is never called.
     tariff: "Tariff"
     logarithmic: bool
+    smooth: bool  # It is not logarithmic, but its fill is the marginal price and it has `depths`.
     tradables: "Tradables"
     prices: Floats
     dual: Floats  # The point whose gradient is `prices`: their logarithms on the logarithmic curve.
@@ -64,6 +65,13 @@ class Curve(Struct):
     @virtual
     def advance(self) -> None:
         """Accept the pending order, and set the next quote."""
+
+    @virtual
+    def depths(self, shares: Floats) -> None:
+        """For a `smooth` curve: set d(net gain)/d(ln price) of each outcome, at the fill.
+
+        Without an override they stay at the liquidity, which is right for the logarithmic curve.
+        """
 
     @compiled
     def order(self, bundle: Floats) -> None:
@@ -167,7 +175,8 @@ class Tariff(Struct):
     """A fee at work. It reads the order from a curve that has just priced its `purchase`."""
 
     rate: float
-    proportional: bool  # The fee is `rate` times the purchase's cost, so a best trade is solvable.
+    proportional: bool  # It charges nothing, so a formula can give the best trade.
+    has_margins: bool  # `differentiate` accounts for the whole fee.
 
     @virtual
     def due(self, curve: Curve, cost: float, sets: float) -> float:
@@ -178,6 +187,49 @@ class Tariff(Struct):
     def cheapest_sets(self, curve: Curve, cost: float) -> float:
         """The `sets` at which the fee is least. Without an override, 0."""
         ...
+
+    @virtual
+    def differentiate(self, curve: Curve, cost: float, sets: float, margins: "Margins") -> None:
+        """Add the fee on the pending order to `margins`, which hold the curve's own prices."""
+
+
+class Margins(Struct):
+    """What bundles x near the pending order cost, fee included, to first order:
+
+        Σ ask_i x_i + top max(x) + the least over a pivot L of Σ spread_i (L − x_i)⁺ − rebate L
+
+    Shares above the pivot are bought and those below are sold, so it stands for complete sets.
+    """
+
+    asks: Floats
+    spreads: Floats
+    rebate: float
+    top: float
+    depths: Floats  # See `Curve.depths`.
+    values: Floats  # What shares are worth to the trader. With no order, this says which is near.
+
+    def __init__(self, outcomes: int) -> None:
+        asks, spreads, depths, values = np.zeros((4, outcomes))
+        super().__init__(asks=asks, spreads=spreads, depths=depths, values=values)
+
+    @compiled
+    def measure(self, curve: Curve, values: Floats) -> None:
+        """Read them off the pending order."""
+        sets = smallest(curve.bundle)
+        copy(values, self.values)
+        copy(curve.fill, self.asks)
+        fill(self.spreads, 0.0)
+        fill(self.depths, curve.liquidity)
+        self.rebate = self.top = 0.0
+        curve.depths(self.depths)
+        curve.tariff.differentiate(curve, curve.cost - curve.fee - sets, sets, self)
+
+    @compiled
+    def cost(self, bundle: Floats, pivot: float) -> float:
+        cost = self.top * largest(bundle) - self.rebate * pivot
+        for i in range(len(bundle)):
+            cost += self.asks[i] * bundle[i] + self.spreads[i] * max(pivot - bundle[i], 0.0)
+        return cost
 
 
 class Tradables(Struct):
@@ -205,4 +257,4 @@ class Tradables(Struct):
 
 
 _EVERY_OUTCOME = Tradables()
-_NO_FEE = Tariff(proportional=True)
+_NO_FEE = Tariff(proportional=True, has_margins=True)

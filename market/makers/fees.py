@@ -9,7 +9,7 @@ from pydantic import Field, PlainValidator
 
 from ..native import Floats, compiled, inline
 from ..parts import InputError, Part, Share
-from .curve import Curve, Tariff
+from .curve import Curve, Margins, Tariff
 
 
 class Fee(Part, family="fee"):
@@ -37,7 +37,7 @@ class _Rated(Fee):
     def tariff(self) -> Tariff | None:
         if type(self).charge is not Fee.charge:  # A user's subclass has its own formula.
             return super().tariff()
-        return self.at_work(rate=self.rate) if self.rate else None
+        return self.at_work(rate=self.rate, has_margins=True) if self.rate else None
 
 
 class _Turnover(Tariff):
@@ -61,6 +61,8 @@ class _Turnover(Tariff):
 
         Up to there, one more set sold saves more on what is bought than it adds on what is sold.
         """
+        if curve.outcomes == 2:  # The cost gives both mean prices, a maker's spread included.
+            return 0.0 if (curve.size - cost) * (2 - self.rate) >= curve.size else -curve.size
         low, high, along = 0.0, curve.size, progress(curve, cost)
         while low < high:
             middle = (low + high) / 2
@@ -74,6 +76,35 @@ class _Turnover(Tariff):
                     above = min(above, curve.purchase[i])
             low, high = (low, below) if worth * (2 - self.rate) >= 1 else (above, high)
         return -low
+
+    @compiled
+    def differentiate(self, curve: Curve, cost: float, sets: float, margins: Margins) -> None:
+        """The fee is φ (cost + sets) + (φ + rate) m·y, for φ = rate/(1 − rate) and shares sold y.
+
+        The mean prices m = p + a (q − p) move too. With the curve's Hessian H and the purchase x,
+        m·x = cost gives ∇a = (q − m − a Hx) / (q − p)·x, and ∇(m·y) gains a Hy + (q − p)·y ∇a.
+        """
+        markup, along = self.rate / (1 - self.rate), progress(curve, cost)
+        moved = moved_sold = 0.0
+        for i in range(curve.outcomes):
+            move = curve.fill[i] - curve.prices[i]
+            moved += move * curve.purchase[i]
+            moved_sold += move * max(-sets - curve.purchase[i], 0.0)
+        ratio = moved_sold / moved if moved > 0 else 0.0
+        # Hv_i = q_i (z_i − q·z), where z = (v − q·v)/depth. Here v = y − ratio x.
+        pushes, mean, mean_push = margins.spreads, 0.0, 0.0
+        for i in range(curve.outcomes):
+            pushes[i] = max(-sets - curve.purchase[i], 0.0) - ratio * curve.purchase[i]
+            mean += curve.fill[i] * pushes[i]
+        for i in range(curve.outcomes):
+            pushes[i] = (pushes[i] - mean) / margins.depths[i]
+            mean_push += curve.fill[i] * pushes[i]
+        for i in range(curve.outcomes):
+            last, price = curve.fill[i], mean_price(curve, i, along)
+            drift = along * last * (pushes[i] - mean_push) + ratio * (last - price)
+            margins.asks[i] += markup * last + (markup + self.rate) * drift
+            margins.spreads[i] = (markup + self.rate) * price
+        margins.rebate = markup
 
 
 class Turnover(_Rated):
@@ -95,6 +126,33 @@ class _Variance(Tariff):
         price = min(max(cost / curve.size, 0.0), 1.0)  # A spread can take it past 1.
         return self.rate * curve.size * price * (1 - price)
 
+    @compiled
+    def differentiate(self, curve: Curve, cost: float, sets: float, margins: Margins) -> None:
+        """The fee's tangent at the mean price p is rate ((1 − 2p) cost + p² shares)."""
+        if curve.size > 0:
+            price = min(max(cost / curve.size, 0.0), 1.0)
+        else:
+            price = self.price_of_best_bet(curve, margins.values)
+        charge_purchase(margins, self.rate * (1 - 2 * price), self.rate * price**2)
+
+    @compiled
+    def price_of_best_bet(self, curve: Curve, values: Floats) -> float:
+        """The price of the set of outcomes whose first share gains most, after its fee.
+
+        It holds every outcome whose value is above some multiple of its price.
+        """
+        best, most = 0.5, -math.inf
+        for last in range(curve.outcomes):
+            price = value = total = 0.0
+            for i in range(curve.outcomes):
+                total += values[i]
+                if values[i] * curve.prices[last] >= values[last] * curve.prices[i]:
+                    price, value = price + curve.prices[i], value + values[i]
+            gain = value / total - price - self.rate * price * (1 - price)
+            if gain > most and value < total:
+                best, most = price, gain
+        return best
+
 
 class Variance(_Rated):
     """rate × shares × p(1 − p) at the mean price p, as on Kalshi, Polymarket and Manifold.
@@ -110,12 +168,13 @@ class Variance(_Rated):
 
 
 class _PurePurchase(Tariff):
-    def __init__(self, rate: float) -> None:
-        super().__init__(rate=rate, proportional=True)
-
     @compiled
     def due(self, curve: Curve, cost: float, sets: float) -> float:
         return self.rate * max(cost, 0.0)
+
+    @compiled
+    def differentiate(self, curve: Curve, cost: float, sets: float, margins: Margins) -> None:
+        charge_purchase(margins, self.rate, 0.0)
 
 
 class PurePurchase(_Rated):
@@ -151,6 +210,15 @@ class _PythonTariff(Tariff):
                 f"negative; for the bundle {curve.purchase - sold} it gave {fee}"
             )
         return float(fee)
+
+
+@inline
+def charge_purchase(margins: Margins, on_cost: float, on_size: float) -> None:
+    """Add a fee that is linear in the pure purchase's cost and in its largest entry."""
+    margins.rebate, margins.top = on_cost + on_size, on_size
+    for i in range(len(margins.asks)):
+        margins.asks[i] *= 1 + on_cost
+        margins.spreads[i] = 2 * margins.rebate  # More than the rebate, so the pivot is min(x).
 
 
 @inline

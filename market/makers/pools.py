@@ -8,7 +8,7 @@ from pydantic import Field
 
 from ..native import Floats, compiled
 from ..parts import NonNegative, Share
-from ..simplex import dot, softmax
+from ..simplex import copy, dot, softmax
 from .curve import Curve
 from .curves import drop_sets
 from .differenced import Differenced
@@ -63,6 +63,7 @@ class ProfitCharging(Maker):
         """
         curve = _pools(prior, np.full(len(prior), self.liquidity), prior)
         curve.growth, curve.markup = self.growth, self.markup
+        curve.smooth = not (self.growth or self.markup)
         return curve
 
     def loss_bound(self, prior: Floats) -> float | None:
@@ -90,6 +91,11 @@ class Pools(Differenced):
     def exposure(self) -> Floats | None:
         """The pools, unless volume deepens them."""
         return None if self.growth else self.state.copy()
+
+    @compiled
+    def depths(self, shares: Floats) -> None:
+        """A price is ∝ 1/pool, and a trader's net gain comes out of the pool."""
+        copy(self.next_state, shares)
 
     @compiled
     def deepen(self, volume: float) -> float:
@@ -151,6 +157,7 @@ def _pools(prior: Floats, pools: Floats, weights: Floats) -> Pools:
     return Pools(
         prior.copy(),
         np.log(prior),
+        smooth=True,
         liquidity=pools.max(),
         opening_liquidity=pools.max(),
         state=pools,

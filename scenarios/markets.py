@@ -162,11 +162,10 @@ class Listing(NamedTuple):
 
 
 def list_market(
-    market: Market, place: int, maker: Maker, world: World | None, horizon: float
+    market: Market, entry: str, maker: Maker, world: World | None, horizon: float
 ) -> Iterator[Listing]:
     """The markets that one entry stands for, given the scenario's maker, world and horizon."""
-    entry, opens = market.name or f"market-{place + 1}", market.opens or 0.0
-    closes = market.closes or horizon
+    opens, closes = market.opens or 0.0, market.closes or horizon
     if closes > horizon:
         raise InputError(f"closes: time {closes:g} is past the horizon, {horizon:g}; raise that")
     if opens >= closes:

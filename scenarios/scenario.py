@@ -161,8 +161,9 @@ class Scenario(Model):
         """Every market, with its own maker, world and times."""
         listings: list[Listing] = []
         for place, market in enumerate(self.markets or [self.market]):
+            entry = market.name or (f"market-{place + 1}" if len(self.markets) > 1 else "market")
             try:
-                listings += list_market(market, place, self.maker, self.world, self.horizon)
+                listings += list_market(market, entry, self.maker, self.world, self.horizon)
             except InputError as error:
                 key = f"markets.{market.name or place}" if self.markets else "market"
                 raise InputError(f"{key}.{error}") from None

@@ -72,4 +72,4 @@ class LiveMarket:
     def show_hooks(self) -> None:
         """Ready the traders' parts for its curve and its fee as they now are."""
         self.scene.set([cohort.rows for cohort in self.cohorts], self.venue.curve, self.world)
-        self.scene.allow_for(self.venue.curve.tariff)
+        self.scene.allow_for(self.venue.curve)

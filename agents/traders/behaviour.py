@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
-from ...market.makers.curve import Tariff
+from ...market.makers.curve import Curve
 from ...market.native import Array, Face, Floats, Ints, Method, Rows, Struct
 from ...market.native.compiling import is_ours
 from ...market.native.structs import ARRAYS, SCALARS, SHAPED
@@ -40,9 +40,9 @@ class Scene:
         self.searchers: WeakValueDictionary[int, Any] = WeakValueDictionary()
         self._faces: dict[int, Face] = {}
 
-    def allow_for(self, tariff: Tariff) -> None:
-        """Have the traders search for their best trades, if this fee leaves them no formula."""
-        if not tariff.proportional:
+    def allow_for(self, curve: Curve) -> None:
+        """Have the traders search for their best trades, if a fee leaves them no formula."""
+        if curve.charges:
             for searcher in self.searchers.values():
                 searcher.get_ready()
 

@@ -51,9 +51,9 @@ def _quotes(
 ) -> tuple[list[float], np.ndarray]:
     """The clock and the prices of the timeline, with the maker's own moves put in their places."""
     quotes = result.timeline(market)["prices"].to_numpy()
-    if "requotes" not in result.tables:
+    if "requotes" not in (one := result.only(market)).tables:
         return clock, quotes
-    moves = result.only(market).table("requotes")
+    moves = one.table("requotes")
     times = np.array(clock[1:-1])
     # Within an instant, the count of trades tells which came first.
     first, last = (times.searchsorted(moves["time"], side) for side in ("left", "right"))

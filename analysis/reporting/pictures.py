@@ -70,9 +70,7 @@ def _of_one_market(result: Result) -> tuple[list[Picture], list[Picture]]:
         "deviation": "Optimism pays when the last order is the better guess at the next.",
         "weights": "The hedge shifts toward the members that have earned most.",
     }
-    is_weighed = "weights" in result.tables and (
-        not result.is_programme or market in result.table("weights")["market"]
-    )
+    is_weighed = "weights" in result.only(market).tables
     kinds = 2 if not markets["trades"][market] else 5 if is_weighed else 4
     pictures = [Picture(plot, text + which, {"market": market}) for plot, text in captions.items()]
     if result.info["kind"] == "stress" and markets["trades"][0] > 40:

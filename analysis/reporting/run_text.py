@@ -27,7 +27,7 @@ def tell(result: Result) -> Story:
         # An attack is in phases, so its habits over the whole flow would mislead.
         return story._replace(lines=lines, details=papers_lines(s), detailed_reasons=reasons[2:])
     story = lead_with_forecast(story._replace(lines=lines), result, s)
-    if any(map(has_learner, result.makers)):
+    if all(map(has_learner, result.makers)):
         lines = [*story.lines, *papers_lines(s)]
         return story._replace(lines=lines, reasons=[*story.reasons, *reasons])
     return story._replace(details=papers_lines(s), detailed_reasons=reasons)

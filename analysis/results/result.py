@@ -103,8 +103,8 @@ class Result(Stored):
         people = self.traders.lazy().drop(own, strict=False)
         followers = people.join(positions, on="trader", maintain_order="left")
         whole = {"positions", "wealth", "edges"}
-        if "securities" in tables and tables["securities"].collect().is_empty():
-            whole.add("securities")
+        some = tables.keys() & {"securities", "requotes", "weights"}
+        whole |= {name for name in some if tables[name].head(1).collect().is_empty()}
         kept = {name: table for name, table in tables.items() if name not in whole}
         return kept | {"traders": followers, "refusals": self.refusals.clear()}
 

@@ -175,7 +175,6 @@ class Tariff(Struct):
     """A fee at work. It reads the order from a curve that has just priced its `purchase`."""
 
     rate: float
-    proportional: bool  # It charges nothing, so a formula can give the best trade.
     has_margins: bool  # `differentiate` accounts for the whole fee.
 
     @virtual
@@ -257,4 +256,4 @@ class Tradables(Struct):
 
 
 _EVERY_OUTCOME = Tradables()
-_NO_FEE = Tariff(proportional=True, has_margins=True)
+_NO_FEE = Tariff(has_margins=True)

@@ -61,6 +61,8 @@ class Scenario(Model):
     """The outcomes."""
     markets: Annotated[tuple[Market, ...], Field(max_length=MAX_MARKETS)] = ()
     """In place of `market`: several at once, which the traders pay for from one wallet."""
+    budget: Positive | None = None
+    """The most that all markets together may lose: the sum of their loss bounds. `tune` keeps to it."""
     maker: Maker = Field(default_factory=Lmsr)
     """The market maker. Each of several markets has its own, with these settings."""
     world: World | None = Field(default=None, validate_default=True)

@@ -2,13 +2,16 @@
 
 from .crowd import accuracy, calibration, groups, markets, network, wealth
 from .market import deviation, fan, leaders, prices, profit, weights
+from .programmes import by_market, depths
 from .studies import coins, differences, frontier, heat_map, losses, sensitivity, sequences, sweep
 from .style import save
 
 __all__ = [
     "accuracy",
+    "by_market",
     "calibration",
     "coins",
+    "depths",
     "deviation",
     "differences",
     "fan",

@@ -4,7 +4,7 @@ import math
 
 from ..figures.names import amount_of, cell_of, name_of, scale_of
 from ..formatting import listing, plural, rounded
-from ..results.choosing import Options, is_a_choice_of_maker
+from ..results.choosing import Options, is_a_choice_of_maker, maker_key
 from ..results.study import Study
 from .study_tables import unit_of
 
@@ -103,8 +103,15 @@ def terms_of(study: Study) -> list[str]:
     """At which liquidities different makers were compared."""
     makers, labels = study.info.get("makers", ()), study.cells["label"].to_list()
     kinds = {(maker["kind"], maker.get("geometry")) for maker in makers}
+    has_entries = "markets" in study.info.get("scenario", {})
+    if has_entries and study.info.get("matched"):
+        matched = "On another curve, each market takes the liquidity that matches its loss bound."
+        return [f"{matched} {_bounds_in_words(Options(study), 'the makers')}"]
     if len(kinds) < 2:
         return []
+    if has_entries:
+        given = "Each market has the liquidity that it was given."
+        return [f"{given} {_bounds_in_words(Options(study), 'the makers')}"]
     depths = [maker["liquidity"] for maker in makers]
     if len(set(depths)) == 1:
         return [
@@ -126,7 +133,7 @@ def terms_of(study: Study) -> list[str]:
     return [f"Each maker has the liquidity that it was given: {each}. {bounds}"]
 
 
-def _bounds_in_words(options: Options) -> str:
+def _bounds_in_words(options: Options, them: str = "them") -> str:
     """Which makers really share a bound. Matching leaves a hedge's extra loss, and no bound, as is."""
     bounds = {options.labels[cell]: options.bounds[cell] for cell in options.cells}
     finite = {name: bound for name, bound in bounds.items() if bound < math.inf}
@@ -136,18 +143,19 @@ def _bounds_in_words(options: Options) -> str:
     )
     equal = max(groups, key=len, default=[])
     if len(equal) < 2:
-        return "They are not at equal loss bound."
+        return f"{'They' if them == 'them' else them.capitalize()} are not at equal loss bound."
     if len(equal) == len(bounds):
-        return "That puts them at equal loss bound."
+        return f"That puts {them} at equal loss bound."
     others = [name for name in bounds if name not in equal]
     return f"That puts {listing(equal)} at equal loss bound, but not {listing(others)}."
 
 
 def unlike_bounds(study: Study) -> list[str]:
     """For a sweep or a tuning of the maker's kind, which leaves each at the liquidity given."""
-    if not {"maker", "maker.kind", "maker.geometry"} & {*study.keys}:
+    keys = set(map(maker_key, study.keys))
+    if not {"maker", "maker.kind", "maker.geometry"} & keys:
         return []
-    if study.info["kind"] == "tune" and "maker.liquidity" in study.keys:
+    if study.info["kind"] == "tune" and "maker.liquidity" in keys:
         return []  # Each kind has been tried at its own best depth.
     bounds = study.means("loss_bound")["mean"].drop_nulls().to_list()
     if not bounds or math.isclose(min(bounds), max(bounds), rel_tol=1e-6):

@@ -93,7 +93,13 @@ def of_study(study: Study) -> list[Picture]:
         return []
     kind, keys, cells = study.info["kind"], study.keys, len(study.cells)
     bars = "with 95% confidence intervals"
-    frontier, tails, means = [], [], []
+    if study.shares_a_budget:
+        caption = f"Means {bars}, with all markets made deeper together. A ring is the choice."
+        return each("depths", caption, [study.info["findings"]["objective"]["metric"]])
+    frontier, tails, means, by_market = [], [], [], []
+    if len(study.info.get("entries", ())) > 1 and cells <= 6 and kind != "tune":
+        metrics = [metric for metric in (study.money_metric, study.accuracy_metric) if metric]
+        by_market = each("by_market", f"Means {bars}.", metrics)
     if study.accuracy_metric and cells > 2:
         frontier.append(Picture("frontier", "Lower and further left is better."))
     if cells <= 6:
@@ -110,7 +116,7 @@ def of_study(study: Study) -> list[Picture]:
             "number of comparisons."
         )
         pictures = each("differences", caption) if cells > 1 else []
-        pictures += tails
+        pictures += by_market + tails
         if study.has("outcome") and study.runs.filter(cell=0)["outcome"].count() >= 5:
             caption = f"For {study.cells['label'][0]}. {_CALIBRATION.caption}"
             pictures.append(_CALIBRATION._replace(caption=caption))
@@ -121,4 +127,4 @@ def of_study(study: Study) -> list[Picture]:
         means += each("sweep", f"Means {bars}.")
     if len(keys) > 1:
         means += each("heat_map", "Means, averaged over any other keys.")
-    return frontier + means if kind == "tune" else means + frontier + tails
+    return frontier + means if kind == "tune" else means + by_market + frontier + tails

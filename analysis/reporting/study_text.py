@@ -8,6 +8,8 @@ from ..figures.names import amount_of, name_of
 from ..formatting import listing, made_or_lost, number, plural
 from ..results.choosing import charges_differ
 from ..results.study import Study
+from .budget_text import share_out
+from .by_market_text import with_markets
 from .choice_text import choice_of, terms_of, unlike_bounds
 from .learner_text import BROKEN_BOUND, diagnose, has_learner
 from .numeric_text import units_notes
@@ -28,7 +30,8 @@ def conclude(study: Study) -> Story:
             warnings,
         )
     replay = tell_of_settings if study.is_varied_replay else _replay
-    story = {"sweep": _sweep, "tune": recommend, "replay": replay}.get(kind, _compare)(study)
+    story = {"sweep": _sweep, "tune": _tune, "replay": replay}.get(kind, _compare)(study)
+    story = with_markets(story, study)
     unbounded = study.runs.filter(pl.col("error").is_null(), pl.col("loss_bound").is_null())
     if len(unbounded):
         which = _named(study, unbounded["cell"].unique(maintain_order=True).to_list())
@@ -89,6 +92,10 @@ def _failures(study: Study) -> list[str]:
             .iter_rows(named=True)
         ),
     ]
+
+
+def _tune(study: Study) -> Story:
+    return share_out(study) if study.shares_a_budget else recommend(study)
 
 
 def _sweep(study: Study) -> Story:

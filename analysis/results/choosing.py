@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from typing import TYPE_CHECKING, Any, Literal
 
 import polars as pl
@@ -17,10 +18,20 @@ LEAST_INCOME = 0.02
 """Nor does a gap in income of under this share of the loss bound."""
 
 
+def maker_key(key: str) -> str | None:
+    """The key from `maker` on, if it belongs to the scenario's maker or to an entry's.
+
+    >>> maker_key("markets.sales.maker.fee"), maker_key("markets.sales.count")
+    ('maker.fee', None)
+    """
+    found = re.fullmatch(r"(?:markets\.[^.]+\.)?(maker(?:\..+)?)", key)
+    return found[1] if found else None
+
+
 def is_a_choice_of_maker(study: "Study") -> bool:
     """Variants that change the crowd or the world are cases to study, not options to pick from."""
     keys = {key for settings in study.cells["settings"] for key in json.loads(settings)}
-    return all(key.partition(".")[0] == "maker" for key in keys)
+    return all(map(maker_key, keys))
 
 
 def charges_differ(study: "Study") -> bool:

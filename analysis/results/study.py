@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,8 @@ from ...market import Maker
 from ...market.parts import InputError, position, suggest
 from ..figures import uncertainty
 from ..figures.accuracy import calibration
+from ..figures.by_market import MARKET_FIGURES, OF_ONE_QUESTION, market_means
+from ..figures.numeric import POINTS
 from ..figures.replay_facts import log_facts, misfit_of
 from ..figures.summary_keys import check_metric, summarise
 from .choosing import Options
@@ -77,6 +79,10 @@ class Study(Stored):
         """Whether it has every combination of its keys' values."""
         return math.prod(self.cells[key].n_unique() for key in self.keys) == len(self.cells)
 
+    @property
+    def shares_a_budget(self) -> bool:
+        return "budget" in self.info.get("findings", {})
+
     @cached_property
     def failures(self) -> pl.DataFrame:
         """The runs that failed, with their causes."""
@@ -139,6 +145,46 @@ class Study(Stored):
             .drop("first")
         )
 
+    def by_market(
+        self,
+        *metrics: str,
+        by: Literal["entry", "name"] = "entry",
+        fresh: bool = False,
+        level: float = 0.95,
+    ) -> pl.DataFrame:
+        """For each cell, metric and entry of `[[markets]]` (or market's name): a mean and interval.
+
+        An entry's amounts are added, and its errors averaged. `fresh` takes a tuning's fresh runs.
+        """
+        if "market_runs" not in self.tables:
+            raise InputError("figures by market need a study of a scenario with [[markets]]")
+        if by not in ("entry", "name"):
+            raise InputError(f'by is "entry" or "name", not {by!r}')
+        for metric in metrics:
+            position(metric, MARKET_FIGURES, "market's figure")
+            if metric in POINTS and by == "entry":
+                raise InputError(f'{metric} belongs to one question; ask for it with by="name"')
+        runs = self.table("confirmation" if fresh else "runs")
+        rows = self.table("market_runs").join(runs.select("run"), on="run", maintain_order="left")
+        error = self.accuracy_metric
+        usual = ["loss_bound", self.money_metric, error, f"poll_{error}", "median_error"]
+        known = [key for key in usual if key and key in rows and rows[key].count()]
+        return self._labelled(market_means(rows, list(dict.fromkeys(metrics or known)), by, level))
+
+    def spread(
+        self, metric: str = "profit", *, fresh: bool = False, level: float = 0.9
+    ) -> pl.DataFrame:
+        """For each cell, the `low` and `high` between which `level` of single runs fell."""
+        runs = self.table("confirmation" if fresh else "runs")
+        value = metric_column(runs, metric, self.info["outcomes"])
+        table = runs.group_by("cell", maintain_order=True).agg(
+            mean=value.mean(),
+            low=value.quantile((1 - level) / 2, "linear"),
+            median=value.median(),
+            high=value.quantile((1 + level) / 2, "linear"),
+        )
+        return self._labelled(table)
+
     def totals(self) -> pl.DataFrame:
         """For each cell of a replay, its keys and the summary over all its markets."""
         totals = summarise(self.runs, self.runs["cell"]).drop("cell")
@@ -191,12 +237,15 @@ class Study(Stored):
         if not (error := error or self.accuracy_metric):
             raise InputError("accuracy needs a scenario with a world or an outcome")
         bounded = any("loss_bound" in limit for limit in self.plan.get("limits", ()))
+        bounded |= self.shares_a_budget
         return cost or (
             "loss_bound" if bounded and self.has("loss_bound") else "worst_case_loss"
         ), error
 
     def calibration(self, bins: int = 10, cell: int = 0) -> pl.DataFrame:
         """How often outcomes happened in one cell, by their final price."""
+        if "prices" not in self.runs:
+            raise InputError("a study keeps final prices only for a scenario with one market")
         return calibration(self.runs.filter(cell=cell), bins)
 
     def summary(self) -> dict[str, Any]:
@@ -208,6 +257,10 @@ class Study(Stored):
         if len(self.failures) == len(self.runs):
             return summary
         summary |= {"means": self.means().to_dicts(), "tails": self.tails().to_dicts()}
+        if "market_runs" in self.tables:
+            fresh = "confirmation" in self.tables
+            summary["by_market"] = self.by_market(fresh=fresh).to_dicts()
+            summary |= {"spread": self.spread(fresh=fresh).to_dicts()} if self.has("profit") else {}
         if kind in ("compare", "replay"):
             summary["differences"] = self.differences().to_dicts()
             chosen = None if self.is_varied_replay else Options(self).choose()
@@ -258,7 +311,12 @@ class Study(Stored):
 def metric_column(runs: pl.DataFrame, metric: str, outcomes: list[str]) -> pl.Expr:
     """One number for each run."""
     check_metric(metric)
-    if metric.startswith("price."):
+    family = metric.partition(".")[0]
+    if family in OF_ONE_QUESTION and "trades" in runs and "prices" not in runs:
+        raise InputError(
+            f"{metric} belongs to one question, and these runs have several; see by_market"
+        )
+    if family == "price":
         name = metric.removeprefix("price.")
         if "names" in runs and name not in outcomes:  # Null in the markets without that outcome.
             position(name, runs["names"].explode().unique(maintain_order=True).to_list())

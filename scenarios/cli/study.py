@@ -120,6 +120,10 @@ def compare(
 def tune(
     source: Source,
     vary: Vary = None,
+    budget: Annotated[
+        float | None,
+        Option(help="The most that all markets may lose. With no --vary, it is shared out."),
+    ] = None,
     minimise: Annotated[
         str | None,
         Option("--minimise", "--minimize", metavar="KEY", help="Left out, the prices' error."),
@@ -140,7 +144,7 @@ def tune(
     out: Out = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Find the best liquidity, fee or maker within your limits."""
+    """Find the best liquidity, fee or maker within your limits, or share a budget out."""
 
     def work(scenario: Any, plan: dict[str, Any], options: Any) -> Any:
         from ..studies import plans, tuning
@@ -148,7 +152,7 @@ def tune(
         if minimise or maximise:
             plan |= {"minimise": minimise, "maximise": maximise}
         plan |= _given(replicates=replicates, limits=limits) | _axes(plan, vary)
-        return tuning.carry_out(scenario, plans.Tune.from_dict(plan), options)
+        return tuning.carry_out(scenario, plans.Tune.from_dict(plan), options, budget)
 
     _study(work, source, settings, seed, plugins, as_json, out, overwrite, workers, scheduler)
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from ...analysis.formatting import label
+from ...analysis.results.choosing import maker_key
 from ...market.parts import InputError, plain
 from ..scenario import Scenario
 from .plans import Settings
@@ -15,7 +16,7 @@ from .plans import Settings
 
 def check_has_maker(cells: Iterable[Settings], scenarios: Iterable[Scenario]) -> None:
     """Refuse to vary the maker where every cell is an auction."""
-    varied = any(key.partition(".")[0] == "maker" for cell in cells for key in cell)
+    varied = any(maker_key(key) for cell in cells for key in cell)
     if varied and all(scenario.auction for scenario in scenarios):
         raise InputError(
             "an auction has no maker, so the maker's settings change nothing; set auction=false"

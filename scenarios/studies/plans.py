@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
+from ...analysis.figures.by_market import OF_ONE_QUESTION
 from ...analysis.figures.limits import Limit
 from ...analysis.figures.summary_keys import (
     BY_GROUP,
@@ -79,17 +80,23 @@ class Plan(Model):
         """Refuse, before any run, a figure that this scenario cannot have."""
         named = [getattr(self, key, None) for key in ("minimise", "maximise")]
         limited = [Limit.parse(limit).key for limit in getattr(self, "limits", ())]
+        listings = scenario.listings
         for metric in filter(None, [*getattr(self, "metric", ()), *named, *limited]):
             family, _, member = metric.partition(".")
+            if family in OF_ONE_QUESTION and len(listings) > 1:
+                raise InputError(
+                    f"{metric} belongs to one question, and this scenario has {len(listings):,} "
+                    "markets; use a figure that they share, such as truth_distance"
+                )
             if family == "price":
-                position(member, scenario.market.names)
+                position(member, listings[0].market.names)
             elif family in BY_GROUP:
                 position(member, [group.name for group in scenario.traders], "group")
-            if family == "loss_bound" and scenario.maker.needs_a_clock:
+            if family == "loss_bound" and any(x.maker.needs_a_clock for x in listings):
                 raise InputError(
                     "a maker that changes in mid-market has no loss_bound; use worst_case_loss"
                 )
-            if family in NEED_A_RANGE and not scenario.market.range:
+            if family in NEED_A_RANGE and not any(x.market.range for x in listings):
                 raise InputError(f"{metric} needs the market to have a range")
             if family in NEED_A_WORLD and not scenario.world:
                 raise InputError(f"{metric} needs the scenario to have a world")
@@ -229,12 +236,13 @@ class Compare(Plan):
 
 
 class Tune(_Varying):
-    """Searches for the best settings within limits."""
+    """Searches for the best settings within limits. With no `vary`, it shares the budget out."""
 
     kind: ClassVar[str] = "tune"
 
     replicates: Annotated[int, Field(ge=5, le=MAX_RUNS)] = 100
-    """Runs of each candidate. The winner gets four times as many on fresh seeds."""
+    """Runs of each candidate. The winner gets four times as many on fresh seeds.
+    Sharing a budget over several markets takes fewer, down to 30."""
     minimise: str | None = None
     """The summary key whose mean to make smallest. Left out, the error in the final prices."""
     maximise: str | None = None
@@ -246,15 +254,20 @@ class Tune(_Varying):
     def _check(self) -> Self:
         if self.minimise and self.maximise:
             raise ValueError("give minimise or maximise, not both")
-        if not self.vary:
-            raise ValueError(
-                "there is nothing to tune; vary a key, as in maker.liquidity=10..1000:log"
-            )
         if goal := self.minimise or self.maximise:
             check_metric(goal)
         for limit in self.limits:
             Limit.parse(limit)
         return self
+
+    def goal(self, scenario: Scenario) -> str:
+        return self.minimise or self.maximise or ("truth_distance" if scenario.world else "brier")
+
+    def score(self, scenario: Scenario) -> str:
+        """The goal, or the expected profit, which has the profit's mean without its luck."""
+        goal = self.goal(scenario)
+        lucky = scenario.world and goal.partition(".")[0] in ("profit", "group_profit")
+        return goal.replace("profit", "expected_profit", 1) if lucky else goal
 
 
 def flatten(table: Mapping[str, Any], ranges: bool = False, prefix: str = "") -> Settings:

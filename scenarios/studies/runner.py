@@ -23,6 +23,7 @@ from ..settings import change
 from .cells import cells_table, check_has_maker, describe
 from .identity import Identity, file_digest
 from .journal import Journal
+from .market_rows import PACKED, pack, unpack
 from .plans import Plan, Settings
 from .pools import Pool
 from .worker import Batch, Job, failed, play, stack
@@ -240,6 +241,12 @@ class Runner:
                 figures.append("outcome")
             labelled = rows.join(keys, on="cell", maintain_order="left")
             laid_out[name] = labelled.select("run", *keys.columns, "replicate", *figures, "error")
+        if packed := [unpack(rows) for rows in tables.values() if PACKED in rows]:
+            laid_out[PACKED] = pl.concat(packed)
+            info["entries"] = {
+                name: {"market": listing.market.to_dict(), "maker": listing.maker.to_dict()}
+                for name, listing in {x.entry: x for x in self.scenario.listings}.items()
+            }
         if self._tapes and (tape := self._journal.tape()) is not None:
             laid_out["trades"] = tape
         info |= {
@@ -281,6 +288,8 @@ class _Waiting:
 def _successes(study: Study) -> list[pl.DataFrame]:
     """The runs that did not fail, as workers gave them."""
     tables = [study.table(name) for name in ("runs", "confirmation") if name in study.tables]
+    if PACKED in study.tables:
+        tables = [pack(table, study.table(PACKED)) for table in tables]
     labels = ("cell", "replicate", "variant", *study.keys)
     return [table.drop(labels, strict=False).filter(pl.col("error").is_null()) for table in tables]
 

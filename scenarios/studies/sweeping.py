@@ -10,6 +10,7 @@ from ...market.makers.matching import Choice, Matching, as_maker, names_of, sets
 from ..files import as_scenario
 from ..scenario import Scenario
 from ..settings import change
+from .entries import entries_of
 from .plans import Compare, Settings, Sweep
 from .runner import Options, Runner, reading
 
@@ -84,17 +85,36 @@ def _at_equal_bound(
     variants: Mapping[str, Maker | Settings], scenario: Scenario
 ) -> tuple[dict[str, Settings], bool]:
     """Each variant's settings, with a matching liquidity where it changes the curve and gives none."""
-    usual, prior, named, free = scenario.maker, scenario.market.opening, {}, []
-    for name, variant in variants.items():
-        own = variant if isinstance(variant, Maker) else variant.get("maker", "")
-        named[name] = {"maker": as_maker(variant, usual)} if isinstance(variant, Maker) else variant
-        free.append(not (sets_liquidity(own) or "maker.liquidity" in named[name]))
-    makers = [change(scenario, settings).maker for settings in named.values()]
-    matching = Matching(makers, free, usual, prior)
-    for name, maker, fair in zip(named, makers, matching.apply(makers, usual, prior), strict=True):
-        if fair is not maker:
-            named[name] = {**named[name], "maker.liquidity": fair.liquidity}
-    return named, matching.moves_any
+    named = {
+        name: {"maker": as_maker(variant, scenario.maker)}
+        if isinstance(variant, Maker)
+        else variant
+        for name, variant in variants.items()
+    }
+    changed = [{e.name: e for e in entries_of(change(scenario, s))} for s in named.values()]
+    matched = False
+    # Entries differ in their outcomes and makers, so each is matched by itself.
+    for place, usual in enumerate(entries_of(scenario)):
+        if not all(usual.name in entries for entries in changed):
+            continue
+        own = [entries[usual.name] for entries in changed]
+        keys, makers = {"maker", usual.key, f"markets.{place}.maker"}, [e.maker for e in own]
+        free = [not _gives_liquidity(variant, keys) for variant in variants.values()]
+        matching = Matching(makers, free, usual.maker, usual.prior)
+        matched |= matching.moves_any
+        fair = matching.apply(makers, usual.maker, usual.prior)
+        for name, entry, maker in zip(variants, own, fair, strict=True):
+            if maker is not entry.maker:
+                named[name] = {**named[name], f"{entry.key}.liquidity": maker.liquidity}
+    return named, matched
+
+
+def _gives_liquidity(variant: Maker | Settings, maker_keys: set[str]) -> bool:
+    if isinstance(variant, Maker):
+        return sets_liquidity(variant)
+    return any(
+        sets_liquidity(variant.get(key, "")) or f"{key}.liquidity" in variant for key in maker_keys
+    )
 
 
 def carry_out(scenario: Scenario, plan: Sweep | Compare, options: Options, **info: Any) -> Study:

@@ -17,6 +17,8 @@ from ...market.native import Floats, Matrix
 from ...market.parts import InputError, plain
 from ..files import as_scenario
 from ..scenario import Scenario
+from ..settings import change
+from .budgeting import share_budget
 from .cells import describe
 from .plans import Range, Tune
 from .runner import Options, Runner, reading
@@ -29,12 +31,13 @@ CAUTION = 2.0
 
 def tune(
     scenario: Scenario | str | Path,
-    vary: Mapping[str, Any],
+    vary: Mapping[str, Any] | None = None,
     *,
+    budget: float | None = None,
     minimise: str | None = None,
     maximise: str | None = None,
     limits: Sequence[str] = (),
-    replicates: int = 100,
+    replicates: int | None = None,
     **options: Unpack[Options],
 ) -> Study:
     """Find the setting of `vary` with the best mean of one summary key, within `limits`.
@@ -43,21 +46,31 @@ def tune(
     `summary()["best"]` is that setting, or None if nothing met the limits on fresh seeds.
     A setting at which prices diverged is never taken.
 
+    `budget`, or else the scenario's, limits the total loss bound. With no `vary`, it is shared out:
+    the setting is a liquidity for each entry of `[[markets]]`.
+
     >>> vary = {"maker.liquidity": [10, 100, 1000]}
     >>> tuned = tune(Scenario(), vary, maximise="loss_bound", limits="loss_bound<=70", workers=1)
     >>> tuned.summary()["best"]
     {'maker.liquidity': 100}
     """
     goal = {"minimise": minimise, "maximise": maximise}
-    plan = {
-        "vary": vary,
-        "limits": [limits] if isinstance(limits, str) else limits,
-        "replicates": replicates,
-    }
-    return carry_out(as_scenario(scenario), Tune.from_dict(plan | goal), reading(scenario, options))
+    plan = {"vary": vary or {}, "limits": [limits] if isinstance(limits, str) else limits}
+    plan |= {} if replicates is None else {"replicates": replicates}
+    options = reading(scenario, options)
+    return carry_out(as_scenario(scenario), Tune.from_dict(plan | goal), options, budget)
 
 
-def carry_out(scenario: Scenario, plan: Tune, options: Options) -> Study:
+def carry_out(
+    scenario: Scenario, plan: Tune, options: Options, budget: float | None = None
+) -> Study:
+    if budget is not None:
+        scenario = change(scenario, {"budget": budget})
+    if not plan.vary:
+        return share_budget(scenario, plan, options)
+    if scenario.budget:
+        limits = dict.fromkeys([*plan.limits, f"loss_bound <= {scenario.budget!r}"])
+        plan = plan.model_copy(update={"limits": tuple(limits)})
     search = _Search(Runner(scenario, plan, options), plan)
     cells = search.propose(search.opening_points())
     with search.runner:
@@ -75,12 +88,7 @@ class _Search:
         scenario = runner.scenario
         self.runner, self.plan, self.limits = runner, plan, list(map(Limit.parse, plan.limits))
         self.ranges = [k for k, axis in enumerate(plan.vary.values()) if isinstance(axis, Range)]
-        self.goal = (
-            plan.minimise or plan.maximise or ("truth_distance" if scenario.world else "brier")
-        )
-        # The expected profit has the same mean as the profit, without the luck of the outcome.
-        lucky = scenario.world and self.goal.partition(".")[0] in ("profit", "group_profit")
-        self.score = self.goal.replace("profit", "expected_profit", 1) if lucky else self.goal
+        self.goal, self.score = plan.goal(scenario), plan.score(scenario)
         self.points: list[Floats] = []
         self.runs = pl.DataFrame()
         self._ranks: dict[int, tuple[int, float]] = {}
@@ -141,7 +149,9 @@ class _Search:
 
     def values(self, runs: pl.DataFrame, metric: str) -> Floats:
         """NaN where a run failed or lacks the figure."""
-        column = metric_column(self.runs, metric, list(self.runner.scenario.market.names))
+        column = metric_column(
+            self.runs, metric, list(self.runner.scenario.listings[0].market.names)
+        )
         whole = pl.concat([self.runs.clear(), runs], how="diagonal_relaxed")
         return whole.select(column.cast(pl.Float64)).to_series().to_numpy()
 
@@ -208,7 +218,7 @@ class _Search:
                 f"runs fail even at {describe(settings)}: {errors[0] if len(errors) else 'no ' + self.goal}"
             )
         tables = {"runs": self.runs} | (
-            {"confirmation": pl.concat(fresh, how="diagonal")} if fresh else {}
+            {"confirmation": pl.concat(fresh, how="diagonal_relaxed")} if fresh else {}
         )
         return self.runner.finish(tables, findings=findings)
 

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from ...analysis.figures.by_market import OF_ONE_QUESTION
 from ...analysis.figures.per_market import markets_table, with_figures
 from ...analysis.figures.summary_keys import summarise
 from ...analysis.figures.vectors import as_lists
@@ -19,6 +20,7 @@ from ...analysis.results.recorder import Recorder
 from ...market import InputError
 from ..rounds import Rounds
 from ..scenario import Scenario
+from .market_rows import has_market_rows, market_rows, pack
 
 
 class Job(NamedTuple):
@@ -35,6 +37,7 @@ class Batch(NamedTuple):
 
 class _Played(NamedTuple):
     run: int
+    scenario: Scenario
     recorder: Recorder
     facts: dict[str, list[Any]]
 
@@ -52,8 +55,9 @@ def play(jobs: Sequence[Job], tapes: bool, tick: Callable[[float], None] | None 
             failures[run] = cause(error)
         else:
             facts = rounds.facts()
-            shape = (*(len(line.question.prior) for line in rounds.series), *facts)
-            alike[shape].append(_Played(run, recorder, facts))
+            widths = (len(line.question.prior) for line in rounds.series)
+            shape = (has_market_rows(scenario), *widths, *facts)
+            alike[shape].append(_Played(run, scenario, recorder, facts))
     rows = stack([failed(failures), *map(_summaries, alike.values())]).sort("run")
     played = sorted((one for group in alike.values() for one in group), key=lambda one: one.run)
     tape = stack([_tape(one) for one in played]) if tapes and played else None
@@ -83,7 +87,12 @@ def _summaries(played: list[_Played]) -> pl.DataFrame:
     outcomes = pl.Series(
         "outcome", [one.recorder.terms[-1].resolution.outcome for one in played], pl.Int64
     )
-    return summarise(markets, run).with_columns(outcomes)
+    rows, scenario = summarise(markets, run).with_columns(outcomes), played[0].scenario
+    if len(scenario.listings) > 1:
+        rows = rows.drop(OF_ONE_QUESTION, strict=False)
+    if has_market_rows(scenario):
+        rows = pack(rows, market_rows(markets, [(one.run, one.scenario) for one in played]))
+    return rows
 
 
 def _tape(played: _Played) -> pl.DataFrame:

@@ -83,7 +83,7 @@ def test_the_reference_has_every_column_and_no_other():
         *(run(load(name)) for name in ("echo-chambers", "regimes")),
         run(scenario(markets=[Market(events=["a"]), Market()], rounds=2)),
         replay(read_log(log, outcome={"Ann": "void", "Bob": 0.3})),
-        sweep(scenario(), replicates=2, tapes=True),
+        sweep(scenario(budget=100), replicates=2, tapes=True),
         compare(load("company"), ["lmsr", "hedged"], replicates=2),
         reproduce(),
         stress(Optimistic(), trades=4, seconds=0),
@@ -93,7 +93,7 @@ def test_the_reference_has_every_column_and_no_other():
         for result in results
         for name in result.tables
         for column in result.table(name).columns
-        if not (name in ("markets", "runs") and column.partition(".")[0] in KEYS)
+        if not (name in ("markets", "runs", "market_runs") and column.partition(".")[0] in KEYS)
     }
     assert found == {
         (n, c) for n, table in REFRESH["COLUMNS"].items() for c in table if c != "about"

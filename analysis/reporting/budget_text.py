@@ -40,7 +40,7 @@ def share_out(study: Study) -> Story:
     if study.has("truth_distance"):
         method.append(
             "A price of 60% for a true chance of 65% is an error of 5 points. A poll is the mean "
-            "belief, at the close, of the traders who follow the market."
+            "belief, at the close, of the traders who follow the market, who may have learned from its price."
         )
     heading = f"How should a budget of {rounded(found['budget'])} be spent on {plural(markets, 'market')}?"
     return Story("Tuning", heading, answer, tables=tables, method=method)

@@ -6,11 +6,8 @@ import polars as pl
 
 from . import uncertainty
 from .numeric import POINTS
-from .summary_keys import summarise
+from .summary_keys import OF_ONE_QUESTION, summarise
 
-IN_OWN_UNITS = (*POINTS, "median_error", "outcome_error")
-OF_ONE_QUESTION = ("prices", "price", "profits", "outcome", *IN_OWN_UNITS)
-"""These say nothing of several markets together."""
 ADDITIVE = (
     *("trades", "profit", "expected_profit", "worst_case_loss", "loss_bound", "revenue", "fees"),
     *("volume", "brier", "log_score", "poll_brier", "truth_distance", "mean_truth_distance"),
@@ -19,6 +16,10 @@ ADDITIVE = (
 )
 """For each of these, a run's figure is the sum or the mean of its markets'."""
 MARKET_FIGURES = (*ADDITIVE, "profit_sd", *POINTS)
+
+
+def is_of_one_question(metric: str) -> bool:
+    return metric in OF_ONE_QUESTION or metric.startswith("price.")
 
 
 def market_means(rows: pl.DataFrame, metrics: Sequence[str], by: str, level: float) -> pl.DataFrame:

@@ -108,7 +108,7 @@ def _in_own_units(study: Study, entries: pl.DataFrame) -> list[str]:
     for name, error in (
         entries.filter(metric="median_error").drop_nulls("mean")["entry", "mean"].rows()
     ):
-        if buckets := buckets_of({"scenario": study.info["entries"][name]}):
+        if buckets := buckets_of(study.info, name):
             where = f" for “{name}”" if "markets" in study.info["scenario"] else ""
             misses.append(buckets.gap_text(error) + where)
     if not 0 < len(misses) <= 6:

@@ -72,7 +72,7 @@ def _figure(study: Study, row: dict[str, Any]) -> str:
     if metric == "loss_bound":
         return rounded(mean)
     text = cell_of(metric, mean, row["high"], signed="profit" in metric)
-    buckets = buckets_of({"scenario": study.info["entries"].get(row["entry"], {})})
+    buckets = row["entry"] in study.info["entries"] and buckets_of(study.info, row["entry"])
     in_days = metric == "median_error" and mean is not None and buckets and buckets.first_day
     return f"{text} days" if in_days else text
 

@@ -14,7 +14,7 @@ from ...market import Maker
 from ...market.parts import InputError, position, suggest
 from ..figures import uncertainty
 from ..figures.accuracy import calibration
-from ..figures.by_market import MARKET_FIGURES, OF_ONE_QUESTION, market_means
+from ..figures.by_market import MARKET_FIGURES, is_of_one_question, market_means
 from ..figures.numeric import POINTS
 from ..figures.replay_facts import log_facts, misfit_of
 from ..figures.summary_keys import check_metric, summarise
@@ -311,12 +311,11 @@ class Study(Stored):
 def metric_column(runs: pl.DataFrame, metric: str, outcomes: list[str]) -> pl.Expr:
     """One number for each run."""
     check_metric(metric)
-    family = metric.partition(".")[0]
-    if family in OF_ONE_QUESTION and "trades" in runs and "prices" not in runs:
+    if is_of_one_question(metric) and "trades" in runs and "prices" not in runs:
         raise InputError(
             f"{metric} belongs to one question, and these runs have several; see by_market"
         )
-    if family == "price":
+    if metric.startswith("price."):
         name = metric.removeprefix("price.")
         if "names" in runs and name not in outcomes:  # Null in the markets without that outcome.
             position(name, runs["names"].explode().unique(maintain_order=True).to_list())

@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from ...analysis.figures.by_market import OF_ONE_QUESTION
+from ...analysis.figures.by_market import is_of_one_question
 from ...analysis.figures.limits import Limit
 from ...analysis.figures.summary_keys import (
     BY_GROUP,
@@ -83,7 +83,7 @@ class Plan(Model):
         listings = scenario.listings
         for metric in filter(None, [*getattr(self, "metric", ()), *named, *limited]):
             family, _, member = metric.partition(".")
-            if family in OF_ONE_QUESTION and len(listings) > 1:
+            if is_of_one_question(metric) and len(listings) > 1:
                 raise InputError(
                     f"{metric} belongs to one question, and this scenario has {len(listings):,} "
                     "markets; use a figure that they share, such as truth_distance"

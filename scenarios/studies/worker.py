@@ -12,9 +12,8 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from ...analysis.figures.by_market import OF_ONE_QUESTION
 from ...analysis.figures.per_market import markets_table, with_figures
-from ...analysis.figures.summary_keys import summarise
+from ...analysis.figures.summary_keys import OF_ONE_QUESTION, summarise
 from ...analysis.figures.vectors import as_lists
 from ...analysis.results.recorder import Recorder
 from ...market import InputError
@@ -89,7 +88,7 @@ def _summaries(played: list[_Played]) -> pl.DataFrame:
     )
     rows, scenario = summarise(markets, run).with_columns(outcomes), played[0].scenario
     if len(scenario.listings) > 1:
-        rows = rows.drop(OF_ONE_QUESTION, strict=False)
+        rows = rows.drop(*OF_ONE_QUESTION, "outcome", strict=False)
     if has_market_rows(scenario):
         rows = pack(rows, market_rows(markets, [(one.run, one.scenario) for one in played]))
     return rows

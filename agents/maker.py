@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..market.makers.commons import Commons
 from ..market.makers.curve import Curve
 from ..market.makers.curves import TINY
 from ..market.makers.fees import Fee, as_fee
@@ -29,8 +30,10 @@ class MakerAgent:
     Traders reach the venue without it, so it costs nothing while it has nothing to do.
     """
 
-    def __init__(self, spec: Maker, question: Question, memory: dict[Any, Any]) -> None:
-        self.spec, self.question, self.memory = spec, question, memory
+    def __init__(
+        self, spec: Maker, question: Question, commons: Commons, memory: dict[Any, Any]
+    ) -> None:
+        self.spec, self.question, self.commons, self.memory = spec, question, commons, memory
         self.was_steered = False  # From outside the scenario, which then cannot repeat the run.
         self.fund()
 
@@ -40,12 +43,15 @@ class MakerAgent:
         self.venue = Venue(self._curve(self.settings, self.question.prior))
         # What a later change adds to the risk depends on the prices by then, so has no bound now.
         self.loss_bound = None
-        if not self.spec.needs_a_clock:
+        self.bound_share = self.settings.join(self.venue.curve, self.commons)
+        if self.spec.needs_a_clock:
+            self.bound_share = None
+        elif self.bound_share is None:
             self.loss_bound = self.spec.loss_bound(self.question.prior)
 
     def carry_on(self) -> None:
         """Take the curve as it stands to a new venue. Its bound was proven for the prior only."""
-        self.venue, self.loss_bound = Venue(self.venue.curve), None
+        self.venue, self.loss_bound, self.bound_share = Venue(self.venue.curve), None, None
 
     def set_liquidity(self, liquidity: float) -> Floats | None:
         """Change the depth at the same prices. Returns the exposure, as `requote` does."""

@@ -3,6 +3,7 @@
 import functools
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..analysis.figures.vectors import stacked
 from ..analysis.results.recorder import tape_table, weights_table
 from ..market import InputError, Lmsr, Maker
 from ..market.ledger import Position, Wallet
+from ..market.makers.commons import Commons
 from ..market.makers.matching import Choice
 from ..market.native import Floats, Matrix
 from ..market.order import Fills
@@ -169,18 +171,28 @@ def _replay_subsets(
     log: Log, maker_in: MakerIn, mode: Mode, budget: float | None, openings: Sequence[Matrix]
 ) -> dict[str, pl.DataFrame]:
     """Replay the markets of each width, and put them back in the log's order."""
+    makers = [
+        [maker_in(own, market, prior) for market, prior in enumerate(priors)]
+        for (_, own), priors in zip(log.by_width(), openings, strict=True)
+    ]
+    commons = Commons(list(zip(chain(*makers), chain(*openings), strict=True)))
     if not log.subsets:
-        return _replay(log, maker_in, mode, budget, openings[0])
+        return _replay(log, makers[0], commons, mode, budget, openings[0])
     pieces: dict[str, list[pl.DataFrame]] = {}
-    for (positions, own), opening in zip(log.subsets, openings, strict=True):
-        for name, table in _replay(own, maker_in, mode, budget, opening).items():
+    for (positions, own), theirs, priors in zip(log.subsets, makers, openings, strict=True):
+        for name, table in _replay(own, theirs, commons, mode, budget, priors).items():
             markets = pl.Series(positions, dtype=pl.Int32).gather(table["market"])
             pieces.setdefault(name, []).append(table.with_columns(market=markets))
     return {name: stacked(own).sort("market", maintain_order=True) for name, own in pieces.items()}
 
 
 def _replay(
-    log: Log, maker_in: MakerIn, mode: Mode, budget: float | None, openings: Matrix
+    log: Log,
+    makers: Sequence[Maker],
+    commons: Commons,
+    mode: Mode,
+    budget: float | None,
+    openings: Matrix,
 ) -> dict[str, pl.DataFrame]:
     rows, width = len(log.times), len(log.outcomes)
     fills = Fills(np.empty(rows), np.zeros(rows), np.empty((rows, width)))
@@ -193,19 +205,13 @@ def _replay(
     endings = log.markets.select(k for k in ("outcome", "payout", "void") if k in log.markets)
     with progress_bar("Replaying", rows) as progress:
         for market, ending in enumerate(endings.iter_rows(named=True)):
-            own = maker_in(log, market, openings[market])
+            own = makers[market]
             prior = opening_prices(width, openings[market])
             curve, (first, stop) = own.quoting(prior), log.bounds[market : market + 2].tolist()
-            venue, bound = Venue(curve), own.loss_bound(prior)
-            tally = Tally(
-                Terms(
-                    curve.prices.copy(),
-                    curve.liquidity,
-                    bound,
-                    curve.euclidean,
-                    Resolution(**ending),
-                )
-            )
+            venue, share = Venue(curve), own.join(curve, commons)
+            bound = own.loss_bound(prior) if share is None else None
+            terms = curve.prices.copy(), curve.liquidity, bound, curve.euclidean
+            tally = Tally(Terms(*terms, Resolution(**ending), share))
             for start in range(first, stop, batch):  # Each batch is tallied while it is in cache.
                 span = slice(start, min(start + batch, stop))
                 page = [bundles[span], *(column[span] for column in fills)]

@@ -12,6 +12,7 @@ from ..agents.traders.population import Population
 from ..analysis.figures.accuracy import gini
 from ..analysis.results.recorder import Recorder
 from ..market import InputError
+from ..market.makers.commons import Commons
 from ..market.makers.curve import Curve
 from ..market.order import REASONS
 from ..market.tape import row_bytes
@@ -31,8 +32,10 @@ class Rounds:
         self.scenario, self.recorder = scenario, recorder
         self.maker_memory: dict[Any, Any] = {}
         stream = scenario.seed, scenario.replicate + repeat
+        openings = [(listing.maker, listing.market.opening) for listing in scenario.listings]
+        self._commons = Commons(openings, scenario.budget)
         self.series = [
-            Series(scenario, place, stream, self.maker_memory)
+            Series(scenario, place, stream, self._commons, self.maker_memory)
             for place in range(len(scenario.listings))
         ]
         self.population = self._populate()
@@ -148,6 +151,7 @@ class Rounds:
 
     def _carry_over(self, number: int) -> None:
         carry, earlier = self.scenario.carry, self.population.groups
+        self._commons.round = number
         for line in self.series:
             line.move_on()
         if not carry.beliefs:

@@ -16,6 +16,7 @@ from ..analysis.figures.accuracy import Absorption
 from ..analysis.figures.numeric import range_facts
 from ..analysis.figures.per_market import Terms
 from ..analysis.results.recorder import Recorder
+from ..market.makers.commons import Commons
 from ..market.question import Resolution
 from ..market.tape import Page
 from . import scoring
@@ -28,7 +29,12 @@ class Series:
     """The market at this `place` among the scenario's. `world` and `maker` are the present round's."""
 
     def __init__(
-        self, scenario: Scenario, place: int, stream: tuple[int, int], memory: dict[Any, Any]
+        self,
+        scenario: Scenario,
+        place: int,
+        stream: tuple[int, int],
+        commons: Commons,
+        memory: dict[Any, Any],
     ) -> None:
         self.scenario, self.place = scenario, place
         self.listing = listing = scenario.listings[place]
@@ -45,7 +51,8 @@ class Series:
             remember=carry.beliefs,
             go_on=carry.beliefs if carry.truth is None else carry.truth,
         )
-        self.world, self.maker = next(self._worlds), MakerAgent(listing.maker, question, memory)
+        self.world = next(self._worlds)
+        self.maker = MakerAgent(listing.maker, question, commons, memory)
         curve = self.maker.venue.curve
         self.setup = Setup(
             stream=stream,
@@ -72,7 +79,8 @@ class Series:
             self.maker.venue.curve,
             0.0 if self.scenario.auction else self.maker.loss_bound,
         )
-        return Terms(curve.prices.copy(), curve.liquidity, bound, curve.euclidean, self._ending())
+        prices, ending, share = curve.prices.copy(), self._ending(), self.maker.bound_share
+        return Terms(prices, curve.liquidity, bound, curve.euclidean, ending, share)
 
     def open(
         self, cohorts: list[Cohort], wakeups: float, recorder: Recorder, row: int

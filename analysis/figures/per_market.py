@@ -38,6 +38,8 @@ class Terms(NamedTuple):
     loss_bound: float | None
     euclidean: bool
     resolution: Resolution
+    bound_share: float | None = None
+    """Where a bound holds only for several markets together, this one's share of it."""
 
 
 def _ratio(top: pl.Expr, bottom: str) -> pl.Expr:
@@ -72,7 +74,7 @@ FIGURES = {
     "dominant_periods": (_c("dominant_changes") + (_c("shares") > 0)).cast(pl.Int64),
     "single_outcome_share": _ratio(_c("single"), "trades"),
     # Traders can throw any maker's prices from end to end; it is divergence when that pays.
-    "diverged": (_c("loss_bound").is_null() & (_c("swings") >= 2) & (_c("lmsr_bound") < _LOSS)),
+    "diverged": (~_c("is_bounded") & (_c("swings") >= 2) & (_c("lmsr_bound") < _LOSS)),
 }
 
 
@@ -123,6 +125,8 @@ class Tally:
 
 def markets_table(terms: Sequence[Terms], facts: Mapping[str, list[Any]]) -> pl.DataFrame:
     """A row for each market: its terms, and whatever else is known of it."""
+    if any(t.bound_share is not None for t in terms):
+        facts = {"bound_share": [t.bound_share for t in terms], **facts}
     return pl.DataFrame(
         {
             "market": pl.Series(np.arange(len(terms), dtype=np.int32)),
@@ -134,6 +138,11 @@ def markets_table(terms: Sequence[Terms], facts: Mapping[str, list[Any]]) -> pl.
         }
         | {key: _column(key, values) for key, values in facts.items()}
     )
+
+
+def bound_of(markets: pl.DataFrame) -> pl.Expr:
+    """What each market adds to the bound on the total loss."""
+    return pl.coalesce(key for key in ("loss_bound", "bound_share") if key in markets)
 
 
 def _column(name: str, values: list[Any]) -> pl.Series:
@@ -151,6 +160,7 @@ def with_figures(markets: pl.DataFrame, tallies: Sequence[Tally]) -> pl.DataFram
     rarest = padded(markets["prior"], 1.0).min(axis=1) + 1e-300
     table = pl.DataFrame(totals, TOTALS, orient="row").with_columns(
         markets["loss_bound"],
+        is_bounded=markets.select(bound_of(markets).is_not_null()).to_series(),
         settled=pl.Series([tally.terms.resolution.settled for tally in tallies]),
         void=pl.Series([tally.terms.resolution.void for tally in tallies]),
         lmsr_bound=pl.Series([float(tally.deepest) for tally in tallies]) * -np.log(rarest),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from ...market.parts import InputError, suggest
+from .per_market import bound_of
 
 
 def _total(key: pl.Expr) -> pl.Expr:
@@ -154,6 +155,8 @@ def check_metric(name: str) -> None:
 def summarise(markets: pl.DataFrame, run: pl.Series | None = None) -> pl.DataFrame:
     """The summary of these markets; or one for each value of `run`, which has one per market."""
     keys = {c: KEYS[name] for name in KEYS for c in markets.columns if c.partition(".")[0] == name}
+    if "bound_share" in markets:
+        markets = markets.with_columns(loss_bound=bound_of(markets))
     table = markets.select(pl.lit(0) if run is None else run, *keys)
     by = table.columns[0]
     if table[by].n_unique() < len(table):

@@ -74,7 +74,7 @@ class Recorder:
             self._rows[market], time, curve.liquidity, curve.prices.copy(), loss_bound
         )
         self._requotes.append({"market": market} | requote._asdict())
-        self.terms[market] = self.terms[market]._replace(loss_bound=None)
+        self.terms[market] = self.terms[market]._replace(loss_bound=None, bound_share=None)
         if self._tallying:
             self.tallies[market].terms = self.terms[market]
             self.tallies[market].requote(requote)

@@ -82,7 +82,7 @@ class Result(Stored):
         unused = [
             key for key in ("payout", "void") if key in row and not row.row(0, named=True)[key]
         ]
-        tables["markets"] = row.drop("names", *unused, strict=False)
+        tables["markets"] = row.drop("names", "bound_share", *unused, strict=False)
         info: dict[str, Any] = self.info | {"outcomes": self.names(market)}
         if "log" in info:
             info["maker"] = info["maker"] | {"liquidity": row["liquidity"][0]}

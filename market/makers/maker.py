@@ -10,6 +10,7 @@ from ..native import Floats
 from ..parts import InputError, Model, NonNegative, Part, Positive, plain
 from ..processes import Process, check_call
 from ..simplex import opening_prices
+from .commons import Commons
 from .curve import Curve
 from .fees import Fee, NumberOrFee, as_fee
 
@@ -59,6 +60,13 @@ class Maker(Part, family="maker"):
 
     def loss_bound(self, prior: Floats) -> float | None:
         """The most that any flow can cost this maker, or None where no bound is proven."""
+        return None
+
+    def join(self, curve: Curve, commons: Commons) -> float | None:
+        """Tie a fresh curve to what it shares with other markets' curves, if anything.
+
+        It then has no bound of its own, and returns its share of the bound on their total.
+        """
         return None
 
     def is_entropic(self) -> bool:

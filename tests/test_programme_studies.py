@@ -12,7 +12,7 @@ from pytest import approx
 from oddsmith.analysis import Study
 from oddsmith.market import InputError
 from oddsmith.scenarios import Scenario, change, compare, load, rerun, run, sweep, tune
-from oddsmith.scenarios.studies import runner
+from oddsmith.scenarios.studies import runner, worker
 from oddsmith.scenarios.studies.allocating import allocate
 
 LN2, LN4 = math.log(2), math.log(4)
@@ -134,8 +134,9 @@ def test_a_budget_goes_where_it_is_of_use():
     scenario = programme(
         [{"name": "used"}, {"name": "idle"}], traders=[CROWD | {"follows": ["used"]}]
     )
-    best = tune(scenario, budget=20, replicates=10, workers=1).summary()["best"]
-    assert best["markets.used.maker.liquidity"] * LN2 > 19
+    study = tune(scenario, budget=20, replicates=10, workers=1)
+    assert "of “idle” is at the bottom" in words(study)
+    assert study.summary()["best"]["markets.used.maker.liquidity"] * LN2 > 19
 
 
 def test_one_market_takes_a_budget_too():
@@ -176,8 +177,6 @@ def test_an_interrupted_sharing_resumes(tmp_path, monkeypatch):
 
 
 def test_failed_runs_are_tried_again_beside_the_markets_that_were_kept(tmp_path, monkeypatch):
-    from oddsmith.scenarios.studies import worker
-
     whole, rounds = sweep(programme(), replicates=3, workers=1), worker.Rounds
     with monkeypatch.context() as patch:
         patch.setattr(worker, "Rounds", lambda *given: 1 / 0 if given[2] == 1 else rounds(*given))

@@ -1,5 +1,6 @@
 """A budget shared out, in plain words: what liquidity, at what cost, for how good a forecast."""
 
+import json
 import shlex
 
 import polars as pl
@@ -7,7 +8,7 @@ import polars as pl
 from ..figures import uncertainty
 from ..figures.names import amount_of, cell_of, heading_of, name_of, scale_of
 from ..figures.numeric import buckets_of
-from ..formatting import estimate, label, listing, made_or_lost, plural, rounded
+from ..formatting import estimate, label, listing, plural, rounded
 from ..results.study import Study
 from .by_market_text import entry_table
 from .story import Story, TextTable
@@ -43,7 +44,7 @@ def share_out(study: Study) -> Story:
             "belief, at the close, of the traders who follow the market, who may have learned from its price."
         )
     heading = f"How should a budget of {rounded(found['budget'])} be spent on {plural(markets, 'market')}?"
-    return Story("Tuning", heading, answer, tables=tables, method=method)
+    return Story("Tuning", heading, answer, _starved(study), tables=tables, method=method)
 
 
 def _liquidities(entries: pl.DataFrame) -> str:
@@ -60,10 +61,24 @@ def _liquidities(entries: pl.DataFrame) -> str:
     return f"Use a liquidity of {listing(each)}."
 
 
+def _starved(study: Study) -> list[str]:
+    found = study.info["findings"]
+    lowest = json.loads(study.cells["settings"][found["ladder"][0]])
+    pairs = zip(study.info["entries"], found["best"].items(), strict=True)
+    if not (names := [f"“{name}”" for name, (key, depth) in pairs if depth <= lowest[key]]):
+        return []
+    which = listing(names) if len(names) <= 6 else plural(len(names), "market")
+    return [
+        f"The liquidity{f' of {which}' if len(lowest) > 1 else ''} is at the bottom of what was "
+        f"tried, as more did too little for the {name_of(found['objective']['metric'])}. "
+        "Check that so thin a market is worth running."
+    ]
+
+
 def _costs(study: Study) -> list[str]:
     found, costs = study.info["findings"], study.tuned_costs()
     bound, budget = costs["loss_bound"], found["budget"]
-    worst = f"At worst it can cost {rounded(bound)}, of a budget of {rounded(budget)}."
+    worst = f"The most that you can lose is {rounded(bound)}, of a budget of {rounded(budget)}."
     if bound < 0.9 * budget:
         worst += " The rest is left over, as more liquidity did no better."
     if (cost := costs["expected_cost"]) is None:
@@ -72,12 +87,12 @@ def _costs(study: Study) -> list[str]:
     amount = estimate(abs(cost), high and abs(cost) + high - cost)
     low, high = study.spread(fresh=True).filter(cell=found["cell"])["low", "high"].row(0)
     likely = (
-        f"cost between {rounded(-high)} and {rounded(-low)}"
+        f"lost between {rounded(-high)} and {rounded(-low)}"
         if high < 0
-        else f"ended between having {made_or_lost(low)} and having {made_or_lost(high)}"
+        else f"ended with a profit between {rounded(low)} and {rounded(high)}"
     )
-    verb = "cost" if cost > 0 else "earn"
-    return [f"Expect it to {verb} {amount} on average; in nine runs out of ten it {likely}.", worst]
+    verb = "lose" if cost > 0 else "make"
+    return [f"As the market maker, expect to {verb} {amount}; nine runs in ten {likely}.", worst]
 
 
 def _mean(runs: pl.DataFrame, metric: str) -> tuple[float | None, float | None]:
@@ -121,7 +136,7 @@ def _in_own_units(study: Study, entries: pl.DataFrame) -> list[str]:
 
 def _rival_names(study: Study, markets: int) -> dict[str, int]:
     """One market's even split is the whole budget."""
-    names = _RIVALS | ({"the even split": "spending the whole budget"} if markets == 1 else {})
+    names = _RIVALS | ({"the even split": "the whole budget spent"} if markets == 1 else {})
     return {names[name]: cell for name, cell in study.info["findings"]["rivals"].items()}
 
 
@@ -143,7 +158,7 @@ def _against_rivals(study: Study, fresh: pl.DataFrame, markets: int) -> list[str
             amount = amount_of(goal, size, size + gap["high"] - gap["mean"], is_change=True)
             verdict = f"the {name_of(goal)} is {amount} {'higher' if gap['mean'] > 0 else 'lower'}"
         past = ", which is past the budget" if bound > found["budget"] else ""
-        sentences.append(f"With {name}, {verdict}, and it can cost up to {rounded(bound)}{past}.")
+        sentences.append(f"With {name}, {verdict}, and you can lose up to {rounded(bound)}{past}.")
     return sentences
 
 

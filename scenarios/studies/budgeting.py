@@ -26,6 +26,8 @@ from .runner import Options, Runner
 LADDER = range(-5, 3)
 """The even split is first tried at 2 to these powers."""
 LOWEST_RUNG = -25
+LEAST_LEAD = 0.02
+"""A lower rung is worth trying if the lowest leads by more than this share of the curve's span."""
 REFINEMENTS = 2
 NEARBY = np.linspace(-1, 1, 5)
 """A refinement tries each liquidity at 2 to these powers."""
@@ -81,8 +83,8 @@ class _Sharing:
             rungs = _tidy(np.outer(self.even, 2.0 ** np.array(powers)))
             self.ladder = list(map(self.cell_of, rungs.T, (f"{EVEN} × {2**k:.3g}" for k in powers)))
             losses = self._losses(self.ladder, "Searching")
-            lowest_is_best = (losses[:, 0] < losses[:, 1:].min(axis=1)).any()
-            if not lowest_is_best or powers.start <= LOWEST_RUNG:
+            lead = losses[:, 1:].min(axis=1) - losses[:, 0]
+            if (lead <= LEAST_LEAD * np.ptp(losses, axis=1)).all() or powers.start <= LOWEST_RUNG:
                 return self._allocate(rungs, losses)
             powers = range(powers.start - 4, powers.stop)
 

@@ -33,7 +33,7 @@ class Rounds:
         self.maker_memory: dict[Any, Any] = {}
         stream = scenario.seed, scenario.replicate + repeat
         openings = [(listing.maker, listing.market.opening) for listing in scenario.listings]
-        self._commons = Commons(openings, scenario.budget)
+        self._commons = Commons(openings, scenario.budget, scenario.rounds)
         self.series = [
             Series(scenario, place, stream, self._commons, self.maker_memory)
             for place in range(len(scenario.listings))

@@ -24,7 +24,7 @@ def spread_of_profit(s: Summary) -> list[str]:
 
 def programme_warnings(result: Result, s: Summary) -> list[str]:
     notes, scenario = [], result.info["scenario"]
-    bound = s["loss_bound"] and s["loss_bound"] / scenario["rounds"]
+    bound = s["loss_bound"]
     if bound and bound > scenario.get("budget", bound) * (1 + 1e-9):
         notes.append(
             f"The loss bound of {rounded(bound)} is over the budget of "

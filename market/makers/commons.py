@@ -17,6 +17,7 @@ class Commons:
     markets: Sequence[tuple["Maker", Floats]]
     """The maker and the opening prices of each market of a round, or of the log."""
     budget: float | None = None
-    """The scenario's."""
+    """The scenario's, for all its markets and rounds together."""
+    rounds: int = 1
     round: int = 0
     state: dict[Any, Any] = field(default_factory=dict)

@@ -41,7 +41,7 @@ class Controls(Participant):
     @property
     def liquidity(self) -> float:
         """The depth at which the next trade fills."""
-        return self._market.venue.curve.liquidity
+        return self._curve().liquidity
 
     @property
     def fee(self) -> float | Fee:
@@ -94,6 +94,7 @@ class Controls(Participant):
             raise ValueError("its market has been settled")
         if self._round.env.now < self._market.world.opens:
             raise ValueError(f"“{self._market.name}” opens at time {self._market.world.opens:g}")
+        self._curve()
         self._market.maker.was_steered |= self._by_hand
 
     def _stream(self) -> tuple:

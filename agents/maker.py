@@ -94,7 +94,8 @@ class MakerAgent:
                 break
             if change.time > env.now:
                 yield env.at(change.time)
-            Controls(round_, market).set_liquidity(change.factor * self.venue.curve.liquidity)
+            controls = Controls(round_, market)
+            controls.set_liquidity(change.factor * controls.liquidity)
         yield env.at(closes, CLOSE)
         self.venue.is_open = False
         round_.settle(market)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, NoReturn
 import numpy as np
 import simpy
 
+from ..market.makers.curve import Curve
 from ..market.native import Floats
 from .randomness import seed_for
 
@@ -84,6 +85,9 @@ class Participant:
 
     def _now_in(self) -> "LiveMarket":
         return self._market
+
+    def _curve(self) -> Curve:
+        return self._now_in().curve_at(self._round.env.now)
 
     def _settlement(self, market: "LiveMarket") -> Settlement:
         resolution, outcomes = market.resolution, market.maker.question.outcomes

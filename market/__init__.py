@@ -17,6 +17,7 @@ from .makers.learned import CoinBetting, Learning, Optimistic, Tracking
 from .makers.lmsr import Lmsr, Quadratic
 from .makers.ls_lmsr import LsLmsr
 from .makers.maker import DepthChange, Maker
+from .makers.pm_amm import PmAmm
 from .makers.pools import ConstantProduct, ProfitCharging
 from .order import Fill, Order
 from .parts import InputError
@@ -54,6 +55,7 @@ __all__ = [
     "MovingAverage",
     "Optimistic",
     "Order",
+    "PmAmm",
     "Predictor",
     "ProfitCharging",
     "PurePurchase",

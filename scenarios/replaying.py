@@ -124,6 +124,10 @@ def replay(
     ]
     replays = (_replay_subsets(log, maker_in, mode, budget, openings) for maker_in in cells)
     makers = [maker_in(*first) for maker_in in cells]
+    for timed in (maker for maker in makers if maker.reads_the_clock()):
+        raise InputError(
+            f"a log does not say when its markets close, so {timed.label()} cannot be replayed"
+        )
     if several or vary is not None:
         info["matched"] = any(lineup.matching.moves_any for lineup in lineups)
         markets = [tables["markets"] for tables in replays]

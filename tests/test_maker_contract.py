@@ -29,5 +29,6 @@ VARIANTS = [
     seed=st.integers(0, 2**32), outcomes=st.integers(2, 6), depth=st.sampled_from([0.1, 100, 1e5])
 )
 def test_contract(table, fee, seed, outcomes, depth):
+    outcomes = 2 if table["kind"] == "pm-amm" else outcomes
     prior = np.random.default_rng(seed).dirichlet([8] * outcomes)
     check_maker(Maker.from_dict(table | {"fee": fee, "liquidity": depth}), prior, seed)

@@ -134,6 +134,8 @@ class EventLoop(Struct):
         if not market.is_live:
             return
         curve = market.venue.curve
+        if curve.catch_up_slot:
+            curve.catch_up(market.world.age(time))
         if slot == WAKE:
             curve.pending = False
             trader.think(curve, market.world, time)

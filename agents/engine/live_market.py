@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from ...market.makers.curve import Curve
 from ...market.native import Floats, Matrix
 from ...market.question import Resolution
 from ..maker import MakerAgent
@@ -46,6 +47,13 @@ class LiveMarket:
         self.is_settled = False
         self.closing: Holdings | None = None
         self.show_hooks()
+
+    def curve_at(self, time: float) -> Curve:
+        """Its curve, brought up to the present time."""
+        curve = self.venue.curve
+        if curve.catch_up_slot:
+            curve.catch_up(self.world.age(time))
+        return curve
 
     def column(self, field: str) -> Any:
         """A copy of one field of every position in it."""

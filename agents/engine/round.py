@@ -95,6 +95,7 @@ class Round:
     def announce_requote(self, market: LiveMarket, loss_bound: float | None) -> None:
         """Tell all who follow the market that the maker has changed its depth or its quote."""
         market.pager.flush()
+        market.curve_at(self.env.now)
         market.note_requote(self.env.now, loss_bound)
         market.show_hooks()
         if len((state := self.states[market.number]).last_prices):
@@ -126,6 +127,7 @@ class Round:
         due = []
         while self._unopened and self._unopened[-1].world.opens <= self.env.now:
             due.append(self._unopened.pop())
+            due[-1].curve_at(self.env.now)
         self.env.start_at_once((market.maker.run(self, market) for market in due), self._step)
         for market in due:
             state = self.states[market.number]

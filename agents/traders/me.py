@@ -57,13 +57,12 @@ class Me(Participant):
     def belief(self) -> Floats:
         """Wake the group's `belief` part, and return what it thinks now."""
         if not (market := self._now_in()).is_settled:
-            self._trader.think(market.venue.curve, market.world, self._round.env.now)
+            self._trader.think(self._curve(), market.world, self._round.env.now)
         return self._trader.belief.copy()
 
     def cost(self, bundle: ArrayLike) -> float:
         """What `bundle` would cost now, fee included."""
-        market = self._now_in()
-        securities, curve = market.maker.question.securities, market.venue.curve
+        curve, securities = self._curve(), self._market.maker.question.securities
         curve.order(securities.bundle(bundle) if securities else np.asarray(bundle, float))
         return curve.cost
 
@@ -93,7 +92,7 @@ class Me(Participant):
 
     def move_to(self, prices: ArrayLike) -> bool:
         """Buy whatever takes the fill to these prices, or as near as the securities allow."""
-        curve = self._now_in().venue.curve
+        curve = self._curve()
         curve.order_to(np.asarray(prices, float))
         if self._market.maker.question.securities and curve.pending and curve.tradables.restricted:
             curve.tradables.confine(curve)

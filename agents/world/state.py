@@ -84,6 +84,11 @@ class WorldState(Struct):
             self.features, self.effects = path.features, path.effects
 
     @compiled
+    def age(self, time: float) -> float:
+        """The share of the market's life that has gone."""
+        return max((time - self.opens) / (self.horizon - self.opens), 0.0)
+
+    @compiled
     def moment(self, time: float) -> int:
         """The row of `truths` that holds at `time`."""
         return count_until(self.change_times, time) - 1

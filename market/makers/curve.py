@@ -67,6 +67,10 @@ class Curve(Struct):
         """Accept the pending order, and set the next quote."""
 
     @virtual
+    def catch_up(self, age: float) -> None:
+        """Become what it is once this share of the market's life has gone. The quote must not move."""
+
+    @virtual
     def depths(self, shares: Floats) -> None:
         """For a `smooth` curve: set d(net gain)/d(ln price) of each outcome, at the fill.
 

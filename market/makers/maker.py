@@ -69,6 +69,10 @@ class Maker(Part, family="maker"):
         """
         return None
 
+    def reads_the_clock(self) -> bool:
+        """Whether its curve changes as the close nears. On a desk, the time stands at the open."""
+        return False
+
     def is_entropic(self) -> bool:
         """Whether it prices on the logarithmic curve at a fixed liquidity, as hedging needs."""
         return False

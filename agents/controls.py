@@ -56,31 +56,36 @@ class Controls(Participant):
 
     def set_fee(self, fee: float | Fee) -> None:
         """Charge this from now on: a `Fee`, or a share of the money that changes hands."""
-        self._check_can_change()
+        if not self._can_change():
+            return
         maker = self._market.maker
         maker.charge(maker.changed(fee=fee))
         self._market.show_hooks()
 
     def set_liquidity(self, liquidity: float) -> None:
         """Go on from the present prices with this liquidity. A learner starts afresh."""
-        self._check_can_change()
+        if not self._can_change():
+            return
         if liquidity != self.liquidity:
             self._announce(self._market.maker.set_liquidity(liquidity))
 
     def requote(self, prices: ArrayLike) -> None:
         """Move the quote to these prices without a trade. A learner starts afresh."""
-        self._check_can_change()
+        if not self._can_change():
+            return
         checked = opening_prices(len(self.outcomes), np.asarray(prices, float))
         self._announce(self._market.maker.requote(checked))
 
     def close(self) -> None:
         """Refuse all orders, until `open` or the horizon."""
-        self._check_can_change()
+        if not self._can_change():
+            return
         self._market.venue.is_open = False
 
     def open(self) -> None:
         """Take orders again."""
-        self._check_can_change()
+        if not self._can_change():
+            return
         self._market.venue.is_open = True
 
     def _announce(self, exposure: Floats | None) -> None:
@@ -88,14 +93,22 @@ class Controls(Participant):
         bound = None if exposure is None else float((exposure - self.profits).max())
         self._round.announce_requote(self._market, bound)
 
-    def _check_can_change(self) -> None:
+    def _can_change(self) -> bool:
+        """A process runs on to the horizon, and its market may have been settled before that."""
         self._round.check_turn()
+        if (
+            self._market.is_settled
+            and not self._by_hand
+            and self._market.world.horizon < self._round.env.horizon
+        ):
+            return False
         if self._market.is_settled:
             raise ValueError("its market has been settled")
         if self._round.env.now < self._market.world.opens:
             raise ValueError(f"“{self._market.name}” opens at time {self._market.world.opens:g}")
         self._curve()
         self._market.maker.was_steered |= self._by_hand
+        return True
 
     def _stream(self) -> tuple:
         return (*self._market.stream, "maker", "process")

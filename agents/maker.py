@@ -90,8 +90,6 @@ class MakerAgent:
         if self.spec.process:
             round_.start_process(self.spec, Controls(round_, market), None)
         for change in sorted(self.spec.depth_changes or (), key=lambda change: change.time):
-            if change.time > closes:
-                break
             if change.time > env.now:
                 yield env.at(change.time)
             controls = Controls(round_, market)

@@ -15,6 +15,7 @@ class Wallet(Struct):
 
     cash: float
     dust: float  # What rounding took from `cash`. Carrying it means that no trade is free.
+    escrow: float  # Set aside from `cash`.
     backing: float  # With several markets: what to add to `cash` to size a bet in the present one.
 
     @compiled
@@ -26,6 +27,11 @@ class Wallet(Struct):
         change += self.dust
         cash = max(self.cash + change, 0.0)
         self.cash, self.dust = cash, change - (cash - self.cash)
+
+    @compiled
+    def set_aside(self, amount: float) -> None:
+        self.add(-amount)
+        self.escrow += amount
 
 
 class Position(Struct):
@@ -73,6 +79,11 @@ class Position(Struct):
         for i in range(len(bundle)):
             self.shares[i] = self.shares[i] + bundle[i] - sets
         return True
+
+    @compiled
+    def withhold_gains(self, paid_before: float) -> None:
+        """Keep in escrow what has been taken out of the market beyond what was put in."""
+        self.wallet.set_aside(max(-self.paid, 0.0) - max(-paid_before, 0.0))
 
     @compiled
     def afford(self, market: Curve, reserve: float) -> None:

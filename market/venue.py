@@ -20,6 +20,7 @@ class Venue(Struct):
     curve: Curve
     tape: Tape
     is_open: bool
+    withholds: bool  # It will be void, so gains must not be spent in other markets.
 
     def __init__(self, curve: Curve) -> None:
         super().__init__(curve=curve, tape=Tape())
@@ -46,8 +47,11 @@ class Venue(Struct):
             return TOO_LARGE
         if curve.cost > most:
             return PRICE_LIMIT
+        paid = buyer.paid
         if not buyer.post(curve.bundle, curve.cost):
             return NO_CASH
+        if self.withholds:
+            buyer.withhold_gains(paid)
         tape.times[row], tape.traders[row] = time, buyer.number
         copy(curve.bundle, tape.bundles[row])
         self.fill()

@@ -64,6 +64,13 @@ class Market(Model):
     world: dict[str, Any] | None = None
     """In `markets`: the keys in which its world differs from the scenario's."""
 
+    @field_validator("name")
+    @classmethod
+    def _check_name(cls, name: str | None) -> str | None:
+        if name and "." in name:
+            raise ValueError(f"{name!r} has a full stop, which would split a dotted key")
+        return name
+
     @field_validator("maker", "world", mode="before")
     @classmethod
     def _read_keys(cls, given: Any) -> Any:
@@ -171,6 +178,9 @@ def list_market(
     if opens >= closes:
         raise InputError(f"opens: time {opens:g} is not before the close, at {closes:g}")
     maker, world = _own("maker", maker, market.maker), world and _own("world", world, market.world)
+    if changes := maker.depth_changes:  # Those past the horizon stay, to be refused.
+        due = tuple(change for change in changes if not closes < change.time <= horizon)
+        maker = maker.model_copy(update={"depth_changes": due or None})
     if world and market.range:
         world = smooth_world(world)
     names = [entry]

@@ -247,7 +247,7 @@ def _replay(
 
 
 def _with_log(markets: pl.DataFrame, log: Log, tallies: list[Tally]) -> pl.DataFrame:
-    markets = markets.hstack(log.markets.drop("outcome"))
+    markets = markets.with_columns(log.markets.drop("outcome"))
     if log.prices is None:
         return markets
     closes = log.prices[log.bounds[1:] - 1]

@@ -142,11 +142,14 @@ class Rounds:
         if not market.polls:
             return line.answer(market, None)
         standing = scoring.standing_in(market)
-        facts, score = line.score(market, market.polls, standing)
+        is_polled = any(group.is_polled and group.spec.count for group in self.population.groups)
+        facts, score = line.score(market, market.polls, standing, is_polled)
         self.scores.append(score)
         self.profits[holders] += standing.profits(market.resolution.paid(len(line.question.prior)))
         if line.listing.world:
-            self.expected_profits[holders] += standing.profits(score.polls["truth"][-1])
+            self.expected_profits[holders] += standing.profits(
+                scoring.expected_payout(market, score.polls)
+            )
         return facts | line.answer(market, score)
 
     def _carry_over(self, number: int) -> None:

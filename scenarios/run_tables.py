@@ -14,7 +14,7 @@ from ..analysis.results.result import Result
 from ..market.order import REASONS
 from .files import question_of
 from .rounds import Rounds
-from .scoring import Score, standing_in
+from .scoring import Score, expected_payout, standing_in
 
 
 def result_of(rounds: Rounds) -> Result:
@@ -118,7 +118,10 @@ def _positions(market: LiveMarket, score: Score | None, first: int) -> pl.DataFr
         "trades": market.column("trades"),
         "paid": market.holdings().paid.astype(float),
     }
-    chances = {"expected_profit": score.polls["truth"][-1] if score else unknown, "profit": paid}
+    chances = {
+        "expected_profit": expected_payout(market, score.polls) if score else unknown,
+        "profit": paid,
+    }
     profits = {key: pl.Series(standing.profits(p), nan_to_null=True) for key, p in chances.items()}
     return pl.DataFrame(columns | profits | _holdings(market))
 

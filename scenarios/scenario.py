@@ -83,6 +83,8 @@ class Scenario(Model):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if "markets" in self.model_fields_set and not self.markets:
+            raise ValueError("markets: give at least one")
         if self.markets and "market" in self.model_fields_set:
             raise ValueError("give [market] or [[markets]], not both")
         for key in self.market.model_fields_set & {"name", "count", "maker", "world"}:

@@ -93,16 +93,27 @@ def luck_facts(
     return _known(facts | _by_group("group_profit", profits, standing.groups))
 
 
+def expected_payout(market: LiveMarket, polls: dict[str, np.ndarray]) -> Floats:
+    """What a share of each outcome can be expected to pay: its true chance, unless a payout is set."""
+    payout = market.resolution.payout
+    return polls["truth"][-1] if payout is None else payout
+
+
+def expected_facts(payout: Floats, standing: Standing, resolution: Resolution) -> dict[str, Any]:
+    """What the traders gain, the maker loses."""
+    expected, owed = standing.profits(payout), standing.shares.sum(axis=0)
+    variance = payout @ (owed - payout @ owed) ** 2 if resolution.payout is None else 0.0
+    facts = {"expected_profit": 0.0 - expected.sum(), "profit_sd": np.sqrt(variance)}
+    return _known(facts | _by_group("group_expected_profit", expected, standing.groups))
+
+
 def truth_facts(
-    polls: dict[str, np.ndarray], units: Matrix | None, standing: Standing, delays: Floats
+    polls: dict[str, np.ndarray], units: Matrix | None, delays: Floats
 ) -> dict[str, Any]:
-    """The figures that need a world. What the traders gain, the maker loses."""
+    """How near the prices and the polls were to the true chances."""
     truth, errors = polls["truth"][-1], distance(polls["prices"], polls["truth"], units)
-    expected, owed = standing.profits(truth), standing.shares.sum(axis=0)
     delays = delays[~np.isnan(delays)]
     facts = {
-        "expected_profit": 0.0 - expected.sum(),
-        "profit_sd": np.sqrt(truth @ (owed - truth @ owed) ** 2),
         "truth_distance": errors[-1],
         "mean_truth_distance": errors.mean(),
         "poll_truth_distance": distance(polls["poll"][-1], truth, units),
@@ -110,7 +121,7 @@ def truth_facts(
         "pooled_distance": distance(polls["prices"][-1], polls["pooled"][-1], units),
         "absorption_time": np.median(delays) if len(delays) else None,
     }
-    return _known(facts | _by_group("group_expected_profit", expected, standing.groups))
+    return _known(facts)
 
 
 def news_of(times: Floats, absorption: Absorption) -> dict[str, Floats]:

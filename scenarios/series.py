@@ -64,6 +64,7 @@ class Series:
             features=getattr(world.truth, "count", 0),
             scene=Scene(),
             opens=listing.opens,
+            name=listing.name,
             market=own,
         )
 
@@ -87,6 +88,7 @@ class Series:
     ) -> LiveMarket:
         """The present round's market, which the recorder knows by this `row`."""
         listing, venue, terms = self.listing, self.maker.venue, recorder.terms[row]
+        venue.withholds = terms.resolution.void and len(self.scenario.listings) > 1
         polls, absorption = None, None
         if terms.resolution.settled:
             polls = Polls(self.world, listing.world.polls if listing.world else 1)
@@ -120,15 +122,26 @@ class Series:
         )
 
     def score(
-        self, market: LiveMarket, polled: Polls, standing: scoring.Standing
+        self, market: LiveMarket, polled: Polls, standing: scoring.Standing, is_polled: bool
     ) -> tuple[dict[str, Any], scoring.Score]:
-        """The figures of a market that was settled, and what else is kept of it."""
+        """The figures of a market that was settled, and what else is kept of it.
+
+        `is_polled` is whether anyone in the scenario is. Where none of them follows, a poll is the prior.
+        """
         world, securities = self.listing.world, self.question.securities
         units = securities.units if securities and not securities.is_complete else None
         polls = scoring.polls_of(polled, self.world, world or _NO_WORLD)
+        if len(self.scenario.listings) > 1:  # So that prices and polls are averaged over the same.
+            for key in ("poll", "cash_poll"):
+                polls[key] = np.where(
+                    np.isnan(polls[key]) & is_polled, self.question.prior, polls[key]
+                )
         facts = scoring.luck_facts(polls, market.resolution, units, standing)
         if world:
-            facts |= scoring.truth_facts(polls, units, standing, self._absorption.delays)
+            facts |= scoring.truth_facts(polls, units, self._absorption.delays)
+            facts |= scoring.expected_facts(
+                scoring.expected_payout(market, polls), standing, market.resolution
+            )
         news = scoring.news_of(polled.times[polled.regular :], self._absorption)
         return facts, scoring.Score(polls, news)
 

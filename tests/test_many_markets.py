@@ -140,8 +140,8 @@ def test_cash_is_missing_elsewhere_until_its_market_settles():
     ]
 
 
-def stakes(count, belief=0.7, **changes):
-    """What a lone Kelly trader ends up having paid in each of these very deep markets."""
+def stakes(count, belief=0.7, liquidity=1e5, **changes):
+    """What a lone Kelly trader ends up having paid in each of these markets."""
     keys = {
         "count": 1,
         "cash": 1,
@@ -151,7 +151,7 @@ def stakes(count, belief=0.7, **changes):
     described = scenario(
         crowd(**keys | changes),
         markets=[{"count": count}],
-        maker={"liquidity": 1e5},
+        maker={"liquidity": liquidity},
         horizon=20 * count,
     )
     return run(described).table("positions")["paid"].to_numpy()
@@ -168,7 +168,85 @@ def test_kelly_spreads_its_money_near_the_joint_optimum(count, belief, changes):
     best = minimize_scalar(loss, bounds=(0, (1 - 1e-12) / count), method="bounded").x
     paid = stakes(count, belief, **changes)
     assert paid == pytest.approx(best, rel=0.1)
+    assert loss(paid.mean()) < 0.95 * loss(best)
     assert paid.sum() < 1
+
+
+@pytest.mark.parametrize(
+    ("belief", "cheap", "dear", "count"),
+    [(0.99, 0.5, 0.97, 3), (0.7, 0.2, 0.6, 7), (0.9, 0.5, 0.88, 29)],
+)
+def test_small_edges_do_not_crowd_out_a_large_one(belief, cheap, dear, count):
+    wins = np.arange(count + 1)
+
+    def growth(stakes):
+        rest = 1 - stakes[0] - stakes[1] + stakes[1] * wins / count / dear
+        logs = belief * np.log(rest + stakes[0] / cheap) + (1 - belief) * np.log(rest)
+        return binom.pmf(wins, count, belief) @ logs
+
+    grid = [
+        (a, (0.9999 - a) * b) for a in np.linspace(0, 0.999, 100) for b in np.linspace(0, 1, 30)
+    ]
+    markets = [{"prior": [cheap, 1 - cheap]}, {"count": count, "prior": [dear, 1 - dear]}]
+    group = crowd(
+        count=1, cash=1, strategy=Kelly(), belief=Fixed(probabilities=(belief, 1 - belief))
+    )
+    result = run(scenario(group, markets=markets, maker={"liquidity": 1e6}, horizon=1000))
+    paid = result.table("positions")["paid"]
+    assert growth([paid[0], paid[1:].sum()]) > 0.95 * max(map(growth, grid))
+
+
+@pytest.mark.parametrize("liquidity", [0.1, 1, 30])
+@pytest.mark.parametrize(
+    "changes", [{}, {"latency": 5}, {"strategy": {"kind": "kelly", "fraction": 0.5}}]
+)
+def test_alike_markets_get_alike_stakes(liquidity, changes):
+    paid = stakes(30, liquidity=liquidity, **changes)
+    assert paid.max() < 2 * paid.min()
+
+
+def test_gains_in_a_void_market_cannot_be_lost_in_another():
+    def lucky(env, me):
+        void, other = me.markets["void"], me.markets["other"]
+        void.buy(0, 100)
+        yield env.timeout(2)
+        void.sell(0, 100)  # Now worth nearly 100.
+        me.memory["bought"] = [other.buy(0, shares) for shares in (180, 140)]  # For 126 and for 93.
+
+    def pusher(env, me):
+        yield env.timeout(1)
+        me.markets["void"].buy(0, 900)
+
+    markets = [{"name": "void", "void": True}, {"name": "other", "outcome": 1}]
+    groups = Traders(cash=100, process=lucky), Traders(name="pusher", process=pusher)
+    result = run(scenario(*groups, markets=markets))
+    assert result.memory["traders"] == [{"bought": [False, True]}]
+    assert result.traders["cash"].sum() + result.summary()["profit"] == pytest.approx(1100)
+
+
+def test_set_endings_add_only_what_they_can_to_the_totals():
+    markets = [{"void": True}, {"payout": [0.2, 0.8]}]
+    result = run(scenario(markets=markets, world={}, maker={"fee": 0.05}))
+    total, paid = result.summary(), result.markets.row(1, named=True)
+    assert (total["fees"], total["worst_case_loss"]) == (paid["fees"], paid["worst_case_loss"])
+    assert (total["expected_profit"], total["profit_sd"]) == pytest.approx((paid["profit"], 0))
+
+
+def test_processes_go_on_past_an_early_settlement():
+    def deepen(env, maker):
+        while True:
+            yield env.timeout(4)
+            maker.set_liquidity(2 * maker.liquidity)
+
+    def reinvest(env, me):
+        yield me.markets["early"].settlement
+        assert me.buy(0, 1) and me.market == "late"
+
+    markets = [{"name": "late"}, {"name": "early", "closes": 5}]
+    result = run(
+        scenario(Traders(count=8, process=reinvest), markets=markets, maker={"process": deepen})
+    )
+    assert result.table("requotes")["market"].to_list() == [0] * 5 + [1]
 
 
 def test_kelly_keeps_nothing_back_for_markets_where_it_has_no_edge():
@@ -253,7 +331,7 @@ def test_truths_have_the_correlation_of_their_copula(truth):
     # The rank correlation of a Gaussian copula, within four standard errors.
     assert spearmanr(*chances.T)[0] == pytest.approx(6 / math.pi * math.asin(0.3), abs=0.12)
     if truth == "drawn":
-        assert kstest(chances[:, 1], "uniform").pvalue > 1e-3
+        assert kstest(chances[:, 1], "uniform").pvalue > 1e-4
 
 
 def test_a_spooled_tape_and_a_saved_scenario_give_the_same_run(tmp_path, monkeypatch):

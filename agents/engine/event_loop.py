@@ -141,8 +141,6 @@ class EventLoop(Struct):
             trader.think(curve, market.world, time)
             if trader.latency > 0:
                 self.transit.anticipate(position, trader, curve)
-            if trader.stake.address:
-                trader.stake.size(trader, trader.belief, curve.prices)
             trader.strategy.act(trader, curve, time)
             if curve.pending:
                 curve.tradables.confine(curve)
@@ -157,7 +155,7 @@ class EventLoop(Struct):
                 self.refuse(trader, market, POSITION_LIMIT)
         if curve.pending:
             self.submit(trader, market, time, most)
-        if trader.stake.address:
+        if trader.stake.address and (slot != WAKE or trader.latency == 0):
             trader.stake.note(trader, trader.belief, curve.prices)
         if trader.reacts and slot == WAKE:
             self.watch(position, market)
@@ -248,7 +246,11 @@ class EventLoop(Struct):
             trader = self.turn_to(market.positions[k])
             trader.settle(payout)
             if void:
-                trader.wallet.add(trader.paid)
+                before = trader.paid
+                trader.wallet.add(before)
+                trader.paid = 0.0
+                if market.venue.withholds:
+                    trader.withhold_gains(before)
             if trader.stake.address:
                 trader.stake.close()
             if learn:

@@ -50,8 +50,11 @@ class Traders(Model):
     @field_validator("follows", mode="before")
     @classmethod
     def _read_names(cls, follows: Any) -> Any:
-        if isinstance(follows, list | tuple) and not follows:
-            raise ValueError("name at least one market, or leave it out for all of them")
+        is_count = isinstance(follows, int) and follows >= 1
+        if not (is_count or (follows and isinstance(follows, str | list | tuple))):
+            raise ValueError(
+                f"should be a whole number from 1 up, or markets' names, not {follows!r}"
+            )
         return (follows,) if isinstance(follows, str) else follows
 
     @model_validator(mode="after")

@@ -48,6 +48,8 @@ class _Investor(Strategy):
             mixed = self._boldness * trader.belief[i] + (1 - self._boldness) * market.prices[i]
             optimiser.chances[i] = max(mixed, 1e-300)
         normalise(optimiser.chances)
+        if trader.stake.address:
+            trader.stake.size(trader, optimiser.chances, market.prices)
         optimiser.place(trader, market)
 
 

@@ -121,13 +121,21 @@ class _Roaming(Me):
     _turned = -math.inf
 
     def _now_in(self) -> "LiveMarket":
-        round_ = self._round
-        if round_.env.now != self._turned:
-            schedule = self._group.first_schedule + self.index
-            position = round_.loop.calendar.attention.position_of(schedule, round_.env.now)
-            self._turned, self._trader = round_.env.now, round_.trader_at(position)
-            self._market = round_.markets[self._trader.market]
+        now = self._round.env.now
+        if now != self._turned:
+            self._turned = now
+            self._turn(now)
+        if self._market.is_settled and self._market.world.horizon == now:
+            self._turn(math.nextafter(now, math.inf))
         return self._market
+
+    def _turn(self, time: float) -> None:
+        """With no market open at that time, it stays where it is."""
+        round_, schedule = self._round, self._group.first_schedule + self.index
+        trader = round_.trader_at(round_.loop.calendar.attention.position_of(schedule, time))
+        market = round_.markets[trader.market]
+        if market.world.opens <= time <= market.world.horizon:
+            self._trader, self._market = trader, market
 
     def _stream(self) -> tuple:
         return (*self._group.setup.stream, "process", self.index)

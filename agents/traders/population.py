@@ -124,10 +124,14 @@ class Group:
         """The schedules, if each serves several positions."""
         if self.each > 1 and not (spec.flow or self.reacts or self.schedule.per_market):
             self.timetable = self._shared_timetable(setups)
-        self.cohorts = [
-            Cohort(self, market, self._within(setups[market], members), beliefs[market], places)
-            for market, (members, places) in zip(beliefs, self._followers(beliefs), strict=True)
-        ]
+        self.cohorts: list[Cohort] = []
+        for market, (members, places) in zip(beliefs, self._followers(beliefs), strict=True):
+            setup = self._within(setups[market], members)
+            try:
+                self.cohorts.append(Cohort(self, market, setup, beliefs[market], places))
+            except InputError as error:
+                where = f"in “{setup.name}”: " if len(setups) > 1 else ""
+                raise type(error)(f"{where}{error}") from None
         if spec.pays_for_its_flow:
             self.wallets["cash"] = rounds * sum(c.most_cost * len(c.rows) for c in self.cohorts)
         else:

@@ -1,15 +1,16 @@
 """How an investor spreads one wallet over several markets.
 
-In each market they bet as if their whole wealth were the bankroll W / D. W is their cash and what
-their open positions were worth when they last looked. With a_j the share of its bankroll that they
-stake in market j,
+Their wealth W is their cash and what their open positions were worth when they last looked. Two
+things make the joint Kelly bet on independent markets smaller than each bet alone.
 
-    D = max(1 + Σ a_j² over the other markets,  Σ a_j over all markets / 0.99).
-
-The first term makes the stakes those of the joint Kelly bet on independent even-odds markets, to
-second order, and exactly for two. The second takes over when those would need more than all of W,
-and keeps a hundredth back.
+- Risk taken elsewhere. They bet as if their wealth were the bankroll W / Π (1 + g_j), where g_j is
+  the gain that they expect in each other market, as a share of W. That is right to first order.
+- Cash that runs short. Its shadow price acts as a chance μ, added to the outcomes in which the bet
+  would leave them least, so the smallest edges are given up first. Each market's stake is taken to
+  fall in a line as μ rises, and μ is where the stakes add up to 0.99 W, or else 0.
 """
+
+import math
 
 from ...market.ledger import Position
 from ...market.native import Floats, Struct, compiled, inline
@@ -24,18 +25,21 @@ class Portfolio(Struct):
     markets: int
     visited: int
     value: float
-    shares: float  # Σ a_j over those that they have visited.
-    squares: float
+    growth: float
+    demand: float
+    slope: float
 
 
 class Stake(Struct):
-    """One market's entry in a portfolio."""
+    """One market's entry in a portfolio. At μ, the share of W staked in it is demand − μ × slope."""
 
     portfolio: Portfolio
     is_visited: bool
     value: float
-    share: float  # a_j.
-    bankroll: float
+    growth: float  # ln(1 + g).
+    demand: float
+    slope: float
+    shortage: float  # μ at the last visit.
 
     @compiled
     def open(self) -> None:
@@ -43,49 +47,81 @@ class Stake(Struct):
 
     @compiled
     def close(self) -> None:
-        self.enter(0.0, 0.0)
+        self.enter(0.0, 0.0, 0.0, 0.0)
         self.portfolio.markets -= 1
         self.portfolio.visited -= 1
         self.is_visited = False
 
     @compiled
-    def size(self, position: Position, belief: Floats, prices: Floats) -> None:
-        """Set the bankroll, and the wallet's `backing` to match it."""
-        share = self.share if self.is_visited else kelly_share(belief, prices)
-        self.enter(dot(prices, position.shares), share)
-        whole, divisor = self.portfolio, 1.0
-        if whole.markets > 1:
+    def size(self, position: Position, chances: Floats, prices: Floats) -> None:
+        """Set the wallet's `backing` to match the bankroll, and add μ to `chances`."""
+        whole, value = self.portfolio, dot(prices, position.shares)
+        discount = math.exp(min(self.growth - whole.growth, 0.0))
+        share, slope = kelly_line(chances, prices)
+        if self.slope > 0:  # What they staked last time allows for their own effect on the price.
+            share = (
+                max(self.demand + self.shortage * (discount * slope - self.slope), 0.0) / discount
+            )
+        self.enter(value, self.growth, discount * share, discount * slope)
+        self.shortage = 0.0
+        if whole.markets > 1 and whole.slope > 1e-9:
             # Markets that they have yet to visit are taken to be like the rest.
-            scale = whole.markets / whole.visited
-            divisor += max(scale * whole.squares - share**2, 0.0)
-            divisor = max(divisor, scale * whole.shares / MOST_STAKED)
-        self.bankroll = max((position.cash + whole.value) / divisor, self.value)
-        position.wallet.backing = self.bankroll - self.value - position.cash
+            room = MOST_STAKED * whole.visited / whole.markets
+            self.shortage = min(max((whole.demand - room) / whole.slope, 0.0), 1.0)
+            add_caution(chances, prices, self.shortage)
+        bankroll = max(discount * (position.cash + whole.value), value)
+        position.wallet.backing = bankroll - value - position.cash
 
     @compiled
     def note(self, position: Position, belief: Floats, prices: Floats) -> None:
         """Enter what they now hold."""
         value = dot(prices, position.shares)
-        share = min(value / self.bankroll, 1.0) if self.bankroll > 0 else 0.0
-        if position.cash <= 1e-6 * self.bankroll:  # They may have wanted more than they could buy.
-            share = max(share, kelly_share(belief, prices))
-        self.enter(value, share)
+        wealth = max(position.cash + self.portfolio.value - self.value + value, 1e-300)
+        growth = math.log1p(max(dot(belief, position.shares) - value, 0.0) / wealth)
+        share = value / wealth
+        if position.cash <= 1e-6 * wealth:  # They may have wanted more than they could buy.
+            share = max(share, self.demand - self.shortage * self.slope)
+        slope = self.slope if share > 1e-9 else 0.0
+        self.enter(value, growth, share + self.shortage * slope, slope)
 
     @compiled
-    def enter(self, value: float, share: float) -> None:
+    def enter(self, value: float, growth: float, demand: float, slope: float) -> None:
         whole = self.portfolio
         whole.visited += not self.is_visited
         whole.value += value - self.value
-        whole.shares += share - self.share
-        whole.squares += share**2 - self.share**2
-        self.is_visited, self.value, self.share = True, value, share
+        whole.growth += growth - self.growth
+        whole.demand += demand - self.demand
+        whole.slope += slope - self.slope
+        self.is_visited, self.value, self.growth = True, value, growth
+        self.demand, self.slope = demand, slope
 
 
 @inline
-def kelly_share(belief: Floats, prices: Floats) -> float:
-    """The share of their wealth that a Kelly trader stakes at fixed prices: 1 − min f_i/p_i."""
-    kept = 1.0
+def kelly_line(chances: Floats, prices: Floats) -> tuple[float, float]:
+    """The share of wealth that Kelly stakes at fixed prices, 1 − min f/p, and its fall per unit of μ.
+
+    It reaches 0 at μ = 1 − min p/f.
+    """
+    kept = fair = 1.0
     for i in range(len(prices)):
-        if belief[i] < kept * prices[i]:
-            kept = belief[i] / prices[i]
-    return 1 - kept
+        if chances[i] < kept * prices[i]:
+            kept = chances[i] / prices[i]
+        if prices[i] < fair * chances[i]:
+            fair = prices[i] / chances[i]
+    return 1 - kept, (1 - kept) / max(1 - fair, 1e-6)
+
+
+@inline
+def add_caution(chances: Floats, prices: Floats, caution: float) -> None:
+    """Make each chance max((1 − μ) f, c p), with the c at which they add up to 1."""
+    level = 1.0
+    for _ in range(len(prices) if caution > 0 else 0):
+        chance, price = caution, 0.0
+        for i in range(len(prices)):
+            if (1 - caution) * chances[i] <= level * prices[i]:
+                chance, price = chance + (1 - caution) * chances[i], price + prices[i]
+        if not chance < level * price:
+            break
+        level = chance / price
+    for i in range(len(prices) if caution > 0 else 0):
+        chances[i] = max((1 - caution) * chances[i], level * prices[i], 1e-300)

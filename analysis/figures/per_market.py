@@ -125,6 +125,8 @@ class Tally:
 
 def markets_table(terms: Sequence[Terms], facts: Mapping[str, list[Any]]) -> pl.DataFrame:
     """A row for each market: its terms, and whatever else is known of it."""
+    if any(t.resolution.void for t in terms):
+        facts = {**facts, "void": [bool(t.resolution.void) for t in terms]}
     if any(t.bound_share is not None for t in terms):
         facts = {"bound_share": [t.bound_share for t in terms], **facts}
     return pl.DataFrame(

@@ -155,6 +155,9 @@ def check_metric(name: str) -> None:
 def summarise(markets: pl.DataFrame, run: pl.Series | None = None) -> pl.DataFrame:
     """The summary of these markets; or one for each value of `run`, which has one per market."""
     keys = {c: KEYS[name] for name in KEYS for c in markets.columns if c.partition(".")[0] == name}
+    if "void" in markets and not markets["void"].all():  # What was refunded is in no total.
+        refunded = [key for key in ("worst_case_loss", "fees") if key in markets]
+        markets = markets.with_columns(pl.col(refunded) * ~pl.col("void").fill_null(False))
     if "bound_share" in markets:
         markets = markets.with_columns(loss_bound=bound_of(markets))
     table = markets.select(pl.lit(0) if run is None else run, *keys)

@@ -103,6 +103,11 @@ def _money(result: Result, s: Summary) -> list[str]:
     markets, maker = result.markets, f"The {_kind(result)}"
     count, noun = len(markets), "market" if "log" in result.info or result.is_programme else "round"
     trades = plural(s["trades"], "trade") + (f" in {plural(count, noun)}" if count > 1 else "")
+    if "round" in markets:
+        rounds = markets["round"].n_unique()
+        trades = (
+            f"{plural(s['trades'], 'trade')} in {rounds:,} rounds of {count // rounds:,} markets"
+        )
     outcomes = "outcomes" if count > 1 else "outcome"
     worst = f"in the worst {outcomes} it would have {made_or_lost(-s['worst_case_loss'])}"
     if s["loss_bound"] is not None:

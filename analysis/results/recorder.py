@@ -110,8 +110,6 @@ class Recorder:
             paid = column_of([t.resolution.paid(len(t.prior)) for t in self.terms])
             shared = pl.Series([ending.payout is not None for ending in endings])
             markets = markets.with_columns(payout=pl.when(shared).then(paid))
-        if any(ending.void for ending in endings):
-            markets = markets.with_columns(void=pl.Series([ending.void for ending in endings]))
         markets = with_figures(markets, self.tallies) if self._tallying else markets
         tables: dict[str, Any] = {"markets": markets}
         if self.keep:

@@ -65,7 +65,8 @@ class Result(Stored):
         names = markets["name"].to_list()
         titles = markets["title"].to_list() if "title" in markets else []
         known = titles if market in titles and market not in names else names
-        return len(known) - 1 - position(market, known[::-1], "market")  # That of the last round.
+        position(market, list(dict.fromkeys(known)), "market")
+        return len(known) - 1 - known[::-1].index(market)  # With rounds, that of the last.
 
     def only(self, market: int | str) -> "Result":
         """One market as a result of its own. Tables with no `market` column are kept whole.

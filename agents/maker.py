@@ -1,6 +1,7 @@
 """The maker agent: it funds, opens, re-quotes, closes and settles its venue."""
 
 from collections.abc import Generator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -31,9 +32,15 @@ class MakerAgent:
     """
 
     def __init__(
-        self, spec: Maker, question: Question, commons: Commons, memory: dict[Any, Any]
+        self,
+        spec: Maker,
+        question: Question,
+        commons: Commons,
+        memory: dict[Any, Any],
+        is_void: bool,
     ) -> None:
         self.spec, self.question, self.commons, self.memory = spec, question, commons, memory
+        self.is_void = is_void
         self.was_steered = False  # From outside the scenario, which then cannot repeat the run.
         self.fund()
 
@@ -43,7 +50,8 @@ class MakerAgent:
         self.venue = Venue(self._curve(self.settings, self.question.prior))
         # What a later change adds to the risk depends on the prices by then, so has no bound now.
         self.loss_bound = None
-        self.bound_share = self.settings.join(self.venue.curve, self.commons)
+        commons = replace(self.commons, is_void=self.is_void)
+        self.bound_share = self.settings.join(self.venue.curve, commons)
         if self.spec.needs_a_clock:
             self.bound_share = None
         elif self.bound_share is None:

@@ -52,7 +52,7 @@ class Participant:
     @property
     def prices(self) -> Floats:
         """The maker's quote for each outcome."""
-        return self._now_in().venue.curve.prices.copy()
+        return self._curve().prices.copy()
 
     @property
     def security_prices(self) -> Floats:

@@ -13,6 +13,7 @@ from .makers.curve import Curve
 from .makers.custom import CostFunction
 from .makers.fees import Fee, PurePurchase, Turnover, Variance
 from .makers.hedged import Hedged
+from .makers.leaning import Leaning
 from .makers.learned import CoinBetting, Learning, Optimistic, Tracking
 from .makers.lmsr import Lmsr, Quadratic
 from .makers.ls_lmsr import LsLmsr
@@ -45,6 +46,7 @@ __all__ = [
     "Hedged",
     "InputError",
     "Last",
+    "Leaning",
     "Learner",
     "Learning",
     "Lmsr",

@@ -2,26 +2,30 @@
 
 import functools
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, pairwise
 from typing import Any, Literal, overload
 
 import numpy as np
 import polars as pl
 
 from ..analysis import Result, Study
+from ..analysis.figures.evidence import lmsr_gap
 from ..analysis.figures.per_market import Tally, Terms, markets_table, scores, with_figures
 from ..analysis.figures.vectors import stacked
 from ..analysis.results.recorder import tape_table, weights_table
-from ..market import InputError, Lmsr, Maker
+from ..market import Hedged, InputError, Lmsr, Maker
 from ..market.ledger import Position, Wallet
 from ..market.makers.commons import Commons
+from ..market.makers.curve import Curve
 from ..market.makers.matching import Choice
 from ..market.native import Floats, Matrix
 from ..market.order import Fills
 from ..market.question import Resolution
 from ..market.simplex import opening_prices
 from ..market.venue import Venue
+from .interleaving import Interleaving, Lane, turns_of
 from .lineups import Lineup, cells_of, settings_of
 from .logs import Log, read_log
 from .progress import progress_bar
@@ -128,6 +132,8 @@ def replay(
         raise InputError(
             f"a log does not say when its markets close, so {timed.label()} cannot be replayed"
         )
+    if any(map(_shares_weights, makers)):
+        info["log"]["simultaneous"] = turns_of(log)[1]
     if several or vary is not None:
         info["matched"] = any(lineup.matching.moves_any for lineup in lineups)
         markets = [tables["markets"] for tables in replays]
@@ -180,70 +186,142 @@ def _replay_subsets(
         for (_, own), priors in zip(log.by_width(), openings, strict=True)
     ]
     commons = Commons(list(zip(chain(*makers), chain(*openings), strict=True)))
+    playbacks = [
+        _Playback(own, theirs, commons, mode, budget, priors)
+        for (_, own), theirs, priors in zip(log.by_width(), makers, openings, strict=True)
+    ]
+    if _shares_weights(makers[0][0]):
+        _play_side_by_side(log, playbacks)
+    else:
+        for playback in playbacks:
+            playback.play_in_turn()
     if not log.subsets:
-        return _replay(log, makers[0], commons, mode, budget, openings[0])
+        return playbacks[0].tables()
     pieces: dict[str, list[pl.DataFrame]] = {}
-    for (positions, own), theirs, priors in zip(log.subsets, makers, openings, strict=True):
-        for name, table in _replay(own, theirs, commons, mode, budget, priors).items():
+    for (positions, _), playback in zip(log.subsets, playbacks, strict=True):
+        for name, table in playback.tables().items():
             markets = pl.Series(positions, dtype=pl.Int32).gather(table["market"])
             pieces.setdefault(name, []).append(table.with_columns(market=markets))
     return {name: stacked(own).sort("market", maintain_order=True) for name, own in pieces.items()}
 
 
-def _replay(
-    log: Log,
-    makers: Sequence[Maker],
-    commons: Commons,
-    mode: Mode,
-    budget: float | None,
-    openings: Matrix,
-) -> dict[str, pl.DataFrame]:
-    rows, width = len(log.times), len(log.outcomes)
-    fills = Fills(np.empty(rows), np.zeros(rows), np.empty((rows, width)))
-    pushing = mode == "prices"
-    bundles: Any = np.empty((rows, width)) if pushing else log.bundles
-    allowances = _allowances(log, openings) if pushing else np.empty(0)
-    targets = log.targets(openings) if pushing else np.empty(0)
-    pusher = Position(wallet=Wallet(), shares=np.zeros(width))
-    tallies, curves, batch = [], [], 1 + 2**16 // width
-    endings = log.markets.select(k for k in ("outcome", "payout", "void") if k in log.markets)
-    with progress_bar("Replaying", rows) as progress:
-        for market, ending in enumerate(endings.iter_rows(named=True)):
-            own = makers[market]
-            prior = opening_prices(width, openings[market])
-            curve, (first, stop) = own.quoting(prior), log.bounds[market : market + 2].tolist()
-            venue, share = Venue(curve), own.join(curve, commons)
-            bound = own.loss_bound(prior) if share is None else None
+def _shares_weights(maker: Maker) -> bool:
+    return isinstance(maker, Hedged) and maker.shared
+
+
+class _Playback:
+    """Markets with equally many outcomes, and the tape that their makers write."""
+
+    def __init__(
+        self,
+        log: Log,
+        makers: Sequence[Maker],
+        commons: Commons,
+        mode: Mode,
+        budget: float | None,
+        openings: Matrix,
+    ) -> None:
+        rows, width = len(log.times), len(log.outcomes)
+        self.log, self.makers, self.commons, self.openings = log, makers, commons, openings
+        self.fills = Fills(np.empty(rows), np.zeros(rows), np.empty((rows, width)))
+        self.pushing, self.budget = mode == "prices", budget
+        self.bundles: Any = np.empty((rows, width)) if self.pushing else log.bundles
+        self.allowances = _allowances(log, openings) if self.pushing else np.empty(0)
+        self.targets = log.targets(openings) if self.pushing else np.empty((0, width))
+        self.pusher = Position(wallet=Wallet(), shares=np.zeros(width))
+        self.spans = [slice(*pair) for pair in pairwise(log.bounds.tolist())]
+        self.tallies: list[Tally] = []
+        self.weighed_curves: list[Curve] = []
+
+    def venues(self) -> Iterator[Venue]:
+        """Open the markets one by one, each with a tally."""
+        markets = self.log.markets
+        endings = markets.select(k for k in ("outcome", "payout", "void") if k in markets)
+        for market, row in enumerate(endings.iter_rows(named=True)):
+            maker, ending = self.makers[market], Resolution(**row)
+            prior = opening_prices(len(self.log.outcomes), self.openings[market])
+            curve = maker.quoting(prior)
+            share = maker.join(curve, replace(self.commons, is_void=ending.void))
+            bound = maker.loss_bound(prior) if share is None else None
             terms = curve.prices.copy(), curve.liquidity, bound, curve.euclidean
-            tally = Tally(Terms(*terms, Resolution(**ending), share))
-            for start in range(first, stop, batch):  # Each batch is tallied while it is in cache.
-                span = slice(start, min(start + batch, stop))
-                page = [bundles[span], *(column[span] for column in fills)]
-                venue.tape.write_into(Fills(*page[1:]))
-                if pushing:
-                    budgets = (
-                        np.full(len(page[0]), budget)
-                        if budget
-                        else own.liquidity * allowances[span]
-                    )
-                    venue.push(pusher, targets[span], budgets, page[0])
-                    traded = ~np.isnan(page[1])
-                    page = [column.compress(traded, axis=0) for column in page]
-                else:
-                    venue.sell(page[0])
-                tally.add(dict(zip(("bundle", "cost", "fee", "prices"), page, strict=True)))
-                if progress:
-                    progress(span.stop)
-            tallies.append(tally)
-            if getattr(own, "record_weights", False):
-                curves.append(curve)
-    page = {"time": log.times, "cost": fills.costs, "fee": fills.fees, "bundle": bundles}
-    page |= {"prices": fills.prices} | ({} if log.prices is None else {"logged": log.prices})
-    tape = tape_table(page, np.arange(len(tallies), dtype=np.int32).repeat(np.diff(log.bounds)))
-    tape = tape if log.traders is None else tape.with_columns(trader=log.traders)
-    tape = tape.filter(pl.col("cost").is_not_nan()) if pushing else tape
-    markets = with_figures(markets_table([tally.terms for tally in tallies], {}), tallies)
-    return {"markets": _with_log(markets, log, tallies), "trades": tape} | weights_table(curves)
+            self.tallies.append(Tally(Terms(*terms, ending, share)))
+            if getattr(maker, "record_weights", False):
+                self.weighed_curves.append(curve)
+            yield Venue(curve)
+
+    def play_in_turn(self) -> None:
+        batch = 1 + 2**16 // len(self.log.outcomes)
+        with progress_bar("Replaying", len(self.log.times)) as progress:
+            for market, venue in enumerate(self.venues()):
+                first, stop = self.spans[market].start, self.spans[market].stop
+                for start in range(first, stop, batch):  # Each is tallied while it is in cache.
+                    span = slice(start, min(start + batch, stop))
+                    self._write_at(venue, span)
+                    if self.pushing:
+                        budgets = self._budgets(market, span)
+                        venue.push(self.pusher, self.targets[span], budgets, self.bundles[span])
+                    else:
+                        venue.sell(self.bundles[span])
+                    self.tally(market, span)
+                    if progress:
+                        progress(span.stop)
+
+    def lanes(self) -> Iterator[Lane]:
+        for market, venue in enumerate(self.venues()):
+            span = self.spans[market]
+            self._write_at(venue, span)
+            lane = Lane(venue=venue, bundles=self.bundles[span], pusher=self.pusher)
+            if self.pushing:
+                lane.targets, lane.budgets = self.targets[span], self._budgets(market, span)
+            yield lane
+
+    def tally(self, market: int, span: slice) -> None:
+        page = [self.bundles[span], *(column[span] for column in self.fills)]
+        if self.pushing:
+            traded = ~np.isnan(page[1])
+            page = [column.compress(traded, axis=0) for column in page]
+        self.tallies[market].add(dict(zip(("bundle", "cost", "fee", "prices"), page, strict=True)))
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        log, fills, tallies = self.log, self.fills, self.tallies
+        page = {"time": log.times, "cost": fills.costs, "fee": fills.fees, "bundle": self.bundles}
+        page |= {"prices": fills.prices} | ({} if log.prices is None else {"logged": log.prices})
+        tape = tape_table(page, np.arange(len(tallies), dtype=np.int32).repeat(np.diff(log.bounds)))
+        tape = tape if log.traders is None else tape.with_columns(trader=log.traders)
+        tape = tape.filter(pl.col("cost").is_not_nan()) if self.pushing else tape
+        facts = {}
+        if _shares_weights(self.makers[0]) and not self.pushing and log.prices is not None:
+            facts["lmsr_gap"] = [
+                lmsr_gap(tally.terms, self.bundles[span], log.prices[span])
+                for tally, span in zip(tallies, self.spans, strict=True)
+            ]
+        markets = with_figures(markets_table([tally.terms for tally in tallies], facts), tallies)
+        tables = {"markets": _with_log(markets, log, tallies), "trades": tape}
+        return tables | weights_table(self.weighed_curves)
+
+    def _write_at(self, venue: Venue, span: slice) -> None:
+        venue.tape.write_into(Fills(*(column[span] for column in self.fills)))
+
+    def _budgets(self, market: int, span: slice) -> Floats:
+        if self.budget:
+            return np.full(span.stop - span.start, self.budget)
+        return self.makers[market].liquidity * self.allowances[span]
+
+
+def _play_side_by_side(log: Log, playbacks: Sequence[_Playback]) -> None:
+    """In the order of time, so that no quote is learned from a later trade."""
+    lanes = [lane for playback in playbacks for lane in playback.lanes()]
+    positions = np.concatenate([positions for positions, _ in log.by_width()])
+    interleaving, (turns, _) = Interleaving([lanes[k] for k in positions.argsort()]), turns_of(log)
+    batch = 1 + 2**16 // max(len(playback.log.outcomes) for playback in playbacks)
+    with progress_bar("Replaying", len(turns)) as progress:
+        for start in range(0, len(turns), batch):
+            interleaving.play(turns[start : start + batch])
+            if progress:
+                progress(min(start + batch, len(turns)))
+    for playback in playbacks:
+        for market, span in enumerate(playback.spans):
+            playback.tally(market, span)
 
 
 def _with_log(markets: pl.DataFrame, log: Log, tallies: list[Tally]) -> pl.DataFrame:

@@ -133,7 +133,8 @@ class Rounds:
             self.wealth.append([float(cash[group.span].sum()) for group in self.population.groups])
             inequality["wealth_gini"] = gini(cash)
         for line, market, state in zip(self.series, round_.markets, round_.states, strict=True):
-            self._facts.append(self._score(line, market) | inequality | {"refused": state.refused})
+            facts = self._score(line, market) | line.closing_quote()
+            self._facts.append(facts | inequality | {"refused": state.refused})
             self.followers.append(len(market.holders))
 
     def _score(self, line: Series, market: LiveMarket) -> dict[str, Any]:

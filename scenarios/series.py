@@ -17,6 +17,7 @@ from ..analysis.figures.numeric import range_facts
 from ..analysis.figures.per_market import Terms
 from ..analysis.results.recorder import Recorder
 from ..market.makers.commons import Commons
+from ..market.makers.mixture import SharedMixture
 from ..market.question import Resolution
 from ..market.tape import Page
 from . import scoring
@@ -52,7 +53,7 @@ class Series:
             go_on=carry.beliefs if carry.truth is None else carry.truth,
         )
         self.world = next(self._worlds)
-        self.maker = MakerAgent(listing.maker, question, commons, memory)
+        self.maker = MakerAgent(listing.maker, question, commons, memory, listing.market.void)
         curve = self.maker.venue.curve
         self.setup = Setup(
             stream=stream,
@@ -144,6 +145,11 @@ class Series:
             )
         news = scoring.news_of(polled.times[polled.regular :], self._absorption)
         return facts, scoring.Score(polls, news)
+
+    def closing_quote(self) -> dict[str, Any]:
+        """The final prices, where trades elsewhere can have moved them since the tape's last."""
+        curve = self.maker.venue.curve
+        return {"closing_quote": curve.prices.tolist()} if isinstance(curve, SharedMixture) else {}
 
     def answer(self, market: LiveMarket, score: scoring.Score | None) -> dict[str, Any]:
         """The figures of a question with a range."""

@@ -51,7 +51,7 @@ class LiveMarket:
     def curve_at(self, time: float) -> Curve:
         """Its curve, brought up to the present time."""
         curve = self.venue.curve
-        if curve.catch_up_slot:
+        if curve.catch_up_slot and not self.is_settled:
             curve.catch_up(self.world.age(time))
         return curve
 

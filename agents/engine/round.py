@@ -103,6 +103,7 @@ class Round:
 
     def settle(self, market: LiveMarket) -> None:
         """Pay everyone out, if the market resolves, and wake the processes that wait for it."""
+        market.curve_at(self.env.now)
         if not market.polls:  # Bring the beliefs up to date, as the last poll would have.
             self._catch_up(market)
         market.pager.flush()
@@ -241,7 +242,7 @@ class Round:
             yield self.env.at(float(polls.times[row]), POLL)
             sums = polls.beliefs[row], polls.weighted[row]
             self._for_all(self.loop.poll, market, self.env.now, polls.cash, *sums)
-            polls.note(row, market.venue.curve.prices, market.world)
+            polls.note(row, market.curve_at(self.env.now).prices, market.world)
 
     def _users_process(self, spec: Any, handle: Participant, owner: int | None) -> Steps:
         try:

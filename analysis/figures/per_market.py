@@ -159,6 +159,9 @@ def with_figures(markets: pl.DataFrame, tallies: Sequence[Tally]) -> pl.DataFram
         column_of([getattr(tally.running, field) for tally in tallies])
         for field in ("quote", "sold", "paid")
     )
+    if "closing_quote" in markets:
+        quotes = zip(markets["closing_quote"].to_list(), prices.to_list(), strict=True)
+        prices = column_of([np.array(closing or last) for closing, last in quotes])
     rarest = padded(markets["prior"], 1.0).min(axis=1) + 1e-300
     table = pl.DataFrame(totals, TOTALS, orient="row").with_columns(
         markets["loss_bound"],

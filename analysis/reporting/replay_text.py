@@ -1,5 +1,6 @@
 """A replay in plain words: the account of its log, and a row for each market."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,11 @@ import polars as pl
 from ..figures.accuracy import calibration, distance
 from ..figures.replay_facts import NO_REACTION, misfit_of, misfit_spoils
 from ..figures.vectors import padded
-from ..formatting import listing, market_name, number, plural
+from ..formatting import listing, market_name, number, plural, rounded
 from .story import TextTable
 
 MOST_MARKETS = 20
+WEAK_EVIDENCE, STRONG_EVIDENCE = 3.0, 20.0
 MISFIT_EFFECTS = {
     "thin": "the trades pin its price to one end, so its profit and loss show only its own limits",
     "deep": "the trades move its price far less than they moved the real one",
@@ -69,8 +71,57 @@ def reading_notes(log: dict[str, Any], markets: pl.DataFrame) -> list[str]:
         *log["notes"],
         *_terms(log, markets),
         f"Mode: {log['mode']}, so {mode}.",
+        *_order_of_markets(log, len(markets)),
         NO_REACTION,
     ]
+
+
+def _order_of_markets(log: dict[str, Any], count: int) -> list[str]:
+    """The order matters only to a maker that shares its weights."""
+    if "simultaneous" not in log or count == 1:
+        return []
+    if (ties := log["simultaneous"]) is None:
+        return [
+            "The log has no times, so the shared weights were learned as if each market ended "
+            "before the next began."
+        ]
+    note = "The shared weights were learned from all markets' trades in the order of their times"
+    tied = f"; where markets tie ({plural(ties, 'trade')}), the one listed first went first"
+    return [f"{note}{tied if ties else ''}."]
+
+
+def predictability(evidence: dict[str, Any]) -> list[str]:
+    """What shared weights earned over LMSR, and what that shows."""
+    if not evidence:
+        return []
+    excess, e_value = evidence["excess_profit"], evidence["e_value"]
+    earned = (
+        f"Before any fees it earned {rounded(abs(excess))} {'less' if excess < 0 else 'more'} "
+        "than an LMSR would have on the same orders."
+    )
+    if e_value is None:
+        why = evidence["no_e_value"]
+        return [earned, f"That is no test of whether the logged prices were predictable, as {why}."]
+    if e_value < WEAK_EVIDENCE:
+        return [
+            earned,
+            f"That is no real evidence that the logged prices were predictable (e-value "
+            f"{e_value:.2g}), nor does it show that they were not.",
+        ]
+    strength = "strong" if e_value >= STRONG_EVIDENCE else "weak"
+    odds = _rounded_down(min(e_value, 1e9))
+    return [
+        earned,
+        f"That is {strength} evidence that the logged prices were predictable (e-value "
+        f"{'over ' if e_value > 1e9 else ''}{odds}): prices whose next move is a fair bet give so "
+        f"much at most 1 time in {odds}.",
+    ]
+
+
+def _rounded_down(value: float) -> str:
+    """To two figures, so that the claim is never stronger than the truth."""
+    unit = 10.0 ** (math.floor(math.log10(value)) - 1)
+    return f"{math.floor(value / unit) * unit:,.10g}"
 
 
 def _columns(log: dict[str, Any]) -> list[str]:

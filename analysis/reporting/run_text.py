@@ -4,6 +4,7 @@ from typing import Any
 
 import polars as pl
 
+from ..figures.evidence import evidence_of
 from ..figures.summary_keys import summarise
 from ..figures.vectors import as_lists, lengths_of
 from ..formatting import made_or_lost, market_name, number, outcome_name, plural, rounded
@@ -12,7 +13,7 @@ from . import programme_text
 from .learner_text import BROKEN_BOUND, diagnose, has_learner
 from .lines import main_lines, papers_lines, settled_count
 from .numeric_text import lead_with_forecast
-from .replay_text import by_market, calibration_table, depth_notes, reading_notes
+from .replay_text import by_market, calibration_table, depth_notes, predictability, reading_notes
 from .story import Story, TextTable
 
 Summary = dict[str, Any]
@@ -76,7 +77,8 @@ def _interventions(result: Result) -> list[str]:
 
 def _replay(result: Result, s: Summary) -> Story:
     markets, log = result.markets, result.info["log"]
-    answer, reasons = [*_money(result, s), *_accuracy(result, s)], _price_move(result)
+    evidence = predictability(evidence_of(result.info, markets))
+    answer, reasons = [*_money(result, s), *evidence, *_accuracy(result, s)], _price_move(result)
     spoiler, doubts = depth_notes(log, markets)
     if spoiler:
         answer = [

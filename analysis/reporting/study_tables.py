@@ -66,7 +66,7 @@ def paired_table(study: Study) -> TextTable:
 def totals_table(study: Study) -> TextTable:
     """A replay's cells, each added up over the markets."""
     totals, first = study.totals().with_columns(study.cells["label"]), study.runs.filter(cell=0)
-    keys = [key for key in ("profit", "worst_case_loss", "loss_bound", "brier") if study.has(key)]
+    keys = [k for k in ("profit", "worst_case_loss", "loss_bound", "brier") if totals[k].count()]
     rows = [
         [row["label"], *(number(row[key], key == "profit") for key in keys)]
         for row in totals.head(MOST_ROWS).iter_rows(named=True)

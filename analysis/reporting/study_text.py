@@ -5,6 +5,7 @@ import math
 import polars as pl
 
 from ..figures.names import amount_of, name_of
+from ..figures.per_market import bound_of
 from ..formatting import listing, made_or_lost, number, plural
 from ..results.choosing import charges_differ
 from ..results.study import Study
@@ -32,7 +33,7 @@ def conclude(study: Study) -> Story:
     replay = tell_of_settings if study.is_varied_replay else _replay
     story = {"sweep": _sweep, "tune": _tune, "replay": replay}.get(kind, _compare)(study)
     story = with_markets(story, study)
-    unbounded = study.runs.filter(pl.col("error").is_null(), pl.col("loss_bound").is_null())
+    unbounded = study.runs.filter(pl.col("error").is_null(), bound_of(study.runs).is_null())
     if len(unbounded):
         which = _named(study, unbounded["cell"].unique(maintain_order=True).to_list())
         warnings.append(

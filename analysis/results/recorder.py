@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from ...market.makers.curve import Curve
-from ...market.makers.hedged import Mixture
+from ...market.makers.mixture import Mixture
 from ..figures.per_market import Page, Requote, Tally, Terms, markets_table, with_figures
 from ..figures.vectors import as_lists, column_of
 from .folders import CODEC, writing

@@ -13,6 +13,7 @@ from ...market import InputError, Securities
 from ...market.parts import position
 from ...market.question import Resolution
 from ..figures.accuracy import brier, calibration, distance, log_score
+from ..figures.evidence import evidence_of
 from ..figures.numeric import date_facts
 from ..figures.per_market import FIGURES, Page, Requote, Tally, Terms, with_figures
 from ..figures.replay_facts import log_facts
@@ -169,6 +170,7 @@ class Result(Stored):
             )
         if "log" in self.info:
             summary |= log_facts(self.info["log"], self.markets)
+            summary |= evidence_of(self.info, self.markets)
             summary["calibration"] = self.calibration(5).to_dicts()
         if "warnings" in self.info:
             summary["warnings"] = self.info["warnings"]

@@ -43,7 +43,7 @@ class Study(Stored):
         settings = pl.Series([json.dumps({"maker": table}) for table in tables])
         cells = cells.select(pl.Series("cell", range(len(cells))), pl.all(), settings=settings)
         keys = cells.drop("label", "settings")[np.repeat(range(len(cells)), len(markets[0]))]
-        runs = keys.hstack(pl.concat(markets)).with_columns(
+        runs = keys.hstack(pl.concat(markets, how="diagonal")).with_columns(
             _c("prices").cast(pl.List(pl.Float64)),
             replicate="market",
             error=pl.lit(None, pl.String),

@@ -20,4 +20,6 @@ class Commons:
     """The scenario's, for all its markets and rounds together."""
     rounds: int = 1
     round: int = 0
+    is_void: bool = False
+    """Whether the market that is joining will have its trades refunded."""
     state: dict[Any, Any] = field(default_factory=dict)

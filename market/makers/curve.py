@@ -68,7 +68,10 @@ class Curve(Struct):
 
     @virtual
     def catch_up(self, age: float) -> None:
-        """Become what it is once this share of the market's life has gone. The quote must not move."""
+        """Become what it is once this share of the market's life has gone.
+
+        Time must not move the quote, but trades in markets that it has joined may.
+        """
 
     @virtual
     def depths(self, shares: Floats) -> None:

@@ -7,13 +7,13 @@ from typing import Annotated, Any, ClassVar, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ..native import Floats, Ints, Matrix, compiled, log, view
+from ..native import Floats
 from ..parts import InputError, Positive
-from ..simplex import copy, fill, softmax
+from .commons import Commons
 from .curve import Curve
-from .curves import TINY, Logarithmic
 from .lmsr import Lmsr
 from .maker import Maker
+from .mixture import Mixture, SharedMixture, SharedWeights
 
 MAX_MEMBERS = 1000
 MAX_DEPTH = 4
@@ -30,11 +30,21 @@ DEFAULT_MIX: list[tuple[int, dict[str, Any]]] = [
     (1, {"kind": "tracking", "optimism": -1, "share": 0.05}),
     (1, {"kind": "tracking", "optimism": "auto", "share": 0.2}),
 ]
+# Shared weights are learned once, from every trade, so they can afford a wide and even grid.
+LEANINGS = [
+    {"kind": "leaning", "trend": trend, "memory": memory, "favourite": favourite}
+    for trend in (0, -0.5, 0.5, -1, 1, -2, 2)
+    for memory in ((0, 0.7) if trend else (0.7,))
+    for favourite in (0, -0.5, 0.5)
+    if trend or favourite
+]
+SHARED_MIX = [(len(LEANINGS), {"kind": "lmsr"}), *((1, table) for table in LEANINGS)]
 
 
 @cache
-def _default_members() -> tuple[Maker, ...]:
-    return tuple(Maker.from_dict(table) for _, table in DEFAULT_MIX)
+def _default_mix(shared: bool) -> tuple[tuple[Maker, ...], tuple[float, ...]]:
+    weights, tables = zip(*(SHARED_MIX if shared else DEFAULT_MIX), strict=True)
+    return tuple(map(Maker.from_dict, tables)), weights
 
 
 class Hedged(Maker):
@@ -43,6 +53,10 @@ class Hedged(Maker):
     It quotes Σ v_k x_k. After a trade v_k ∝ v_k e^(c_k/b), where c_k is what member k would have
     charged. Its revenue is then b ln Σ v_k⁰ e^(revenue_k/b) on any flow, which is within
     b ln(1/v_k⁰) of every member's.
+
+    With `shared`, every market's trades update one v, by e^(c_k/B) for the largest liquidity B. An
+    order costs b ln Σ v_k e^(c_k/b) ≥ B ln Σ v_k e^(c_k/B), so the total revenue is at most
+    B ln(1/v_k⁰) below any member's total.
     """
 
     learns: ClassVar[bool] = True
@@ -53,6 +67,8 @@ class Hedged(Maker):
     """The members' opening weights, in any unit. Left out, equal."""
     extra_loss: Positive | None = None
     """In place of weights: the most it may lose beyond LMSR's bound. LMSR gets e^(−extra_loss/b)."""
+    shared: bool = False
+    """Whether all markets of a run or a log learn one set of weights, and have one bound in all."""
     record_weights: bool = False
     """Whether to keep the members' weights over time, as the table `weights`."""
 
@@ -66,7 +82,11 @@ class Hedged(Maker):
             )
         if self.extra_loss and self.members and not any(type(m) is Lmsr for m in self.members):
             raise ValueError("extra_loss is measured from LMSR's bound, so lmsr must be a member")
+        if self.shared and self.members and not any(type(m) is Lmsr for m in self.members):
+            raise ValueError("shared weights take their bound from LMSR, so lmsr must be a member")
         for member in self.members:
+            if isinstance(member, Hedged) and member.shared:
+                raise ValueError("set shared on the hedged maker, not on its members")
             own_depth = (
                 "liquidity" in member.model_fields_set and member.liquidity != self.liquidity
             )
@@ -82,18 +102,17 @@ class Hedged(Maker):
         return self
 
     def _size(self) -> tuple[int, int]:
-        sizes = [
-            m._size() if isinstance(m, Hedged) else (1, 0)
-            for m in self.members or _default_members()
-        ]
+        sizes = [m._size() if isinstance(m, Hedged) else (1, 0) for m in self._given()[0]]
         return sum(count for count, _ in sizes), 1 + max(depth for _, depth in sizes)
+
+    def _given(self) -> tuple[tuple[Maker, ...], tuple[float, ...]]:
+        if not self.members:
+            return _default_mix(self.shared)
+        return self.members, self.weights or (1.0,) * len(self.members)
 
     def mix(self) -> tuple[list[Maker], Floats]:
         """The members at this maker's liquidity, and the logarithms of their opening weights."""
-        members = list(self.members or _default_members())
-        given = (
-            self.weights or [1.0] * len(members) if self.members else [w for w, _ in DEFAULT_MIX]
-        )
+        members, given = self._given()
         logs = np.log(np.array(given) / sum(given))
         safe = np.array([type(member) is Lmsr for member in members])
         if self.extra_loss is not None and not safe.all():
@@ -109,7 +128,34 @@ class Hedged(Maker):
         members, log_weights = self.mix()
         if len(members) * len(prior) > 20_000_000:
             raise InputError("a hedged maker is limited to 20,000,000 members × outcomes")
-        return Mixture(prior, self.liquidity, members, log_weights, self.record_weights)
+        if not self.shared:
+            return Mixture(prior, self.liquidity, members, log_weights, self.record_weights)
+        curve = SharedMixture(prior, self.liquidity, members, log_weights, self.record_weights)
+        curve.share(SharedWeights(log_weights, self.liquidity))  # With none, until it joins others.
+        return curve
+
+    def join(self, curve: Curve, commons: Commons) -> float | None:
+        """Each market's share is LMSR's bound. The first also has B ln(1/LMSR's weight)."""
+        # What a void market earns is refunded, so it must not pay for risks in the others.
+        if not isinstance(curve, SharedMixture) or commons.is_void:
+            return None
+        key, extra = self._sharing_key(), 0.0
+        if key not in commons.state:
+            deepest = max(
+                maker.liquidity
+                for maker in (self, *(maker for maker, _ in commons.markets))
+                if isinstance(maker, Hedged) and maker._sharing_key() == key
+            )
+            members, log_weights = self.model_copy(update={"liquidity": deepest}).mix()
+            commons.state[key] = SharedWeights(log_weights, deepest)
+            safe = [type(member) is Lmsr for member in members]
+            extra = -deepest * float(np.logaddexp.reduce(log_weights[safe]))
+        curve.share(commons.state[key])
+        return extra - self.liquidity * math.log(curve.prices.min())
+
+    def _sharing_key(self) -> tuple[Any, ...]:
+        """Makers share weights if they agree in this, whatever their liquidities and fees."""
+        return Hedged, self.shared, repr(self.members), self.weights, self.extra_loss
 
     def loss_bound(self, prior: Floats) -> float | None:
         members, log_weights = self.mix()
@@ -129,88 +175,3 @@ class Hedged(Maker):
         for member in table["members"]:
             del member["liquidity"], member["fee"]
         return table
-
-
-class Mixture(Logarithmic):
-    members: Ints  # The addresses of their curves.
-    weights: Floats
-    log_weights: Floats
-    trades: int
-    # A trade's number and then the weights, every `stride` trades. When the rows are used up,
-    # every other one is dropped, so memory stays flat.
-    record: Matrix
-    stride: int
-
-    def __init__(
-        self,
-        prior: Floats,
-        liquidity: float,
-        members: list[Maker],
-        log_weights: Floats,
-        record: bool,
-    ) -> None:
-        super().__init__(prior.copy(), np.log(prior), liquidity=liquidity, stride=1)
-        self.labels = [f"{k + 1}. {member.label()}" for k, member in enumerate(members) if record]
-        self.curves = [member.quoting(prior) for member in members]
-        self.members = np.array([curve.address for curve in self.curves])
-        self.weights, self.log_weights = np.exp(log_weights), log_weights
-        self.record = np.zeros((2048 if record else 0, 1 + len(members)))
-        self.record[:1, 1:] = self.weights
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        self.members = np.array([curve.address for curve in self.curves])
-
-    def resize(self, liquidity: float) -> bool:
-        return False  # Its members learn.
-
-    def exposure(self) -> Floats | None:
-        return None
-
-    def recorded(self) -> Matrix:
-        """The rows of the record, with the latest weights at the end."""
-        rows = self.record[: self.trades // self.stride + 1]
-        latest = [[self.trades, *self.weights]]
-        return np.vstack([rows, latest]) if self.trades % self.stride else rows.copy()
-
-    @compiled
-    def advance(self) -> None:
-        for k in range(len(self.members)):
-            member = view(Curve, self.members[k])
-            copy(self.purchase, member.purchase)
-            member.size = self.size
-            self.log_weights[k] += member.price() / self.liquidity
-            member.advance()
-        softmax(self.log_weights, self.weights)
-        fill(self.prices, 0.0)
-        for k in range(len(self.members)):
-            weight, quote = self.weights[k], view(Curve, self.members[k]).prices
-            for i in range(self.outcomes):
-                self.prices[i] += weight * quote[i]
-        for i in range(self.outcomes):
-            self.dual[i] = log(max(self.prices[i], TINY))
-        for i in range(self.outcomes):
-            if self.prices[i] <= TINY:
-                self.dual[i] = self.log_price(i)
-        self.trades += 1
-        if len(self.record) and self.trades % self.stride == 0:
-            self.note_weights()
-
-    @compiled
-    def log_price(self, outcome: int) -> float:
-        total = -math.inf
-        for k in range(len(self.members)):
-            total = np.logaddexp(
-                total, self.log_weights[k] + view(Curve, self.members[k]).dual[outcome]
-            )
-        return total
-
-    @compiled
-    def note_weights(self) -> None:
-        if self.trades // self.stride == len(self.record):
-            for row in range(len(self.record) // 2):
-                copy(self.record[2 * row], self.record[row])
-            self.stride *= 2
-        row = self.record[self.trades // self.stride]
-        row[0] = self.trades
-        copy(self.weights, row[1:])

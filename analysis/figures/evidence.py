@@ -56,7 +56,7 @@ def evidence_of(info: dict[str, Any], markets: pl.DataFrame) -> dict[str, Any]:
 
 def _obstacle(log: dict[str, Any], markets: pl.DataFrame) -> str | None:
     if log["mode"] == "prices":
-        return "the maker was pushed toward the prices, and did not sell an LMSR's bundles"
+        return "the test needs an LMSR's bundles, and this replay is by prices"
     if "lmsr_gap" not in markets or markets["lmsr_gap"].has_nulls():
         return "a market has no logged prices"
     if (markets["lmsr_gap"] > FAITHFUL).any():

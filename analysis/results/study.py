@@ -123,11 +123,14 @@ class Study(Stored):
 
     def figures(self, *metrics: str) -> pl.DataFrame:
         """`cell`, `replicate` and these summary keys. `price.OUTCOME` is one final price."""
+        runs = self.runs
+        if "bound_share" in runs:  # A replay's markets that share a bound count for equal parts.
+            part = pl.when(_c("bound_share").is_not_null()).then(pl.mean("bound_share").over("cell"))
+            runs = runs.with_columns(_c("loss_bound").fill_null(part))
         columns = [
-            metric_column(self.runs, metric, self.info["outcomes"])
-            for metric in dict.fromkeys(metrics)
+            metric_column(runs, metric, self.info["outcomes"]) for metric in dict.fromkeys(metrics)
         ]
-        return self.runs.select("cell", "replicate", *columns)
+        return runs.select("cell", "replicate", *columns)
 
     def means(self, *metrics: str, level: float = 0.95) -> pl.DataFrame:
         """For each metric and cell: the mean, its interval, and how many runs count or failed."""

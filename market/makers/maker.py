@@ -91,6 +91,7 @@ class Maker(Part, family="maker"):
             and key != "depth_changes"
             and value != defaults[key]
         ]
+        settings = [setting.replace("=True", "=true") for setting in settings]  # As in TOML.
         if isinstance(self.fee, Fee):
             keys = [f"fee.{k}={v}" for k, v in self.fee.to_dict().items() if k != "kind"]
             after = settings.index(f"fee={self.fee.kind}") + 1

@@ -125,7 +125,9 @@ class Study(Stored):
         """`cell`, `replicate` and these summary keys. `price.OUTCOME` is one final price."""
         runs = self.runs
         if "bound_share" in runs:  # A replay's markets that share a bound count for equal parts.
-            part = pl.when(_c("bound_share").is_not_null()).then(pl.mean("bound_share").over("cell"))
+            part = pl.when(_c("bound_share").is_not_null()).then(
+                pl.mean("bound_share").over("cell")
+            )
             runs = runs.with_columns(_c("loss_bound").fill_null(part))
         columns = [
             metric_column(runs, metric, self.info["outcomes"]) for metric in dict.fromkeys(metrics)

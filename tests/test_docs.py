@@ -76,6 +76,7 @@ def test_the_reference_has_every_column_and_no_other():
     trade = {"timestamp": 1_700_000_000, "side": "BUY", "size": 1.0, "price": 0.5, "title": "?"}
     trade |= {"outcomeIndex": 0, "asset": "1", "transactionHash": "a"}
     log = pl.DataFrame([trade | {"conditionId": name, "outcome": name} for name in ("Ann", "Bob")])
+    shared = {"kind": "hedged", "shared": True}
     requoted = Simulation(scenario())
     requoted.maker.set_liquidity(50)
     results = [
@@ -83,6 +84,8 @@ def test_the_reference_has_every_column_and_no_other():
         *(run(load(name)) for name in ("echo-chambers", "regimes")),
         run(scenario(markets=[Market(events=["a"]), Market()], rounds=2)),
         replay(read_log(log, outcome={"Ann": "void", "Bob": 0.3})),
+        run(scenario(maker=shared)),
+        replay(read_log(pl.DataFrame({"price": [0.6, 0.4]}), log_liquidity=100), shared),
         sweep(scenario(budget=100), replicates=2, tapes=True),
         compare(load("company"), ["lmsr", "hedged"], replicates=2),
         reproduce(),

@@ -5,6 +5,7 @@ from .controls import Controls
 from .traders.behaviour import TraderError
 from .traders.beliefs import Belief, Dirichlet, Fixed, NoisySignal, Sampled
 from .traders.biases import Anchored, Biased
+from .traders.bidders import ZeroIntelligence
 from .traders.distributions import Choice, Lognormal, Normal, Number, Pareto, Uniform
 from .traders.flows import Alternating, Flow, StrongLeaders
 from .traders.groups import Traders
@@ -100,5 +101,6 @@ __all__ = [
     "Uniform",
     "WordOfMouth",
     "World",
+    "ZeroIntelligence",
     "compiled",
 ]

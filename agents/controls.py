@@ -52,7 +52,8 @@ class Controls(Participant):
     def profits(self) -> Floats:
         """The maker's profit so far in this market, in each outcome: what the traders have lost."""
         holdings = self._market.holdings()
-        return holdings.paid.sum() - np.einsum("ij->j", holdings.shares)
+        fees = self._market.book.fees if self._market.book else 0.0
+        return holdings.paid.sum() - fees - np.einsum("ij->j", holdings.shares)
 
     def set_fee(self, fee: float | Fee) -> None:
         """Charge this from now on: a `Fee`, or a share of the money that changes hands."""
@@ -61,6 +62,7 @@ class Controls(Participant):
         maker = self._market.maker
         maker.charge(maker.changed(fee=fee))
         self._market.show_hooks()
+        self._round.uncross(self._market)
 
     def set_liquidity(self, liquidity: float) -> None:
         """Go on from the present prices with this liquidity. A learner starts afresh."""
@@ -87,6 +89,7 @@ class Controls(Participant):
         if not self._can_change():
             return
         self._market.venue.is_open = True
+        self._round.uncross(self._market)
 
     def _announce(self, exposure: Floats | None) -> None:
         """The loss bound from here on is the worst sum of the loss so far and the exposure."""

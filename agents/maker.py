@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..market.book.ladders import Pool
+from ..market.book.matching import BookVenue
+from ..market.book.rules import OrderBook
 from ..market.makers.commons import Commons
 from ..market.makers.curve import Curve
 from ..market.makers.curves import TINY
@@ -38,16 +41,17 @@ class MakerAgent:
         commons: Commons,
         memory: dict[Any, Any],
         is_void: bool,
+        book: OrderBook | None,
     ) -> None:
         self.spec, self.question, self.commons, self.memory = spec, question, commons, memory
-        self.is_void = is_void
+        self.is_void, self.book = is_void, book
         self.was_steered = False  # From outside the scenario, which then cannot repeat the run.
         self.fund()
 
     def fund(self) -> None:
         """Stand behind a new venue with the maker's liquidity, at the prior."""
         self.settings = self.spec.left_alone()
-        self.venue = Venue(self._curve(self.settings, self.question.prior))
+        self.venue = self._venue(self._curve(self.settings, self.question.prior))
         # What a later change adds to the risk depends on the prices by then, so has no bound now.
         self.loss_bound = None
         commons = replace(self.commons, is_void=self.is_void)
@@ -59,7 +63,7 @@ class MakerAgent:
 
     def carry_on(self) -> None:
         """Take the curve as it stands to a new venue. Its bound was proven for the prior only."""
-        self.venue, self.loss_bound, self.bound_share = Venue(self.venue.curve), None, None
+        self.venue, self.loss_bound, self.bound_share = self._venue(self.venue.curve), None, None
 
     def set_liquidity(self, liquidity: float) -> Floats | None:
         """Change the depth at the same prices. Returns the exposure, as `requote` does."""
@@ -81,7 +85,8 @@ class MakerAgent:
                 "set maker.record_weights to false"
             )
         prices = np.maximum(prices, TINY)
-        self.settings, self.venue.curve = settings, self._curve(settings, prices)
+        self.settings = settings
+        self.venue.stand(self._curve(settings, prices))
         exposure, bound = self.venue.curve.exposure(), settings.loss_bound(prices)
         if exposure is None and bound is not None:
             return np.full(len(prices), bound)
@@ -105,6 +110,15 @@ class MakerAgent:
         yield env.at(closes, CLOSE)
         self.venue.is_open = False
         round_.settle(market)
+
+    def _venue(self, curve: Curve) -> Venue:
+        if not self.book:
+            return Venue(curve)
+        # A round's books share a pool, so that an order which expires in one frees cash for all.
+        round_, pool = self.commons.state.get(Pool, (None, None))
+        if pool is None or round_ != self.commons.round:
+            _, pool = self.commons.state[Pool] = self.commons.round, Pool()
+        return BookVenue(curve, self.book, pool)
 
     def _curve(self, settings: Maker, prices: Floats) -> Curve:
         curve = settings.quoting(prices)

@@ -1,6 +1,7 @@
 """Online learners, cost curves, the makers built from them, and the ledger."""
 
 from .auction import call_auction
+from .book.rules import NoMaker, OrderBook
 from .desk import Desk
 from .learning.bettors import KT, Bettor, Cocob
 from .learning.descent import MirrorDescent
@@ -55,8 +56,10 @@ __all__ = [
     "Mean",
     "MirrorDescent",
     "MovingAverage",
+    "NoMaker",
     "Optimistic",
     "Order",
+    "OrderBook",
     "PmAmm",
     "Predictor",
     "ProfitCharging",

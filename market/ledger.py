@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from .makers.curve import Curve
 from .native import Floats, Struct, compiled, inline, reduction
-from .simplex import copy
+from .simplex import copy, fill
 
 
 class Wallet(Struct):
@@ -34,6 +34,27 @@ class Wallet(Struct):
         self.escrow += amount
 
 
+class BookAccount(Struct):
+    """A position's dealings with an order book."""
+
+    known_as: ClassVar[str] = "trader.account"
+
+    risk: (
+        Floats  # What its resting orders would lose in each outcome, were those to fill that lose.
+    )
+    escrow: float  # The cash that covers as much of that as its shares do not.
+    newest: int  # The address of its latest resting order.
+    orders: int
+    ordered: float  # Shares.
+    filled: float
+    fills: int
+
+    watches_fills: bool
+    is_alerted: bool
+    next_alerted: int
+    position: int  # Its number in the event loop.
+
+
 class Position(Struct):
     """Shares in one market, bought from one wallet. Cash plus shares is never negative.
 
@@ -48,6 +69,7 @@ class Position(Struct):
     number: int  # Its holder's, as a party to a fill.
     paid: float  # What the shares cost, net of sales.
     shares: Floats
+    account: BookAccount  # Only with a book.
 
     @property
     def cash(self) -> float:
@@ -74,11 +96,54 @@ class Position(Struct):
         sets = complete_sets(self.shares, bundle)
         if not self.wallet.cash_after(sets - cost) >= 0:
             return False
+        self.book(bundle, cost, sets)
+        return True
+
+    @compiled
+    def book(self, bundle: Floats, cost: float, sets: float) -> None:
         self.wallet.add(sets - cost)
         self.paid += cost - sets
         for i in range(len(bundle)):
             self.shares[i] = self.shares[i] + bundle[i] - sets
-        return True
+
+    @compiled
+    def escrow_due(self) -> float:
+        """Wealth plus Σ min(0, each order's payoff) must not be negative in any outcome."""
+        risk, due = self.account.risk, 0.0
+        for i in range(len(risk)):
+            due = max(due, risk[i] - self.shares[i])
+        return due
+
+    @compiled
+    def can_reserve(self) -> bool:
+        return (
+            self.wallet.cash_after(self.account.escrow - self.escrow_due())
+            >= -1e-13 * self.account.escrow
+        )
+
+    @compiled
+    def reserve(self) -> None:
+        """Bring the escrow in line with the resting orders."""
+        account = self.account
+        if not account.newest:
+            fill(account.risk, 0.0)  # Rounding leaves a residue.
+        due = self.escrow_due()
+        self.wallet.set_aside(due - account.escrow)
+        account.escrow = due
+
+    @compiled
+    def can_pay(self, bundle: Floats, cost: float) -> bool:
+        """Whether a trade would leave enough for the resting orders."""
+        account, least = self.account, math.inf
+        for i in range(len(bundle)):
+            least = min(least, self.shares[i] + bundle[i] - account.risk[i])
+        return self.wallet.cash_after(account.escrow + least - cost) >= -1e-13 * abs(cost)
+
+    @compiled
+    def enter(self, bundle: Floats, cost: float) -> None:
+        """Book one fill of an order that is known to be paid for."""
+        self.book(bundle, cost, complete_sets(self.shares, bundle))
+        self.reserve()
 
     @compiled
     def withhold_gains(self, paid_before: float) -> None:

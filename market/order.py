@@ -17,9 +17,12 @@ REASONS = (
     "arrived after the close",
     "position limit",
     "market closed",
+    "nobody to trade with",
+    "post-only order would take",
 )
-NO_CASH, PRICE_LIMIT, TOO_LARGE, TOO_LATE, POSITION_LIMIT, CLOSED = range(len(REASONS))
+NO_CASH, PRICE_LIMIT, TOO_LARGE, TOO_LATE, POSITION_LIMIT, CLOSED, NO_OFFERS, WOULD_TAKE = range(8)
 FILLED = -1
+"""The order was accepted: it filled, or with a book at least some of it filled or rests."""
 
 
 class Order(NamedTuple):

@@ -64,6 +64,29 @@ class Tape(Struct):
         )
 
 
+class BookTape(Tape):
+    """With a book, a fill also names the other party, and the exchange takes fees."""
+
+    sellers: Ints
+    worths: Floats
+    taker_fees: Floats
+    resting_fees: Floats
+
+    def new_page(self, rows: int, outcomes: int) -> None:
+        super().new_page(rows, outcomes)
+        self.sellers, self.worths = np.empty(rows, np.int64), np.empty(rows)
+        self.taker_fees, self.resting_fees = np.zeros((2, rows))
+
+    def take(self) -> Page:
+        new = slice(self.taken, self.rows)
+        return super().take() | {
+            "seller": self.sellers[new],
+            "worth": self.worths[new],
+            "taker_fee": self.taker_fees[new],
+            "resting_fee": self.resting_fees[new],
+        }
+
+
 def row_bytes(outcomes: int) -> int:
     """The memory that one trade takes on the tape."""
     return 32 + 16 * outcomes

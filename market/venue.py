@@ -1,11 +1,11 @@
-"""One market: its maker's curve and its tape. It is the only place where an order fills."""
+"""One market: its maker's curve, its tape and perhaps a book. It is the only place where an order fills."""
 
 import math
 
 from .learning.learners import LARGEST
 from .ledger import Position
 from .makers.curve import Curve
-from .native import Floats, Matrix, Struct, compiled
+from .native import Floats, Matrix, Struct, compiled, virtual
 from .order import CLOSED, FILLED, NO_CASH, PRICE_LIMIT, TOO_LARGE
 from .simplex import copy
 from .tape import Tape
@@ -17,13 +17,43 @@ class Venue(Struct):
     All of them end in `fill`. The caller sees to it that the tape has room.
     """
 
-    curve: Curve
+    curve: Curve  # The maker's. Its prices are the market's.
+    counter: Curve  # What traders order from: the same or, with a book, both together.
     tape: Tape
+    has_book: bool
+    alerted: int  # The address of a position that waits to hear of a fill, or 0.
     is_open: bool
     withholds: bool  # It will be void, so gains must not be spent in other markets.
 
     def __init__(self, curve: Curve) -> None:
-        super().__init__(curve=curve, tape=Tape())
+        super().__init__(tape=Tape())
+        self.stand(curve)
+
+    def stand(self, curve: Curve) -> None:
+        """Put the maker on this curve."""
+        self.curve = self.counter = curve
+
+    @virtual
+    def show(self, time: float) -> None:
+        """With a book, as are the next four: get the `counter` ready for a trader."""
+
+    @virtual
+    def match(self, buyer: Position, time: float, most: float) -> int:
+        """`execute`."""
+        ...
+
+    @virtual
+    def place(self, owner: Position, entry: Floats, time: float) -> int:
+        """Take a limit order from a `Slip`. Returns FILLED, or the reason."""
+        ...
+
+    @virtual
+    def cancel(self, owner: Position) -> None:
+        """Cancel all of a position's resting orders."""
+
+    @virtual
+    def uncross(self, time: float) -> None:
+        """Fill the resting orders that the maker's quote has moved past."""
 
     @compiled
     def fill(self) -> None:
@@ -40,9 +70,11 @@ class Venue(Struct):
     def execute(self, buyer: Position, time: float, most: float) -> int:
         """Fill the pending order if it costs `most` or less. Returns FILLED, or the reason."""
         curve, tape, row = self.curve, self.tape, self.tape.rows
-        curve.pending = False
+        self.counter.pending = False
         if not self.is_open:
             return CLOSED
+        if self.has_book:
+            return self.match(buyer, time, most)
         if not (curve.size <= LARGEST and abs(curve.cost) <= LARGEST):
             return TOO_LARGE
         if curve.cost > most:

@@ -134,12 +134,14 @@ class Rounds:
             inequality["wealth_gini"] = gini(cash)
         for line, market, state in zip(self.series, round_.markets, round_.states, strict=True):
             facts = self._score(line, market) | line.closing_quote()
-            self._facts.append(facts | inequality | {"refused": state.refused})
+            self._facts.append(
+                facts | inequality | {"refused": state.refused} | scoring.book_facts(market)
+            )
             self.followers.append(len(market.holders))
 
     def _score(self, line: Series, market: LiveMarket) -> dict[str, Any]:
         holders = slice(None) if len(market.holders) == len(self.trades) else market.holders
-        self.trades[holders] += market.column("trades")
+        self.trades[holders] += market.trades()
         if not market.polls:
             return line.answer(market, None)
         standing = scoring.standing_in(market)

@@ -115,7 +115,7 @@ def _positions(market: LiveMarket, score: Score | None, first: int) -> pl.DataFr
     columns = {
         "market": np.full(len(market.holders), first + market.number, np.int32),
         "trader": market.holders,
-        "trades": market.column("trades"),
+        "trades": market.trades(),
         "paid": market.holdings().paid.astype(float),
     }
     chances = {

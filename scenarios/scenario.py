@@ -14,7 +14,8 @@ from ..agents.traders.groups import MAX_TRADERS
 from ..agents.traders.population import Following
 from ..agents.world.truths import FixedTruth
 from ..analysis.formatting import label
-from ..market import Lmsr, Maker
+from ..market import Lmsr, Maker, NoMaker, OrderBook
+from ..market.book.rules import MAX_LEVELS, MAX_OUTCOMES
 from ..market.parts import PER_OUTCOME, InputError, Model, Part, Positive, plain, suggest
 from . import from_files  # noqa: F401 - defines the kinds that read files.
 from .markets import MAX_MARKETS, Listing, Market, list_market
@@ -65,6 +66,8 @@ class Scenario(Model):
     """The most that all markets together may lose: the sum of their loss bounds. `tune` keeps to it."""
     maker: Maker = Field(default_factory=Lmsr)
     """The market maker. Each of several markets has its own, with these settings."""
+    book: OrderBook | None = None
+    """An order book in each market. The maker then stands inside it, or is "none"."""
     world: World | None = Field(default=None, validate_default=True)
     """The hidden truth. Without it, and without `market.outcome`, nothing is resolved."""
     traders: Annotated[tuple[Traders, ...], Field(max_length=10_000)] = ()
@@ -96,6 +99,7 @@ class Scenario(Model):
         _check_names("markets", "markets", [listing.name for listing in self.listings])
         self._check_size()
         self._check_makers()
+        self._check_book()
         self._check_vectors()
         worlds = [listing.world for listing in self.listings if listing.world]
         if any(w.correlation for w in worlds) and all(type(w.truth) is FixedTruth for w in worlds):
@@ -142,6 +146,25 @@ class Scenario(Model):
                         f"maker.depth_changes: time {change.time:g} is past the horizon, "
                         f"{self.horizon:g}"
                     )
+
+    def _check_book(self) -> None:
+        absent = [x.maker for x in self.listings if isinstance(x.maker, NoMaker)]
+        if absent and not (self.book or self.auction):
+            raise ValueError('maker: with "none" nobody could trade; add a [book]')
+        if any(maker.needs_a_clock for maker in absent):
+            raise ValueError('maker: "none" has no process or depth_changes')
+        if not self.book:
+            return
+        if self.auction or any(listing.market.traded for listing in self.listings):
+            raise ValueError(
+                "book: it trades outcomes, so it takes no securities, events or auction"
+            )
+        widths = [len(listing.market.names) for listing in self.listings]
+        if max(widths) > MAX_OUTCOMES or sum(widths) * self.book.ticks > MAX_LEVELS:
+            raise ValueError(
+                f"book: it is limited to {MAX_OUTCOMES} outcomes in a market, and {MAX_LEVELS:,} "
+                "outcomes × ticks over all markets"
+            )
 
     def _check_vectors(self) -> None:
         """Each vector has an entry for each outcome of every market that it is used in."""

@@ -99,11 +99,16 @@ def expected_payout(market: LiveMarket, polls: dict[str, np.ndarray]) -> Floats:
     return polls["truth"][-1] if payout is None else payout
 
 
-def expected_facts(payout: Floats, standing: Standing, resolution: Resolution) -> dict[str, Any]:
-    """What the traders gain, the maker loses."""
+def expected_facts(payout: Floats, standing: Standing, market: LiveMarket) -> dict[str, Any]:
+    """What the traders and the exchange gain, the maker loses."""
     expected, owed = standing.profits(payout), standing.shares.sum(axis=0)
-    variance = payout @ (owed - payout @ owed) ** 2 if resolution.payout is None else 0.0
-    facts = {"expected_profit": 0.0 - expected.sum(), "profit_sd": np.sqrt(variance)}
+    variance = payout @ (owed - payout @ owed) ** 2 if market.resolution.payout is None else 0.0
+    facts = {
+        "expected_profit": 0.0 - expected.sum() - market.book_fees,
+        "profit_sd": np.sqrt(variance),
+    }
+    if market.book and not market.book.joint.has_maker:  # Or rounding would be the maker's.
+        facts = dict.fromkeys(facts, 0.0)
     return _known(facts | _by_group("group_expected_profit", expected, standing.groups))
 
 
@@ -122,6 +127,12 @@ def truth_facts(
         "absorption_time": np.median(delays) if len(delays) else None,
     }
     return _known(facts)
+
+
+def book_facts(market: LiveMarket) -> dict[str, Any]:
+    if not market.book:
+        return {}
+    return {"orders": int(market.accounts("orders").sum()), "book_fees": market.book_fees}
 
 
 def news_of(times: Floats, absorption: Absorption) -> dict[str, Floats]:

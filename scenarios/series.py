@@ -53,7 +53,9 @@ class Series:
             go_on=carry.beliefs if carry.truth is None else carry.truth,
         )
         self.world = next(self._worlds)
-        self.maker = MakerAgent(listing.maker, question, commons, memory, listing.market.void)
+        self.maker = MakerAgent(
+            listing.maker, question, commons, memory, listing.market.void, scenario.book
+        )
         curve = self.maker.venue.curve
         self.setup = Setup(
             stream=stream,
@@ -61,10 +63,11 @@ class Series:
             outcomes=question.outcomes,
             horizon=listing.closes,
             securities=question.securities,
-            solvable=curve.logarithmic and not curve.tradables.restricted,
+            solvable=self.maker.venue.counter.logarithmic and not curve.tradables.restricted,
             features=getattr(world.truth, "count", 0),
             scene=Scene(),
             opens=listing.opens,
+            has_book=scenario.book is not None,
             name=listing.name,
             market=own,
         )
@@ -141,7 +144,7 @@ class Series:
         if world:
             facts |= scoring.truth_facts(polls, units, self._absorption.delays)
             facts |= scoring.expected_facts(
-                scoring.expected_payout(market, polls), standing, market.resolution
+                scoring.expected_payout(market, polls), standing, market
             )
         news = scoring.news_of(polled.times[polled.regular :], self._absorption)
         return facts, scoring.Score(polls, news)

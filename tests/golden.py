@@ -12,7 +12,9 @@ from oddsmith.scenarios.files import bundled
 
 FILE = Path(__file__).parent / "fixtures" / "golden.json"
 FIGURES = ("trades", "revenue", "worst_case_loss", "deviation_l2", "truth_distance")
-MAKERS = [k for k, maker in Maker.kinds.items() if maker.is_built_in() and k != "learning"]
+MAKERS = [
+    k for k, maker in Maker.kinds.items() if maker.is_built_in() and k not in ("learning", "none")
+]
 RUNS = {name: (name, {}) for name in bundled()}
 RUNS |= {f"pump, {kind}": ("pump", {"maker.kind": kind}) for kind in MAKERS}
 # Random graphs differ between versions of networkx.

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-MARKET = {"market", "market/native", "market/learning", "market/makers"}
+MARKET = {"market", "market/native", "market/learning", "market/makers", "market/book"}
 AGENTS = {"agents", "agents/world", "agents/traders", "agents/engine"}
 ANALYSIS = {"analysis", "analysis/figures", "analysis/results", "analysis/plots"}
 ANALYSIS |= {"analysis/reporting"}
@@ -17,6 +17,7 @@ MAY_IMPORT = {
     "market/native": set(),
     "market/learning": {"market", "market/native"},
     "market/makers": MARKET,
+    "market/book": MARKET,
     "market": MARKET,
     "agents/world": MARKET | {"agents"},
     "agents/traders": MARKET | {"agents", "agents/world"},

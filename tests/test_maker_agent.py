@@ -26,7 +26,11 @@ from oddsmith.scenarios import (
 )
 from oddsmith.scenarios.environments import MakerEnv, TraderEnv
 
-KINDS = [kind for kind, maker in Maker.kinds.items() if maker.is_built_in() and kind != "learning"]
+KINDS = [
+    kind
+    for kind, maker in Maker.kinds.items()
+    if maker.is_built_in() and kind not in ("learning", "none")
+]
 RAINS = Market(outcomes=["rain", "dry"], outcome="rain")
 
 

@@ -12,7 +12,7 @@ NEEDED = {"learning": {"learner": "betting-experts"}}
 DEFAULTS = [
     {"kind": kind} | NEEDED.get(kind, {})
     for kind, maker in Maker.kinds.items()
-    if maker.is_built_in()
+    if maker.is_built_in() and kind != "none"
 ]
 VARIANTS = [
     {"kind": "optimistic", "optimism": -0.5, "predictor": "moving-average"},

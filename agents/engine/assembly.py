@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from ...market.heap import Heap
 from ...market.order import REASONS
 from ..randomness import Stream
 from ..traders.population import Group, Population, joined
 from .attention import Attention, Divided
 from .event_loop import EventLoop, MarketState
 from .live_market import LiveMarket
-from .queues import Calendar, Heap
+from .queues import Calendar
 from .transit import Couriers, Transit
 
 _UNDIVIDED, _NO_WATCHERS = Attention(), Heap()
@@ -30,12 +31,12 @@ def assemble(
         traders=population.addresses,
         calendar=_calendar(markets, population, wakeups, round_),
         queue=Heap(),
-        transit=_couriers(population) if has_latency else Transit(free=1),
+        transit=_couriers(markets, population) if has_latency else Transit(free=1),
         full_tape=-1,
         polled=[group.is_polled for group in groups],
         refusals=np.zeros((len(groups), len(REASONS))),
         passes=np.zeros(len(groups)),
-        watching=sum(group.followed.size for group in groups if group.reacts),
+        watching=sum(g.followed.size * (g.reacts + g.watches_fills) for g in groups),
     )
     if loop.watching:
         loop.queue.resize(loop.watching)
@@ -114,8 +115,9 @@ def _divided(markets: Sequence[LiveMarket], population: Population, round_: int)
     )
 
 
-def _couriers(population: Population) -> Couriers:
+def _couriers(markets: Sequence[LiveMarket], population: Population) -> Couriers:
     return Couriers(
         population.by_position(lambda cohort: len(cohort.setup.outcomes)),
         population.by_position(lambda c: c.setup.number(c.group.spec, "price_limit"), float),
+        max(len(market.venue.counter.book.entries) for market in markets),
     )

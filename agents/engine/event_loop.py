@@ -2,20 +2,23 @@
 
 import math
 
+from ...market.heap import Heap
 from ...market.native import Floats, Ints, Matrix, Struct, compiled, prefetch, view
 from ...market.order import FILLED, POSITION_LIMIT, TOO_LATE
 from ...market.simplex import copy
+from ...market.slip import ENTRY, HEADER
 from ...market.venue import Venue
 from ..traders.schedules import snap
 from ..traders.trader import Trader
 from ..world.state import WorldState
-from .queues import Calendar, Heap
+from .queues import Calendar
 from .transit import Transit
 
-# An event's code is the number of its position, then the slot of an order in flight or WAKE. At
-# one instant, events happen in the order of their codes.
+# An event's code is the number of its position, then the slot of an order in flight, ALERT (a
+# wake-up on a fill) or WAKE. At one instant, events happen in the order of their codes.
 SLOT_BITS = 32
 WAKE = 2**SLOT_BITS - 1
+ALERT = WAKE - 1
 DONE, PAUSED, CALENDAR_FULL = range(3)
 
 
@@ -65,11 +68,23 @@ class EventLoop(Struct):
         """Let these of its traders look around as a market opens."""
         for k in range(first, stop):
             trader = self.turn_to(market.positions[k])
-            trader.strategy.start(trader, market.venue.curve)
+            if market.venue.has_book:
+                self.open_account(market.positions[k], market)
+            trader.strategy.start(trader, market.venue.counter)
             if trader.stake.address:
                 trader.stake.open()
             if trader.reacts:
                 self.watch(market.positions[k], market)
+
+    @compiled
+    def open_account(self, position: int, market: MarketState) -> None:
+        trader, opens = self.turn_to(position), market.world.opens
+        account = trader.account
+        account.position, account.is_alerted = position, account.watches_fills
+        account.orders, account.fills, account.ordered, account.filled = 0, 0, 0.0, 0.0
+        market.venue.show(opens)
+        if account.watches_fills:
+            self.queue.push(max(opens, trader.schedule.enter), position << SLOT_BITS | ALERT)
 
     @compiled
     def turn_to(self, position: int) -> Trader:
@@ -119,6 +134,12 @@ class EventLoop(Struct):
                 prefetch(self.traders[numbers[at + 7]] + line)
             next_up = view(Trader, self.traders[numbers[at + 3]])
             prefetch(next_up.wallet.address)
+            if next_up.account.address:
+                prefetch(next_up.account.address)
+                prefetch(next_up.account.address + 96)
+                order = view(Trader, self.traders[numbers[at + 1]]).account.newest
+                prefetch(order)
+                prefetch(order + 64)
             prefetch(next_up.strategy.address)
             prefetch(next_up.strategy.address + 48)
             for line in range(0, min(128 + 8 * len(next_up.belief), 384), 64):
@@ -133,10 +154,16 @@ class EventLoop(Struct):
         market = view(MarketState, self.markets[trader.market])
         if not market.is_live:
             return
-        curve = market.venue.curve
-        if curve.catch_up_slot:
-            curve.catch_up(market.world.age(time))
-        if slot == WAKE:
+        venue, curve = market.venue, market.venue.counter
+        if venue.curve.catch_up_slot:
+            venue.curve.catch_up(market.world.age(time))
+        if venue.has_book:
+            self.show(market, time)
+        if slot == ALERT:
+            trader.account.is_alerted = False
+            if time > trader.schedule.leave:
+                return
+        if slot >= ALERT:
             curve.pending = False
             trader.think(curve, market.world, time)
             if trader.latency > 0:
@@ -144,32 +171,37 @@ class EventLoop(Struct):
             trader.strategy.act(trader, curve, time)
             if curve.pending:
                 curve.tradables.confine(curve)
-            if not curve.pending:
+            if not (curve.pending or curve.book.entries[0]):
                 self.passes[trader.group] += 1
             if trader.latency > 0:
                 self.transit.recall(position, trader, curve)
                 self.send(position, market, time)
         else:
             most = self.transit.deliver(position, trader, curve, slot)
-            if not curve.pending:
+            if curve.size == 0 and not curve.book.is_blank():
+                curve.pending = False
+            elif not curve.pending:
                 self.refuse(trader, market, POSITION_LIMIT)
-        if curve.pending:
+        if venue.has_book:
+            self.obey(trader, market, time, most)
+        elif curve.pending:
             self.submit(trader, market, time, most)
-        if trader.stake.address and (slot != WAKE or trader.latency == 0):
+        if trader.stake.address and (slot < ALERT or trader.latency == 0):
             trader.stake.note(trader, trader.belief, curve.prices)
         if trader.reacts and slot == WAKE:
             self.watch(position, market)
 
     @compiled
     def send(self, position: int, market: MarketState, time: float) -> None:
-        trader, curve, horizon = self.turn_to(position), market.venue.curve, market.world.horizon
+        trader, curve, horizon = self.turn_to(position), market.venue.counter, market.world.horizon
         arrival = snap(time + trader.latency, time, horizon)
-        if curve.pending and arrival > horizon:
+        if (curve.pending or curve.book.entries[0]) and arrival > horizon:
             self.refuse(trader, market, TOO_LATE)
-        elif curve.pending:
+        elif (curve.pending or not curve.book.is_blank()) and arrival <= horizon:
             slot = self.transit.take(position, trader, curve)
             self.queue.push(arrival, position << SLOT_BITS | slot)
         curve.pending = False
+        curve.book.wipe()
 
     @compiled
     def submit(self, trader: Trader, market: MarketState, time: float, most: float) -> int:
@@ -179,11 +211,49 @@ class EventLoop(Struct):
             self.refuse(trader, market, verdict)
             return verdict
         trader.trades += 1
-        if market.venue.tape.is_full():
+        if not market.venue.has_book and market.venue.tape.is_full():  # A book turns its own.
             self.full_tape = trader.market
         if len(market.last_prices):
             self.alert_watchers(market, time)
         return verdict
+
+    @compiled
+    def show(self, market: MarketState, time: float) -> None:
+        market.venue.show(time)
+        if market.venue.alerted:
+            self.alert_owners(market, time)
+
+    @compiled
+    def obey(self, trader: Trader, market: MarketState, time: float, most: float) -> int:
+        """With a book: cancel, fill the pending order, then place the limit orders.
+
+        Returns the verdict on the last of them.
+        """
+        venue, entries, verdict = market.venue, market.venue.counter.book.entries, FILLED
+        if entries[1]:
+            venue.cancel(trader)
+        if venue.counter.pending:
+            verdict = self.submit(trader, market, time, most)
+        for k in range(int(entries[0])):
+            verdict = venue.place(trader, entries[HEADER + k * ENTRY :], time)
+            if verdict != FILLED:
+                self.refuse(trader, market, verdict)
+        self.alert_all(market, time)
+        return verdict
+
+    @compiled
+    def alert_all(self, market: MarketState, time: float) -> None:
+        self.alert_owners(market, time)
+        if len(market.last_prices):
+            self.alert_watchers(market, time)
+
+    @compiled
+    def alert_owners(self, market: MarketState, time: float) -> None:
+        """Wake those who watch their resting orders, and have had one filled."""
+        while market.venue.alerted:
+            account = view(Trader, market.venue.alerted).account
+            market.venue.alerted = account.next_alerted
+            self.queue.push(time, account.position << SLOT_BITS | ALERT)
 
     @compiled
     def refuse(self, trader: Trader, market: MarketState, reason: int) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from ...market.book.matching import BookVenue
 from ...market.makers.curve import Curve
 from ...market.native import Floats, Matrix
 from ...market.question import Resolution
@@ -42,6 +43,9 @@ class LiveMarket:
         self.maker, self.venue, self.world, self.resolution = maker, maker.venue, world, resolution
         self.cohorts, self.scene, self.pager, self.polls = cohorts, scene, pager, polls
         self.note_requote = note_requote
+        self.book = self.venue if isinstance(self.venue, BookVenue) else None
+        if self.book:
+            self.book.turn = pager.turn
         self.holders = self.column("number")
         """The traders who follow it, in order."""
         self.is_settled = False
@@ -58,6 +62,19 @@ class LiveMarket:
     def column(self, field: str) -> Any:
         """A copy of one field of every position in it."""
         return joined([cohort.rows[field] for cohort in self.cohorts])
+
+    def accounts(self, field: str) -> Any:
+        """With a book: the same for a field of their accounts."""
+        return joined([cohort.rows["account"][field] for cohort in self.cohorts])
+
+    def trades(self) -> Any:
+        """How many fills each position has been party to."""
+        return self.accounts("fills") if self.book else self.column("trades")
+
+    @property
+    def book_fees(self) -> float:
+        """What the exchange has taken, and keeps."""
+        return self.book.fees if self.book and not self.resolution.void else 0.0
 
     def cash(self) -> Floats:
         return joined([cohort.group.wallets["cash"][cohort.members] for cohort in self.cohorts])
@@ -79,5 +96,6 @@ class LiveMarket:
 
     def show_hooks(self) -> None:
         """Ready the traders' parts for its curve and its fee as they now are."""
-        self.scene.set([cohort.rows for cohort in self.cohorts], self.venue.curve, self.world)
+        rows, venue = [cohort.rows for cohort in self.cohorts], self.venue
+        self.scene.set(rows, venue.curve, venue.counter, self.world)
         self.scene.allow_for(self.venue.curve)

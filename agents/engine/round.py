@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import simpy
 
+from ...market.makers.curve import Curve
 from ...market.makers.maker import Maker
 from ...market.order import CLOSED
 from ...market.parts import InputError
@@ -90,7 +91,27 @@ class Round:
             return CLOSED
         if self.loop.full_tape >= 0:
             self._make_room()
-        return self.loop.submit(trader, self.states[market.number], self.env.now, most)
+        hand_in = self.loop.obey if market.venue.has_book else self.loop.submit
+        return hand_in(trader, self.states[market.number], self.env.now, most)
+
+    def counter_of(self, market: LiveMarket) -> Curve:
+        """What a user's trader orders from, brought up to the present time."""
+        curve = market.curve_at(self.env.now)
+        if not market.venue.has_book:
+            return curve
+        self.check_turn()
+        self.loop.show(self.states[market.number], self.env.now)
+        market.venue.counter.pending = False
+        return market.venue.counter
+
+    def uncross(self, market: LiveMarket) -> None:
+        """Let the resting orders, and all who watch, answer a change in the maker's terms."""
+        if market.venue.has_book:
+            market.venue.show(self.env.now)
+            market.venue.uncross(self.env.now)
+        state = self.states[market.number]
+        if market.venue.has_book or len(state.last_prices):
+            self._call_loop(self.loop.alert_all, state, self.env.now)
 
     def announce_requote(self, market: LiveMarket, loss_bound: float | None) -> None:
         """Tell all who follow the market that the maker has changed its depth or its quote."""
@@ -98,14 +119,15 @@ class Round:
         market.curve_at(self.env.now)
         market.note_requote(self.env.now, loss_bound)
         market.show_hooks()
-        if len((state := self.states[market.number]).last_prices):
-            self._call_loop(self.loop.alert_watchers, state, self.env.now)
+        self.uncross(market)
 
     def settle(self, market: LiveMarket) -> None:
         """Pay everyone out, if the market resolves, and wake the processes that wait for it."""
         market.curve_at(self.env.now)
         if not market.polls:  # Bring the beliefs up to date, as the last poll would have.
             self._catch_up(market)
+        if market.book:
+            market.book.ladders.empty()
         market.pager.flush()
         resolution, market.closing = market.resolution, market.holdings()
         payout = resolution.paid(len(market.world.prior)) if resolution.settled else _NOTHING

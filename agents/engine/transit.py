@@ -12,7 +12,7 @@ class Transit(Struct):
     """Where nobody has latency this stays empty, and none of `Couriers` is compiled."""
 
     free: int  # Slots that are not taken.
-    flights: Matrix  # A bundle in each slot, then the most that it may cost.
+    flights: Matrix  # A bundle in each slot, then any slip, then the most that it may cost.
     free_slots: Ints
 
     @virtual
@@ -51,11 +51,11 @@ class Couriers(Transit):
     real_level: float
     real_liquidity: float
 
-    def __init__(self, outcomes: Ints, price_limits: Floats) -> None:
-        """Each argument has an entry for each position."""
+    def __init__(self, outcomes: Ints, price_limits: Floats, slip: int) -> None:
+        """The arrays have an entry for each position. `slip` is the length of the longest."""
         widest = outcomes.max(initial=0)
         super().__init__(
-            flights=np.empty((0, widest + 1)),
+            flights=np.empty((0, widest + slip + 1)),
             underway=np.zeros(outcomes.sum()),
             starts=np.append(0, outcomes.cumsum()),
             price_limits=price_limits,
@@ -103,7 +103,10 @@ class Couriers(Transit):
     def take(self, position: int, trader: Trader, curve: Curve) -> int:
         self.free -= 1
         slot = self.free_slots[self.free]
+        if not curve.pending:
+            fill(curve.bundle, 0.0)
         copy(curve.bundle, self.flights[slot])
+        copy(curve.book.entries, self.flights[slot, curve.outcomes :])
         self.flights[slot, -1] = (
             curve.cost + self.price_limits[position] * curve.size
         )  # NaN: no limit.
@@ -114,6 +117,8 @@ class Couriers(Transit):
     @compiled
     def deliver(self, position: int, trader: Trader, curve: Curve, slot: int) -> float:
         curve.order(self.flights[slot, : curve.outcomes])
+        entries = curve.book.entries
+        copy(self.flights[slot, curve.outcomes : curve.outcomes + len(entries)], entries)
         self.free_slots[self.free] = slot
         self.free += 1
         self.counts[position] -= 1

@@ -72,6 +72,7 @@ class Setup(NamedTuple):
     """The group's adjacency matrix in scipy's CSR form, if it has a network."""
     news_lag: Any = 0.0
     opens: float = 0.0
+    has_book: bool = False
     name: str = ""
     market: tuple[str, ...] = ()
     """What this market adds to the names of streams. The first one adds nothing."""

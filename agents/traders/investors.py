@@ -6,11 +6,13 @@ from typing import Any, ClassVar
 from ...market.learning.bettors import KT, Cocob, Purse
 from ...market.makers.curve import Curve
 from ...market.native import Floats, Rows, compiled
+from ...market.parts import InputError
 from ...market.simplex import dot, normalise
 from ..world.state import WorldState
 from .behaviour import Setup
 from .best_trade import Optimiser
 from .distributions import Amount, Fraction, Scale
+from .patient_trade import Bidder, Patient
 from .strategies import Strategy
 from .trade_search import Searcher
 from .trader import Trader
@@ -22,7 +24,12 @@ class _Investor(Strategy):
     limit: Amount = None
     """The most shares of any outcome that a trader may hold. Left out, no limit."""
 
+    rest: Fraction = None
+    """With a book: place a limit order, this share of the way from the price to what the trader
+    thinks a share is worth to them, and let it rest until they next wake. Left out, they only take."""
+
     _optimiser: Optimiser
+    _bidder: Bidder
     _tolerance: float
     _boldness: float
 
@@ -31,10 +38,15 @@ class _Investor(Strategy):
     ) -> dict[str, Any]:
         optimiser = Searcher(len(setup.outcomes), logarithmic=logarithmic)
         setup.scene.searchers[optimiser.address] = optimiser
-        if not setup.solvable or self.limit is not None:
+        bidder = Bidder()
+        if self.rest is not None and not setup.has_book:
+            raise InputError("rest leaves orders in a book, so the scenario needs a [book]")
+        if self.rest is not None:
+            bidder = Patient()
+        elif not setup.solvable or self.limit is not None:
             optimiser.get_ready()
         state = {"_optimiser": optimiser, "_tolerance": tolerance, "_boldness": boldness}
-        return state | {"_most_held": setup.number(self, "limit")}
+        return state | {"_bidder": bidder, "_most_held": setup.number(self, "limit")}
 
     @compiled
     def act(self, trader: Trader, market: Curve, time: float) -> None:
@@ -50,7 +62,10 @@ class _Investor(Strategy):
         normalise(optimiser.chances)
         if trader.stake.address:
             trader.stake.size(trader, optimiser.chances, market.prices)
-        optimiser.place(trader, market)
+        if math.isnan(self.rest):
+            optimiser.place(trader, market)
+        else:
+            self._bidder.bid(optimiser, trader, market, self.rest)
 
 
 class RiskNeutral(_Investor):

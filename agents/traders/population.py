@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...market.ledger import Wallet
+from ...market.ledger import BookAccount, Wallet
 from ...market.native import Floats, Ints, Rows, compiled
 from ...market.parts import InputError
 from ..randomness import Stream, seed_for
@@ -89,6 +89,11 @@ class Cohort:
         rows["latency"] = setup.number(spec, "latency")
         beliefs = belief.rows(setup.under("belief"))
         rows["believer"], rows["belief"] = beliefs, beliefs["opinion"]
+        if setup.has_book:
+            account = BookAccount(watches_fills=group.watches_fills)
+            rows["account"] = Rows(account, setup.count, {"risk": (len(setup.outcomes),)})
+        elif strategy.needs_a_book:
+            raise InputError(f"{strategy.kind} places limit orders, so the scenario needs a [book]")
         if group.portfolios is not None:
             stakes = rows["stake"] = Rows(Stake(), setup.count, {})
             stakes.point("portfolio", group.portfolios, self.members)
@@ -114,6 +119,7 @@ class Group:
         self.is_polled = (is_built_in and spec.strategy.uses_belief) or (
             spec.process is not None and "belief" in spec.model_fields_set
         )
+        self.watches_fills = is_built_in and spec.strategy.watches_fills and self.setup.has_book
         self.wallets = Rows(Wallet(), spec.count, {})
         spreads = is_built_in and spec.strategy.spreads and self.each > 1
         self.portfolios = Rows(Portfolio(), spec.count, {}) if spreads else None

@@ -55,7 +55,7 @@ class Stake(Struct):
     @compiled
     def size(self, position: Position, chances: Floats, prices: Floats) -> None:
         """Set the wallet's `backing` to match the bankroll, and add μ to `chances`."""
-        whole, value = self.portfolio, dot(prices, position.shares)
+        whole, value = self.portfolio, worth_of(position, prices)
         discount = math.exp(min(self.growth - whole.growth, 0.0))
         share, slope = kelly_line(chances, prices)
         if self.slope > 0:  # What they staked last time allows for their own effect on the price.
@@ -75,9 +75,9 @@ class Stake(Struct):
     @compiled
     def note(self, position: Position, belief: Floats, prices: Floats) -> None:
         """Enter what they now hold."""
-        value = dot(prices, position.shares)
+        value = worth_of(position, prices)
         wealth = max(position.cash + self.portfolio.value - self.value + value, 1e-300)
-        growth = math.log1p(max(dot(belief, position.shares) - value, 0.0) / wealth)
+        growth = math.log1p(max(worth_of(position, belief) - value, 0.0) / wealth)
         share = value / wealth
         if position.cash <= 1e-6 * wealth:  # They may have wanted more than they could buy.
             share = max(share, self.demand - self.shortage * self.slope)
@@ -94,6 +94,13 @@ class Stake(Struct):
         whole.slope += slope - self.slope
         self.is_visited, self.value, self.growth = True, value, growth
         self.demand, self.slope = demand, slope
+
+
+@inline
+def worth_of(position: Position, prices: Floats) -> float:
+    """Its shares, and any cash that its resting orders tie up."""
+    escrow = position.account.escrow if position.account.address else 0.0
+    return dot(prices, position.shares) + escrow
 
 
 @inline

@@ -24,6 +24,9 @@ class Strategy(Behaviour, family="strategy"):
     hooks: ClassVar[type[Hooks]] = StrategyHooks
     main_hook: ClassVar[str | None] = "act"
     uses_belief: ClassVar[bool] = True
+    needs_a_book: ClassVar[bool] = False
+    watches_fills: ClassVar[bool] = False
+    """Whether the trader also wakes at the open, and as soon as a resting order of theirs fills."""
     spreads: ClassVar[bool] = False
     """Whether it sizes bets by its wealth, and so has to spread that over its markets."""
 

@@ -3,6 +3,7 @@
 One run, a batch of small runs, a tape too large to keep and a history all use these.
 """
 
+import functools
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from ...market.native import Floats, Matrix
+from ...market.order import MAKER
 from ...market.question import Resolution
 from .accuracy import brier, log_score
 from .running_totals import NO_HISTORY, TOTALS, RunningTotals
@@ -52,7 +54,7 @@ _LOSS = _c("payout") - _c("revenue")
 _ROUNDING = 1e-12 * (_c("payout").abs() + _c("volume") + _c("loss_bound"))
 _ON_THE_BOUND = (_LOSS - _c("loss_bound")).is_between(0, _ROUNDING)
 FIGURES = {
-    "trades": _c("trades").cast(pl.Int64),
+    "trades": (_c("trades") + _c("other_trades")).cast(pl.Int64),
     "profit": pl.when("void").then(0.0).when("settled").then(_c("revenue") - _c("owed")),
     "worst_case_loss": pl.when(_ON_THE_BOUND).then("loss_bound").otherwise(_LOSS),
     "loss_bound": _c("loss_bound"),
@@ -61,8 +63,8 @@ FIGURES = {
     "estimation_gap": _c("clairvoyant") - _c("at_quote"),
     "revenue": _c("revenue"),
     "fees": _c("fees"),
-    "volume": _c("volume"),
-    "shares": _c("shares"),
+    "volume": _c("volume") + _c("other_volume"),
+    "shares": _c("shares") + _c("other_shares"),
     "slippage": _ratio(_c("revenue") - _c("fees") - _c("at_quote"), "shares"),
     "deviation_l2": _c("deviation_l2"),
     "deviation_linf": _c("deviation_linf"),
@@ -88,15 +90,15 @@ class Tally:
         self.running = RunningTotals(terms.prior, terms.liquidity, terms.euclidean, paid)
 
     def add(self, page: Page) -> None:
-        for costs, fees, bundles, prices in self._between_requotes(page):
-            self.running.run(costs, fees, bundles, prices, NO_HISTORY)
+        for stretch in self._between_requotes(page):
+            self._run(stretch, False)
 
     def history(self, page: Page) -> pl.DataFrame:
         """Add a page, and return the totals and the terms as they stood after each of its trades."""
-        stretches, terms = [], self.terms
-        for costs, fees, bundles, prices in self._between_requotes(page):
-            stretches.append(np.empty((len(TOTALS), len(costs))))
-            self.running.run(costs, fees, bundles, prices, stretches[-1])
+        stretches, terms = (
+            [self._run(rows, True) for rows in self._between_requotes(page)],
+            self.terms,
+        )
         totals = np.hstack(stretches) if len(stretches) > 1 else stretches[0]
         return pl.DataFrame(dict(zip(TOTALS, totals, strict=True))).with_columns(
             settled=terms.resolution.settled,
@@ -110,17 +112,40 @@ class Tally:
         is_bounded = requote.loss_bound is not None
         self.deepest = math.inf if is_bounded else max(self.deepest, requote.liquidity)
 
-    def _between_requotes(self, page: Page) -> Iterator[list[np.ndarray]]:
-        """The page's columns in stretches, with the quote moved between one and the next."""
-        columns = [page[key] for key in ("cost", "fee", "bundle", "prices")]
+    def _between_requotes(self, page: Page) -> Iterator[Page]:
+        """The page in stretches, with the quote moved between one and the next."""
         while self._requotes:
-            ahead = self._requotes[0].trade - int(self.running.named.trades)
-            if ahead > len(columns[0]):
+            totals = self.running.named
+            ahead = self._requotes[0].trade - int(totals.trades + totals.other_trades)
+            if ahead > len(page["cost"]):
                 break
-            yield [column[:ahead] for column in columns]
+            yield {key: column[:ahead] for key, column in page.items()}
             self.requote(self._requotes.popleft())
-            columns = [column[ahead:] for column in columns]
-        yield columns
+            page = {key: column[ahead:] for key, column in page.items()}
+        yield page
+
+    def _run(self, page: Page, with_history: bool) -> Matrix:
+        if "seller" in page and len(page["cost"]):
+            return self._run_book(page, with_history)
+        history = np.empty((len(TOTALS), len(page["cost"]))) if with_history else NO_HISTORY
+        self.running.run(page["cost"], page["fee"], page["bundle"], page["prices"], history)
+        return history
+
+    def _run_book(self, page: Page, with_history: bool) -> Matrix:
+        """The maker's figures count its own fills, without what the exchange took."""
+        mine, totals = page["seller"] == MAKER, self.running.totals
+        own = {key: (page[key] - page["taker_fee"])[mine] for key in ("cost", "fee")}
+        own |= {key: page[key][mine] for key in ("bundle", "prices")}
+        before, history = totals[:, None].copy(), self._run(own, with_history)
+        sets = functools.reduce(np.minimum, page["bundle"].T)
+        shares = functools.reduce(np.maximum, page["bundle"].T) - sets
+        others = np.array([np.ones(len(mine)), page["cost"] - page["fee"] - sets, shares]) * ~mine
+        others = np.hstack([before[-3:], others]).cumsum(axis=1)[:, 1:]
+        totals[-3:], self.running.quote[:] = others[:, -1], page["prices"][-1]
+        if with_history:
+            history = np.hstack([before, history])[:, mine.cumsum()]
+            history[-3:] = others
+        return history
 
 
 def markets_table(terms: Sequence[Terms], facts: Mapping[str, list[Any]]) -> pl.DataFrame:

@@ -40,6 +40,11 @@ class Totals(Struct):
     margin: float  # The leader's lead in shares.
     least_margin: float
 
+    # With a book, all of the above count the maker's fills, and these the fills between traders.
+    other_trades: float
+    other_volume: float
+    other_shares: float
+
 
 TOTALS = list(Totals.fields)
 NO_HISTORY = np.empty((0, 0))
@@ -93,7 +98,7 @@ class RunningTotals(Struct):
     def run(
         self, costs: Floats, fees: Floats, bundles: Matrix, prices: Matrix, history: Matrix
     ) -> None:
-        """Add these trades to `totals`. If `history` has rows, each trade fills a column of it."""
+        """Add the maker's trades to `totals`. If `history` has rows, each fills a column of it."""
         outcomes, totals = len(self.sold), self.named
         block = place = len(self.foreseen)
         for t in range(len(costs)):

@@ -44,7 +44,8 @@ class Key(NamedTuple):
 
 
 KEYS = {
-    "trades": Key("Orders filled.", _sum),
+    "trades": Key("Orders filled; with a book, each fill between two parties.", _sum),
+    "orders": Key("With a book: orders placed, whether or not they filled.", _sum),
     "prices": Key("The final quote (of the last market, if there are several).", _last),
     "profit": Key("The maker's cash profit in the outcome that happened; null without one.", _sum),
     "expected_profit": Key(
@@ -61,6 +62,7 @@ KEYS = {
     "estimation_gap": Key("The rest of the regret: the cost of not seeing it coming.", _sum),
     "revenue": Key("All that traders paid, fees included.", _sum),
     "fees": Key("The fees within that.", _sum),
+    "book_fees": Key("With a book: the exchange's fees, which are not the maker's.", _sum),
     "volume": Key(
         "Cash paid for pure purchases, before fees: a sale counts as buying the rest.", _sum
     ),

@@ -282,7 +282,11 @@ class Result(Stored):
         first, stop = self._bounds[market : market + 2]
         for start in range(first, stop, rows):
             page = as_arrays(self.slice("trades", start, min(rows, stop - start)), width)
-            yield {name: page[name].to_numpy() for name in (*_NUMERIC, "logged") if name in page}
+            yield {
+                name: page[name].to_numpy()
+                for name in (*_NUMERIC, "logged", "seller", "taker_fee")
+                if name in page
+            }
 
     @cached_property
     def _bounds(self) -> list[int]:

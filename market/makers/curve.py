@@ -7,6 +7,7 @@ import numpy as np
 
 from ..native import Floats, Matrix, Struct, compiled, virtual
 from ..simplex import copy, fill, largest, normalise, smallest
+from ..slip import Slip
 
 SMALLEST_MOVE = 1e-12
 """A move to a target needs this many shares per unit of liquidity, or it is rounding noise."""
@@ -32,6 +33,7 @@ class Curve(Struct):
     logarithmic: bool
     smooth: bool  # It is not logarithmic, but its fill is the marginal price and it has `depths`.
     tradables: "Tradables"
+    book: Slip
     prices: Floats
     dual: Floats  # The point whose gradient is `prices`: their logarithms on the logarithmic curve.
 
@@ -43,6 +45,7 @@ class Curve(Struct):
     fee: float
     fill: Floats  # The prices at which the order ends.
     fill_dual: Floats
+    sold: float  # The complete sets that `reach` wants taken off its purchase.
     scratch: Floats  # For callers to build a bundle or a target in.
 
     # What a curve needs beyond its prices, if anything: now, and where the pending order ends.
@@ -113,7 +116,9 @@ class Curve(Struct):
             normalise(self.fill)
         cost = self.reach()
         copy(self.purchase, self.bundle)
-        self.bill(cost, 0.0)
+        for i in range(self.outcomes if self.sold else 0):
+            self.bundle[i] -= self.sold
+        self.bill(cost, -self.sold)
         self.pending = self.size > SMALLEST_MOVE * self.liquidity
 
     @compiled
@@ -151,6 +156,7 @@ class Curve(Struct):
     def order_cheaply(self, purchase: Floats) -> None:
         """Order a pure purchase, less the complete sets that make its fee least."""
         copy(purchase, self.purchase)
+        copy(purchase, self.bundle)
         self.size = largest(purchase)
         cost = self.price()
         sets = self.tariff.cheapest_sets(self, cost)
@@ -174,6 +180,7 @@ class Curve(Struct):
             scratch=scratch,
             tradables=_EVERY_OUTCOME,
             tariff=_NO_FEE,
+            book=_NO_BOOK,
             **fields,
         )
 
@@ -262,5 +269,6 @@ class Tradables(Struct):
             bundle[i] += amount * self.units[item, i]
 
 
+_NO_BOOK = Slip()
 _EVERY_OUTCOME = Tradables()
 _NO_FEE = Tariff(has_margins=True)

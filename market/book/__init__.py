@@ -1,0 +1,1 @@
+"""An order book: resting limit orders, alone or with a maker inside."""

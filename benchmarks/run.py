@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 
-SECTIONS = ("engine", "interfaces", "scale", "markets", "parts")
+SECTIONS = ("engine", "book", "interfaces", "scale", "markets", "parts")
 
 if __name__ == "__main__":
     print("| what | measured | target |\n|---|---|---|")

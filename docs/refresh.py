@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from oddsmith.agents import News, Traders, World
 from oddsmith.analysis import plots
 from oddsmith.analysis.figures.summary_keys import KEYS
-from oddsmith.market import DepthChange
+from oddsmith.market import DepthChange, OrderBook
 from oddsmith.scenarios import Market, Scenario, load, run
 from oddsmith.scenarios.catalogue import FAMILIES, headline, keys
 from oddsmith.scenarios.logs import Layout
@@ -21,6 +21,7 @@ DOCS = Path(__file__).parent
 COLUMNS = tomllib.loads((DOCS / "columns.toml").read_text("utf-8"))
 TABLES = {
     "The top level": Scenario,
+    "`[book]`": OrderBook,
     "`[market]` and `[[markets]]`": Market,
     "An entry of `maker.depth_changes`": DepthChange,
     "`[world]`": World,

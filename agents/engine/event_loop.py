@@ -2,6 +2,7 @@
 
 import math
 
+from ...market.book.ladders import Resting
 from ...market.heap import Heap
 from ...market.native import Floats, Ints, Matrix, Struct, compiled, prefetch, view
 from ...market.order import FILLED, POSITION_LIMIT, TOO_LATE
@@ -131,20 +132,31 @@ class EventLoop(Struct):
         if len(self.traders) > 200 and at + 12 < self.calendar.count:
             prefetch(self.traders.ctypes.data + 8 * numbers[at + 12])
             for line in range(0, 192, 64):
-                prefetch(self.traders[numbers[at + 7]] + line)
+                prefetch(self.traders[numbers[at + 8]] + line)
             next_up = view(Trader, self.traders[numbers[at + 3]])
             prefetch(next_up.wallet.address)
             if next_up.account.address:
-                prefetch(next_up.account.address)
-                prefetch(next_up.account.address + 96)
-                order = view(Trader, self.traders[numbers[at + 1]]).account.newest
-                prefetch(order)
-                prefetch(order + 64)
+                self.look_ahead_in_book(at)
             prefetch(next_up.strategy.address)
             prefetch(next_up.strategy.address + 48)
             for line in range(0, min(128 + 8 * len(next_up.belief), 384), 64):
                 prefetch(next_up.believer.address + line)
                 prefetch(next_up.address + 128 + line)
+
+    @compiled
+    def look_ahead_in_book(self, at: int) -> None:
+        """The same for an account, then its latest order, then that order's neighbours."""
+        numbers = self.calendar.numbers
+        account = view(Trader, self.traders[numbers[at + 5]]).account
+        prefetch(account.address)
+        prefetch(account.address + 64)
+        order = view(Trader, self.traders[numbers[at + 3]]).account.newest
+        prefetch(order)
+        prefetch(order + 64)
+        order = view(Trader, self.traders[numbers[at + 1]]).account.newest
+        if order:
+            prefetch(view(Resting, order).ahead)
+            prefetch(view(Resting, order).behind)
 
     @compiled
     def handle(self, time: float, code: int) -> None:

@@ -110,6 +110,8 @@ class Position(Struct):
     def escrow_due(self) -> float:
         """Wealth plus Σ min(0, each order's payoff) must not be negative in any outcome."""
         risk, due = self.account.risk, 0.0
+        if len(risk) == 2:
+            return max(risk[0] - self.shares[0], risk[1] - self.shares[1], 0.0)
         for i in range(len(risk)):
             due = max(due, risk[i] - self.shares[i])
         return due
@@ -127,7 +129,7 @@ class Position(Struct):
         account = self.account
         if not account.newest:
             fill(account.risk, 0.0)  # Rounding leaves a residue.
-        due = self.escrow_due()
+        due = self.escrow_due() if account.newest else 0.0
         self.wallet.set_aside(due - account.escrow)
         account.escrow = due
 

@@ -57,7 +57,7 @@ class Slip(Struct):
             raise ValueError(
                 "an order needs a limit from 0 to 1, at most 1e15 shares, and a lifetime of 0 or more"
             )
-        rank = int((1 - limit if shares < 0 else limit) * self.ticks + 1e-9)
+        rank = int(abs((shares < 0) - limit) * self.ticks + 1e-9)  # A sale's is that of 1 − limit.
         at = HEADER + ENTRY * int(self.entries[0])
         if at == len(self.entries):
             raise ValueError("a wake-up can place 16 orders at most, or two for each outcome")

@@ -129,10 +129,10 @@ class EventLoop(Struct):
     def look_ahead(self) -> None:
         """Fetch the next traders from memory while this one trades: each pointer, then its target."""
         numbers, at = self.calendar.numbers, self.calendar.cursor
-        if len(self.traders) > 200 and at + 12 < self.calendar.count:
-            prefetch(self.traders.ctypes.data + 8 * numbers[at + 12])
+        if len(self.traders) > 200 and at + 14 < self.calendar.count:
+            prefetch(self.traders.ctypes.data + 8 * numbers[at + 14])
             for line in range(0, 192, 64):
-                prefetch(self.traders[numbers[at + 8]] + line)
+                prefetch(self.traders[numbers[at + 9]] + line)
             next_up = view(Trader, self.traders[numbers[at + 3]])
             prefetch(next_up.wallet.address)
             if next_up.account.address:
@@ -147,13 +147,14 @@ class EventLoop(Struct):
     def look_ahead_in_book(self, at: int) -> None:
         """The same for an account, then its latest order, then that order's neighbours."""
         numbers = self.calendar.numbers
-        account = view(Trader, self.traders[numbers[at + 5]]).account
-        prefetch(account.address)
-        prefetch(account.address + 64)
-        order = view(Trader, self.traders[numbers[at + 3]]).account.newest
-        prefetch(order)
-        prefetch(order + 64)
-        order = view(Trader, self.traders[numbers[at + 1]]).account.newest
+        later = view(Trader, self.traders[numbers[at + 6]])
+        order = view(Trader, self.traders[numbers[at + 4]]).account.newest
+        for line in (0, 56, 104):  # A row may lie across three lines of the cache.
+            prefetch(later.account.address + line)
+            prefetch(later.strategy.address + line)
+            prefetch(order + line)
+        prefetch(later.wallet.address + 24)
+        order = view(Trader, self.traders[numbers[at + 2]]).account.newest
         if order:
             prefetch(view(Resting, order).ahead)
             prefetch(view(Resting, order).behind)

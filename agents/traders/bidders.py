@@ -41,8 +41,10 @@ class ZeroIntelligence(Strategy):
             return
         outcome = 0 if market.outcomes == 2 else random.below(market.outcomes)
         value = min(max(int(trader.belief[outcome] * ticks + 0.5), 1), ticks - 1)
-        buys, draw = random.uniform() < self._buying, random.uniform()
-        rank = 1 + int(draw * value) if buys else value + int(draw * (ticks - value))
-        shares = 1.0 + random.below(int(self.most))
+        # Arithmetic on `sells`, as the processor would guess a branch wrong half the time.
+        sells = random.uniform() >= self._buying
+        lowest, choices = 1 + sells * (value - 1), value + sells * (ticks - 2 * value)
+        rank = lowest + random.below(choices)
+        shares = (1.0 - 2 * sells) * (1 + random.below(int(self.most)))
         lifetime = math.inf if math.isnan(self.lifetime) else self.lifetime
-        book.place(outcome, shares if buys else -shares, rank / ticks, lifetime, False)
+        book.place(outcome, shares, rank / ticks, lifetime, False)

@@ -61,15 +61,20 @@ class Joint(_Planning):
     def refresh(self) -> None:
         """Show the maker's quote, or the last trade's price, held within the best bid and ask."""
         ladders, prices = self.ladders, self.prices
-        self.liquidity, tick = self.maker.liquidity, 1 / ladders.ticks
+        self.liquidity = self.maker.liquidity
         copy(self.maker.prices, prices)
-        for i in range(len(ladders.best) // 2):
-            bid, ask = (ladders.ticks - ladders.best[2 * i + 1]) * tick, ladders.best[2 * i] * tick
-            prices[i] = min(max(prices[i], bid), ask)
-        if self.outcomes > 2:
-            normalise(prices)
-        elif prices[0] != self.maker.prices[0]:
-            prices[1] = 1 - prices[0]
+        if self.outcomes == 2:
+            bid, ask = (
+                (ladders.ticks - ladders.best[1]) * ladders.tick,
+                ladders.best[0] * ladders.tick,
+            )
+            prices[0] = min(max(prices[0], bid), ask)
+            prices[1] = min(max(prices[1], 1 - ask), 1 - bid)
+            return
+        for i in range(self.outcomes):
+            bid = (ladders.ticks - ladders.best[2 * i + 1]) * ladders.tick
+            prices[i] = min(max(prices[i], bid), ladders.best[2 * i] * ladders.tick)
+        normalise(prices)
 
     @compiled
     def price(self) -> float:

@@ -102,6 +102,7 @@ class Ladders(Struct):
 
     pool: Pool
     ticks: int
+    tick: float
     best: Ints  # `ticks` for an item with no offers.
     firsts: Ints  # By item, then rank.
     lasts: Ints
@@ -112,7 +113,7 @@ class Ladders(Struct):
         stride = (ticks // BLOCK + 1) * BLOCK
         firsts, lasts = np.zeros((2, len(best) * stride), np.int64)
         counts = np.zeros(len(firsts) // BLOCK, np.int64)
-        super().__init__(pool=pool, ticks=ticks, best=best, stride=stride)
+        super().__init__(pool=pool, ticks=ticks, tick=1 / ticks, best=best, stride=stride)
         self.firsts, self.lasts, self.counts = firsts, lasts, counts
 
     @compiled
@@ -191,11 +192,14 @@ class Ladders(Struct):
     def resize(self, order: Resting, left: float) -> None:
         """Change an order's shares, and its owner's risk with them. The escrow is yet to follow."""
         risk, change = view(Position, order.holder).account.risk, left - order.left
-        price = order.rank / self.ticks + order.fee
+        price = order.rank * self.tick + order.fee
         lost, won = change * price, change * max(price - 1, 0.0)
-        own, others = (lost, won) if order.item & 1 else (won, lost)
-        for i in range(len(risk)):
-            risk[i] += own if i == order.item >> 1 else others
+        if len(risk) == 2:  # The usual case, without a branch that the processor could guess wrong.
+            risk[order.item] += won
+            risk[order.item ^ 1] += lost
+        else:
+            for i in range(len(risk)):
+                risk[i] += won if (i == order.item >> 1) != (order.item & 1) else lost
         order.left = left
 
     @compiled

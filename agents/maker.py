@@ -43,8 +43,8 @@ class MakerAgent:
         self.venue = Venue(self._curve(self.settings, self.question.prior))
         # What a later change adds to the risk depends on the prices by then, so has no bound now.
         self.loss_bound = None
-        self.bound_share = self.settings.join(self.venue.curve, self.commons)
-        if self.spec.needs_a_clock:
+        self.bound_share = self.settings.enter(self.venue.curve, self.commons)
+        if self.spec.needs_a_clock and not self.spec.is_budgeted:
             self.bound_share = None
         elif self.bound_share is None:
             self.loss_bound = self.spec.loss_bound(self.question.prior)
@@ -67,6 +67,11 @@ class MakerAgent:
 
     def _restart(self, settings: Maker, prices: Floats) -> Floats | None:
         """Start a curve afresh at `prices`. The shares that have been sold stay sold."""
+        if settings.is_budgeted:
+            raise InputError(
+                "a maker on a budget sets its own depth and quote; a process may only set its fee, "
+                "and close or open it"
+            )
         if getattr(settings, "record_weights", False):
             raise InputError(
                 "a maker cannot start afresh while it records its weights; "

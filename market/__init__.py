@@ -18,6 +18,7 @@ from .makers.lmsr import Lmsr, Quadratic
 from .makers.ls_lmsr import LsLmsr
 from .makers.maker import DepthChange, Maker
 from .makers.pools import ConstantProduct, ProfitCharging
+from .makers.self_sizing import SelfSizing
 from .order import Fill, Order
 from .parts import InputError
 from .securities import Securities
@@ -60,6 +61,7 @@ __all__ = [
     "Quadratic",
     "Seasonal",
     "Securities",
+    "SelfSizing",
     "Tracking",
     "Turnover",
     "Variance",

@@ -22,16 +22,19 @@ class Tape(Struct):
     fees: Floats  # They start as zeros, which take no memory unless they are written.
     bundles: Matrix
     prices: Matrix
+    depths: Floats  # The depth after each fill, or empty where that is not recorded.
 
     @compiled
     def is_full(self) -> bool:
         return self.rows == len(self.costs)
 
-    def new_page(self, rows: int, outcomes: int) -> None:
+    def new_page(self, rows: int, outcomes: int, with_depths: bool) -> None:
         block = _allocate(rows * (3 + 2 * outcomes))
         self.times, costs, traders = block[: 3 * rows].reshape(3, rows)
         self.bundles, prices = block[3 * rows :].reshape(2, rows, -1)
         self.traders = traders.view(np.int64)
+        if with_depths:
+            self.depths = np.empty(rows)
         self.write_into(Fills(costs, np.zeros(rows), prices))
 
     def write_into(self, fills: Fills) -> None:
@@ -42,7 +45,7 @@ class Tape(Struct):
     def take(self) -> Page:
         """The rows written since the last call."""
         new, self.taken = slice(self.taken, self.rows), self.rows
-        return {
+        page = {
             "time": self.times[new],
             "trader": self.traders[new],
             "cost": self.costs[new],
@@ -50,6 +53,7 @@ class Tape(Struct):
             "bundle": self.bundles[new],
             "prices": self.prices[new],
         }
+        return page | {"depth": self.depths[new]} if len(self.depths) else page
 
     def latest(self) -> Fill:
         row = self.rows - 1

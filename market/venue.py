@@ -33,6 +33,8 @@ class Venue(Struct):
             tape.fees[row] = curve.fee
         curve.advance()
         copy(curve.prices, tape.prices[row])
+        if len(tape.depths):
+            tape.depths[row] = curve.liquidity
         tape.rows = row + 1
 
     @compiled

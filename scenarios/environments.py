@@ -150,6 +150,8 @@ class MakerEnv(_MarketEnv):
         super().__init__(scenario, steps)
         if self._listing.maker.needs_a_clock:
             raise InputError("the agent runs the maker; remove its process and depth_changes")
+        if self._listing.maker.is_budgeted:
+            raise InputError("the agent sets the depth, so the maker cannot be one on a budget")
         if getattr(self._listing.maker, "record_weights", False):
             self.scenario = change(self.scenario, {"maker.record_weights": False})
         if not hasattr(as_fee(self._listing.maker.fee), "rate"):

@@ -46,6 +46,21 @@ class Lineup:
         return self.matching.apply(makers, usual, prior)
 
 
+def pooled(usual: Maker, total_budget: float) -> Maker:
+    """The usual maker of a replay whose markets all draw on one budget."""
+    if not 1e-9 <= total_budget <= 1e15:
+        raise InputError(f"a total budget must be from 1e-9 to 1e15, not {total_budget}")
+    return usual.model_copy(update={"budget": usual.budget or "pooled"})
+
+
+def check_pooled(makers: Sequence[Maker], total_budget: float | None) -> None:
+    if total_budget and not any(maker.draws_on(total_budget) for maker in makers):
+        raise InputError(
+            "no maker draws on the total budget; that takes one on the logarithmic curve, with no "
+            "budget of its own"
+        )
+
+
 def _changed(maker: Maker, setting: Settings) -> Maker:
     try:
         return change(Scenario(maker=maker), setting).maker

@@ -22,7 +22,7 @@ from ..market.order import Fills
 from ..market.question import Resolution
 from ..market.simplex import opening_prices
 from ..market.venue import Venue
-from .lineups import Lineup, cells_of, settings_of
+from .lineups import Lineup, cells_of, check_pooled, pooled, settings_of
 from .logs import Log, read_log
 from .progress import progress_bar
 
@@ -41,6 +41,7 @@ def replay(
     *,
     mode: Mode | None = ...,
     budget: float | None = ...,
+    total_budget: float | None = ...,
     prior: Prior = ...,
     usual: Maker | None = ...,
     vary: None = ...,
@@ -52,6 +53,7 @@ def replay(
     *,
     mode: Mode | None = ...,
     budget: float | None = ...,
+    total_budget: float | None = ...,
     prior: Prior = ...,
     usual: Maker | None = ...,
     vary: None = ...,
@@ -63,6 +65,7 @@ def replay(
     *,
     mode: Mode | None = ...,
     budget: float | None = ...,
+    total_budget: float | None = ...,
     prior: Prior = ...,
     usual: Maker | None = ...,
     vary: Mapping[str, Any],
@@ -74,6 +77,7 @@ def replay(
     *,
     mode: Mode | None = None,
     budget: float | None = None,
+    total_budget: float | None = None,
     prior: Prior = None,
     usual: Maker | None = None,
     vary: Mapping[str, Any] | None = None,
@@ -85,7 +89,8 @@ def replay(
     the logged price, spending at most `budget`. Markets open where the log shows that they stood,
     unless `prior` is prices, `"even"` or `"first"`. If no maker is given a liquidity, each market
     has its own, where the log shows that. Makers take from `usual` the liquidity and fee that they do
-    not set; those on another curve take its loss bound.
+    not set; those on another curve take its loss bound. Makers with no budget of their own draw on
+    `total_budget`, the most that all markets together may lose.
 
     `vary` has keys of the maker, such as `maker.fee`, each with values or a range as in `sweep`.
     Every maker is replayed at every combination, and a range gets `points` values (5).
@@ -104,6 +109,7 @@ def replay(
     budget = budget and min(budget, 1e15)
     openings, sources = zip(*(_openings(own, prior) for own in subsets), strict=True)
     several, usual = isinstance(maker, list | tuple), usual or Lmsr()
+    usual = usual if total_budget is None else pooled(usual, total_budget)
     if not (choices := list(maker) if several else [maker]):
         raise InputError("name at least one maker")
     first = (subsets[0], 0, openings[0][0])
@@ -122,8 +128,9 @@ def replay(
     cells: list[MakerIn] = [
         functools.partial(in_market, lineup, k) for lineup in lineups for k in range(len(choices))
     ]
-    replays = (_replay_subsets(log, maker_in, mode, budget, openings) for maker_in in cells)
+    replays = (_replay_subsets(log, own, mode, budget, openings, total_budget) for own in cells)
     makers = [maker_in(*first) for maker_in in cells]
+    check_pooled(makers, total_budget)
     if several or vary is not None:
         info["matched"] = any(lineup.matching.moves_any for lineup in lineups)
         markets = [tables["markets"] for tables in replays]
@@ -167,15 +174,27 @@ def _allowances(log: Log, openings: Matrix) -> Floats:
     return -ALLOWANCE * functools.reduce(np.minimum, log.moves(openings).T)
 
 
+def _usual_depth(maker: Maker, prior: Floats, bound_share: float | None) -> float:
+    """The depth by which pushes are sized. In a pool, that follows from the market's share."""
+    if maker.budget == "pooled":
+        maker = maker.model_copy(update={"budget": bound_share})
+    return maker.nominal_liquidity(prior)
+
+
 def _replay_subsets(
-    log: Log, maker_in: MakerIn, mode: Mode, budget: float | None, openings: Sequence[Matrix]
+    log: Log,
+    maker_in: MakerIn,
+    mode: Mode,
+    budget: float | None,
+    openings: Sequence[Matrix],
+    total_budget: float | None,
 ) -> dict[str, pl.DataFrame]:
     """Replay the markets of each width, and put them back in the log's order."""
     makers = [
         [maker_in(own, market, prior) for market, prior in enumerate(priors)]
         for (_, own), priors in zip(log.by_width(), openings, strict=True)
     ]
-    commons = Commons(list(zip(chain(*makers), chain(*openings), strict=True)))
+    commons = Commons(list(zip(chain(*makers), chain(*openings), strict=True)), total_budget)
     if not log.subsets:
         return _replay(log, makers[0], commons, mode, budget, openings[0])
     pieces: dict[str, list[pl.DataFrame]] = {}
@@ -196,6 +215,7 @@ def _replay(
 ) -> dict[str, pl.DataFrame]:
     rows, width = len(log.times), len(log.outcomes)
     fills = Fills(np.empty(rows), np.zeros(rows), np.empty((rows, width)))
+    depths = np.empty(rows if makers and makers[0].depth_varies else 0)
     pushing = mode == "prices"
     bundles: Any = np.empty((rows, width)) if pushing else log.bundles
     allowances = _allowances(log, openings) if pushing else np.empty(0)
@@ -208,19 +228,19 @@ def _replay(
             own = makers[market]
             prior = opening_prices(width, openings[market])
             curve, (first, stop) = own.quoting(prior), log.bounds[market : market + 2].tolist()
-            venue, share = Venue(curve), own.join(curve, commons)
+            venue, share = Venue(curve), own.enter(curve, commons)
             bound = own.loss_bound(prior) if share is None else None
             terms = curve.prices.copy(), curve.liquidity, bound, curve.euclidean
-            tally = Tally(Terms(*terms, Resolution(**ending), share))
+            tally = Tally(Terms(*terms, Resolution(**ending), share, own.is_budgeted))
+            usual_depth = _usual_depth(own, prior, share)
             for start in range(first, stop, batch):  # Each batch is tallied while it is in cache.
                 span = slice(start, min(start + batch, stop))
                 page = [bundles[span], *(column[span] for column in fills)]
                 venue.tape.write_into(Fills(*page[1:]))
+                venue.tape.depths = depths[span]
                 if pushing:
                     budgets = (
-                        np.full(len(page[0]), budget)
-                        if budget
-                        else own.liquidity * allowances[span]
+                        np.full(len(page[0]), budget) if budget else usual_depth * allowances[span]
                     )
                     venue.push(pusher, targets[span], budgets, page[0])
                     traded = ~np.isnan(page[1])
@@ -235,6 +255,7 @@ def _replay(
                 curves.append(curve)
     page = {"time": log.times, "cost": fills.costs, "fee": fills.fees, "bundle": bundles}
     page |= {"prices": fills.prices} | ({} if log.prices is None else {"logged": log.prices})
+    page |= {"depth": depths} if len(depths) else {}
     tape = tape_table(page, np.arange(len(tallies), dtype=np.int32).repeat(np.diff(log.bounds)))
     tape = tape if log.traders is None else tape.with_columns(trader=log.traders)
     tape = tape.filter(pl.col("cost").is_not_nan()) if pushing else tape

@@ -62,7 +62,8 @@ class Scenario(Model):
     markets: Annotated[tuple[Market, ...], Field(max_length=MAX_MARKETS)] = ()
     """In place of `market`: several at once, which the traders pay for from one wallet."""
     budget: Positive | None = None
-    """The most that all markets together may lose: the sum of their loss bounds. `tune` keeps to it."""
+    """The most that all markets together may lose: the sum of their loss bounds. `tune` keeps to it,
+    and makers that are `self-sizing` with no budget of their own, or "pooled", draw on it."""
     maker: Maker = Field(default_factory=Lmsr)
     """The market maker. Each of several markets has its own, with these settings."""
     world: World | None = Field(default=None, validate_default=True)
@@ -134,6 +135,8 @@ class Scenario(Model):
         if self.auction and first.maker.needs_a_clock:
             raise ValueError("auction: it has no maker, so remove its process and depth_changes")
         for listing in self.listings:
+            if listing.maker.is_budgeted and self.carry.learner and self.rounds > 1:
+                raise ValueError("carry.learner: a maker on a budget must open each round afresh")
             for change in listing.maker.depth_changes or ():
                 if change.time > self.horizon:
                     raise ValueError(
@@ -204,6 +207,11 @@ class Scenario(Model):
         in_a_range = smooth_group(group).belief if self._has_ranges else group.belief
         beliefs = {k: in_a_range if x.market.range else group.belief for k, x in listings.items()}
         return Following(group, beliefs, each)
+
+    @cached_property
+    def depth_varies(self) -> bool:
+        """Whether trades can change any market's depth. All tapes then record it, to be alike."""
+        return any(listing.maker.depth_varies for listing in self.listings)
 
     @property
     def _has_ranges(self) -> bool:

@@ -80,7 +80,8 @@ class Series:
             0.0 if self.scenario.auction else self.maker.loss_bound,
         )
         prices, ending, share = curve.prices.copy(), self._ending(), self.maker.bound_share
-        return Terms(prices, curve.liquidity, bound, curve.euclidean, ending, share)
+        budgeted = self.listing.maker.is_budgeted
+        return Terms(prices, curve.liquidity, bound, curve.euclidean, ending, share, budgeted)
 
     def open(
         self, cohorts: list[Cohort], wakeups: float, recorder: Recorder, row: int
@@ -114,7 +115,14 @@ class Series:
             resolution=terms.resolution,
             cohorts=cohorts,
             scene=self.setup.scene,
-            pager=Pager(venue.tape, len(terms.prior), wakeups, recorder.page_bytes, record),
+            pager=Pager(
+                venue.tape,
+                len(terms.prior),
+                wakeups,
+                recorder.page_bytes,
+                record,
+                self.scenario.depth_varies,
+            ),
             polls=polls,
             note_requote=note_requote,
         )

@@ -68,7 +68,7 @@ def stress(
     market = market or Market()
     prior, size = (
         market.opening,
-        min(SIZE * maker.liquidity, 1e15) if max_size is None else max_size,
+        min(SIZE * maker.nominal_liquidity(market.opening), 1e15) if max_size is None else max_size,
     )
     if not 1 <= trades * len(prior) <= MAX_NUMBERS:
         raise InputError(
@@ -111,6 +111,9 @@ class _Search:
     ) -> None:
         self.maker, self.prior, self.trades = maker, market.opening, trades
         self.size, self.random = size, random
+        self.depth = maker.nominal_liquidity(self.prior)
+        # A maker on a budget may open far thinner, where only smaller orders find its weak spots.
+        self.thin = [maker.open(prior=self.prior).liquidity] if maker.is_budgeted else []
         traded = market.traded
         self.securities: Securities | None = traded if traded and not traded.is_complete else None
         if self.securities:
@@ -123,7 +126,7 @@ class _Search:
 
     def noise(self, flow: Matrix) -> float:
         """No less is a loss: cost functions in Python are differenced, and add up their errors."""
-        return 1e-9 * (self.maker.liquidity + float(flow.max(axis=1).sum()))
+        return 1e-9 * (self.depth + float(flow.max(axis=1).sum()))
 
     def run(self, pick: Callable[..., Floats], seconds: float) -> Found:
         """`pick` takes a loss from those in all outcomes: the least is sure, the most the worst."""
@@ -134,12 +137,12 @@ class _Search:
 
         patterns = list(self.patterns())
         scores = np.array([*map(score, patterns)])
-        near_the_top = scores >= scores.max() - 1e-6 * (abs(scores.max()) + self.maker.liquidity)
+        near_the_top = scores >= scores.max() - 1e-6 * (abs(scores.max()) + self.depth)
         best = patterns[near_the_top.argmax()]  # The simplest come first.
         climbed, finished = self.climb(best, score, seconds)
         flow = climbed.flow(self.trades)
         path = pick(self.losses(flow), axis=1)
-        loss, slack = float(path.max()), 1e-10 * (abs(path.max()) + self.maker.liquidity)
+        loss, slack = float(path.max()), 1e-10 * (abs(path.max()) + self.depth)
         twice, four_times = (
             max(score(best, k * self.trades), score(climbed, k * self.trades), loss) for k in (2, 4)
         )
@@ -167,7 +170,7 @@ class _Search:
             self.cheapest(),
             self.trades,
             self.size,
-            self.maker.liquidity,
+            self.depth,
         )
         sell, nothing = 1 - buy, buy[:0]
 
@@ -175,7 +178,7 @@ class _Search:
             return trade.repeat(times, axis=0)
 
         yield Attack(f"buys {what} over and over", nothing, size * buy, nothing)
-        for shares in sorted({size, min(size, depth), min(size, 5 * depth)}):
+        for shares in sorted({min(size, most) for most in (size, depth, 5 * depth, *self.thin)}):
             up, down, dust, many = (
                 shares * buy,
                 shares * sell,
@@ -230,9 +233,7 @@ class _Search:
                 return attack, False
             part = self.random.choice(["opening", "cycle", "cycle", "closing"])
             rival = attack._replace(**{part: self.mutate(getattr(attack, part), attack.cycle)})
-            if len(rival.cycle) and (loss := score(rival)) > best + 1e-6 * (
-                abs(best) + self.maker.liquidity
-            ):
+            if len(rival.cycle) and (loss := score(rival)) > best + 1e-6 * (abs(best) + self.depth):
                 varied = loss > start + 0.05 * abs(start)
                 attack, best = (
                     rival._replace(name=f"{name}, with variations" if varied else name),

@@ -17,7 +17,9 @@ class Pager:
         wakeups: float,
         page_bytes: int,
         record: Callable[[Page], None],
+        with_depths: bool,
     ) -> None:
+        self._with_depths = with_depths
         self._tape, self._outcomes, self.record = tape, outcomes, record
         self._limit = max(page_bytes // row_bytes(outcomes), 16)
         self._expected = int(wakeups + 5 * wakeups**0.5) + 64
@@ -37,4 +39,4 @@ class Pager:
     def _new_page(self, most: int) -> None:
         self._rows = min(most, self._limit, self._expected if self._expected > 0 else most)
         self._expected -= self._rows
-        self._tape.new_page(self._rows, self._outcomes)
+        self._tape.new_page(self._rows, self._outcomes, self._with_depths)

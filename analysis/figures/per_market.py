@@ -40,6 +40,8 @@ class Terms(NamedTuple):
     resolution: Resolution
     bound_share: float | None = None
     """Where a bound holds only for several markets together, this one's share of it."""
+    budgeted: bool = False
+    """Whether a budget sets the depth, so that there is no one depth to measure a clairvoyant at."""
 
 
 def _ratio(top: pl.Expr, bottom: str) -> pl.Expr:
@@ -57,8 +59,8 @@ FIGURES = {
     "worst_case_loss": pl.when(_ON_THE_BOUND).then("loss_bound").otherwise(_LOSS),
     "loss_bound": _c("loss_bound"),
     "regret": _c("payout") - _c("at_quote"),
-    "clairvoyant_regret": _c("payout") - _c("clairvoyant"),
-    "estimation_gap": _c("clairvoyant") - _c("at_quote"),
+    "clairvoyant_regret": pl.when(~_c("budgeted")).then(_c("payout") - _c("clairvoyant")),
+    "estimation_gap": pl.when(~_c("budgeted")).then(_c("clairvoyant") - _c("at_quote")),
     "revenue": _c("revenue"),
     "fees": _c("fees"),
     "volume": _c("volume"),
@@ -101,6 +103,7 @@ class Tally:
         return pl.DataFrame(dict(zip(TOTALS, totals, strict=True))).with_columns(
             settled=terms.resolution.settled,
             void=terms.resolution.void,
+            budgeted=terms.budgeted,
             loss_bound=pl.lit(terms.loss_bound, pl.Float64),
         )
 
@@ -127,6 +130,8 @@ def markets_table(terms: Sequence[Terms], facts: Mapping[str, list[Any]]) -> pl.
     """A row for each market: its terms, and whatever else is known of it."""
     if any(t.bound_share is not None for t in terms):
         facts = {"bound_share": [t.bound_share for t in terms], **facts}
+    if any(t.budgeted for t in terms):
+        facts = {"budgeted": [t.budgeted for t in terms], **facts}
     return pl.DataFrame(
         {
             "market": pl.Series(np.arange(len(terms), dtype=np.int32)),
@@ -163,6 +168,7 @@ def with_figures(markets: pl.DataFrame, tallies: Sequence[Tally]) -> pl.DataFram
         is_bounded=markets.select(bound_of(markets).is_not_null()).to_series(),
         settled=pl.Series([tally.terms.resolution.settled for tally in tallies]),
         void=pl.Series([tally.terms.resolution.void for tally in tallies]),
+        budgeted=pl.Series([tally.terms.budgeted for tally in tallies]),
         lmsr_bound=pl.Series([float(tally.deepest) for tally in tallies]) * -np.log(rarest),
     )
     figures = table.select(

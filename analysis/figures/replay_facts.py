@@ -41,9 +41,14 @@ def log_facts(log: dict[str, Any], markets: pl.DataFrame) -> dict[str, Any]:
     return facts | {"markets": markets.select(columns).to_dicts()}
 
 
+def is_on_a_budget(markets: pl.DataFrame) -> bool:
+    """Whether the column `liquidity` is only where the depth began."""
+    return "budgeted" in markets and bool(markets["budgeted"].any())
+
+
 def misfit_of(log: dict[str, Any], markets: pl.DataFrame) -> dict[str, Any] | None:
     """None if the liquidity suits, as it always does when the maker is pushed to the logged prices."""
-    found = _misfit(markets) if log["mode"] == "bundles" else {}
+    found = _misfit(markets) if log["mode"] == "bundles" and not is_on_a_budget(markets) else {}
     return found if found.get("suggested_liquidity") else None
 
 

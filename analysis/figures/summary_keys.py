@@ -57,8 +57,11 @@ KEYS = {
     "worst_case_loss": Key("Its loss in the worst outcome. Negative is a sure profit.", _sum),
     "loss_bound": Key("The most that any flow could cost it; null if unproven.", _sum_if_all),
     "regret": Key("The worst-case loss had each bundle filled whole at the quote.", _sum),
-    "clairvoyant_regret": Key("The regret of a leader that sees each bundle coming.", _sum),
-    "estimation_gap": Key("The rest of the regret: the cost of not seeing it coming.", _sum),
+    "clairvoyant_regret": Key(
+        "The regret of a leader that sees each bundle coming, at the opening depth; null on a budget.",
+        _sum_if_all,
+    ),
+    "estimation_gap": Key("The rest of the regret: the cost of not seeing it coming.", _sum_if_all),
     "revenue": Key("All that traders paid, fees included.", _sum),
     "fees": Key("The fees within that.", _sum),
     "volume": Key(

@@ -1,7 +1,7 @@
 """Plots. Each takes its result or study and optional matplotlib axes, and returns the axes."""
 
 from .crowd import accuracy, calibration, groups, markets, network, wealth
-from .market import deviation, fan, leaders, prices, profit, weights
+from .market import depth, deviation, fan, leaders, prices, profit, weights
 from .programmes import by_market, depths
 from .studies import coins, differences, frontier, heat_map, losses, sensitivity, sequences, sweep
 from .style import save
@@ -11,6 +11,7 @@ __all__ = [
     "by_market",
     "calibration",
     "coins",
+    "depth",
     "depths",
     "deviation",
     "differences",

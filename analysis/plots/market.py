@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
@@ -11,7 +12,21 @@ from ..figures.accuracy import certain
 from ..figures.numeric import buckets_of
 from ..formatting import outcome_name
 from ..results.result import Result
-from .style import BLUE, COLOURS, FAINT, GREY, INK, PALE, RED, given, legend, plot, say, short
+from .style import (
+    BLUE,
+    COLOURS,
+    FAINT,
+    GREY,
+    INK,
+    PALE,
+    RED,
+    given,
+    legend,
+    log_if_wide,
+    plot,
+    say,
+    short,
+)
 
 _FAN_STEPS = 100
 _TIME_LABELS = {"days": "days since the first trade", "trade": "trades"}
@@ -51,15 +66,21 @@ def _quotes(
 ) -> tuple[list[float], np.ndarray]:
     """The clock and the prices of the timeline, with the maker's own moves put in their places."""
     quotes = result.timeline(market)["prices"].to_numpy()
-    if "requotes" not in (one := result.only(market)).tables:
-        return clock, quotes
+    return _with_requotes(result.only(market), clock, quotes, "prices")
+
+
+def _with_requotes(
+    one: Result, clock: list[float], values: np.ndarray, column: str
+) -> tuple[list[float], np.ndarray]:
+    if "requotes" not in one.tables:
+        return clock, values
     moves = one.table("requotes")
     times = np.array(clock[1:-1])
     # Within an instant, the count of trades tells which came first.
     first, last = (times.searchsorted(moves["time"], side) for side in ("left", "right"))
     places = moves["trade"].to_numpy().clip(first, last)
     times = np.insert(times, places, moves["time"])
-    return [clock[0], *times, clock[-1]], np.insert(quotes, places, moves["prices"].to_numpy(), 0)
+    return [clock[0], *times, clock[-1]], np.insert(values, places, moves[column].to_numpy(), 0)
 
 
 @plot
@@ -197,6 +218,24 @@ def profit(result: Result, ax: Axes | None = None, *, market: int | str = 0) -> 
     ax.axhline(0, color=GREY, linewidth=0.7, zorder=1)
     ax.set_ylabel("cash")
     legend(ax, entries)
+    return ax
+
+
+@plot
+def depth(result: Result, ax: Axes | None = None, *, market: int | str = 0) -> Axes:
+    """The maker's depth over time, as trades or the clock changed it."""
+    ax, timeline, opening = given(ax), result.timeline(market), result.terms(market).liquidity
+    clock = _clock(ax, result, market)
+    if "depth" in timeline:
+        depths = timeline["depth"].to_numpy()
+    else:  # Only the maker's own moves change it.
+        clock, depths = [clock[0], clock[-1]], np.empty(0)
+    clock, depths = _with_requotes(result.only(market), clock, depths, "liquidity")
+    _line(ax, clock, depths, opening, color=BLUE)
+    ax.set(title="The maker's depth", ylabel="liquidity")
+    log_if_wide(ax, "y", pl.Series(np.append(depths, opening)))
+    if ax.get_yscale() == "linear":
+        ax.set_ylim(0, 1.1 * depths.max(initial=opening))
     return ax
 
 

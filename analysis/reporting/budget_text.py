@@ -23,7 +23,7 @@ def share_out(study: Study) -> Story:
     entries = study.by_market(fresh=True).filter(cell=found["cell"])
     markets = int(entries.unique("entry")["markets"].sum())
     answer = [
-        _liquidities(entries),
+        _sizes(entries, found["best"]),
         *_costs(study),
         *_forecasts(study, runs),
         *_in_own_units(study, entries),
@@ -47,18 +47,20 @@ def share_out(study: Study) -> Story:
     return Story("Tuning", heading, answer, _starved(study), tables=tables, method=method)
 
 
-def _liquidities(entries: pl.DataFrame) -> str:
-    rows = entries.unique("entry", maintain_order=True)["entry", "liquidity", "markets"].rows()
-    depths = [depth for _, depth, _ in rows]
+def _sizes(entries: pl.DataFrame, best: dict[str, float]) -> str:
+    """`best` has each entry's liquidity, or its budget, in the entries' order."""
+    rows = entries.unique("entry", maintain_order=True)["entry", "markets"].rows()
+    nouns, sizes = [key.rpartition(".")[2] for key in best], list(best.values())
     if len(rows) == 1:
-        return f"Use a liquidity of {rounded(depths[0])}{' in each market' * (rows[0][2] > 1)}."
+        return f"Use a {nouns[0]} of {rounded(sizes[0])}{' in each market' * (rows[0][1] > 1)}."
     if len(rows) > 6:
-        return f"Use the liquidities below, from {rounded(min(depths))} to {rounded(max(depths))}."
-    each = [
-        f"{rounded(depth)} for {f'each “{name}” market' if count > 1 else f'“{name}”'}"
-        for name, depth, count in rows
-    ]
-    return f"Use a liquidity of {listing(each)}."
+        what = "settings" if "budget" in nouns else "liquidities"
+        return f"Use the {what} below, from {rounded(min(sizes))} to {rounded(max(sizes))}."
+    each = []
+    for (name, count), size, noun, last in zip(rows, sizes, nouns, [None, *nouns], strict=False):
+        whose = f"each “{name}” market" if count > 1 else f"“{name}”"
+        each.append(f"{f'a {noun} of ' * (noun != last)}{rounded(size)} for {whose}")
+    return f"Use {listing(each)}."
 
 
 def _starved(study: Study) -> list[str]:

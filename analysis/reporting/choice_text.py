@@ -112,6 +112,8 @@ def terms_of(study: Study) -> list[str]:
     if has_entries:
         given = "Each market has the liquidity that it was given."
         return [f"{given} {_bounds_in_words(Options(study), 'the makers')}"]
+    if any(maker["kind"] == "self-sizing" for maker in makers):
+        return [f"A self-sizing maker sets its own depth. {_bounds_in_words(Options(study))}"]
     depths = [maker["liquidity"] for maker in makers]
     if len(set(depths)) == 1:
         return [

@@ -71,6 +71,12 @@ def _accounts(s: dict[str, Any]) -> str:
     def effect(amount: float) -> str:
         return f"{'brought in' if amount >= 0 else 'cost'} {rounded(abs(amount))}"
 
+    if s["clairvoyant_regret"] is None:
+        return (
+            f"In the worst outcome, filling each order at the quote would have "
+            f"{made_or_lost(-s['regret'])}; slippage and fees "
+            f"{effect(s['regret'] - s['worst_case_loss'])}."
+        )
     return (
         f"In the worst outcome, a maker that saw each order coming would have "
         f"{made_or_lost(-s['clairvoyant_regret'])}; quoting without that "

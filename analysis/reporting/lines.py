@@ -115,6 +115,27 @@ def _prices(result: Result, s: dict[str, Any]) -> list[Line]:
     return rows
 
 
+def _later_depths(result: Result) -> str:
+    depth = pl.col("depth")
+    ends = (
+        result.tables["trades"].lazy().select(low=depth.min(), high=depth.max(), last=depth.last())
+    )
+    low, high, last = ends.collect().row(0)
+    if last is None:
+        return ""
+    if len(result.markets) > 1:
+        return f", then {number(low)} to {number(high)}"
+    return f", {number(last)} after the last trade"
+
+
+def _may_vary(result: Result) -> bool:
+    """Without a tape, only the makers' settings tell."""
+    return "budgeted" in result.markets or any(
+        maker["kind"] in ("ls-lmsr", "profit-charging") or maker.get("rate") in ("sqrt", "adaptive")
+        for maker in result.makers
+    )
+
+
 def _terms(result: Result, s: dict[str, Any]) -> list[Line]:
     depths = result.markets["liquidity"]
     depth = (
@@ -122,7 +143,12 @@ def _terms(result: Result, s: dict[str, Any]) -> list[Line]:
         if depths.n_unique() == 1
         else f"{number(depths.min())} to {number(depths.max())}"
     )
-    if "requotes" in result.tables and len(depths) == 1:
+    meaning = "the liquidity"
+    if "trades" in result.tables and "depth" in result.tables["trades"].collect_schema():
+        depth += f" at the open{_later_depths(result)}"
+    elif "trades" not in result.tables and _may_vary(result):
+        depth, meaning = f"{depth} at the open", "the liquidity, which trades then change"
+    elif "requotes" in result.tables and len(depths) == 1:
         depth += f", then {number(result.table('requotes')['liquidity'][-1])} at the last change"
     slippage = (
         ""
@@ -132,6 +158,6 @@ def _terms(result: Result, s: dict[str, Any]) -> list[Line]:
     is_void = "void" in result.markets and result.markets["void"].all()
     fate = "refunded with the trades" if is_void else "included in the profit"
     return [
-        Line("Depth", depth, f"the liquidity{slippage}"),
+        Line("Depth", depth, f"{meaning}{slippage}"),
         Line("Fee income", number(s["fees"]), fate),
     ]

@@ -82,7 +82,11 @@ def _of_one_market(result: Result) -> tuple[list[Picture], list[Picture]]:
         )
         pictures[0] = Picture("fan", caption + which, {"market": market})
     is_detail = result.info["kind"] == "stress" or not any(map(has_learner, result.makers))
-    return pictures[:2], [picture._replace(is_detail=is_detail) for picture in pictures[2:kinds]]
+    main = pictures[:2]
+    if result.depth_varies(market):
+        caption = "The deeper the maker, the more shares it takes to move the price."
+        main.append(Picture("depth", caption + which, {"market": market}))
+    return main, [picture._replace(is_detail=is_detail) for picture in pictures[2:kinds]]
 
 
 def of_study(study: Study) -> list[Picture]:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from ..figures.accuracy import calibration, distance
-from ..figures.replay_facts import NO_REACTION, misfit_of, misfit_spoils
+from ..figures.replay_facts import NO_REACTION, is_on_a_budget, misfit_of, misfit_spoils
 from ..figures.vectors import padded
 from ..formatting import listing, market_name, number, plural
 from .story import TextTable
@@ -93,6 +93,8 @@ def _terms(log: dict[str, Any], markets: pl.DataFrame) -> list[str]:
     (usual, _), *others = sorted(log["opened"].items(), key=lambda pair: -pair[1])
     but = "".join(f", or ({count:,}) {_OPENINGS[source]}" for source, count in others)
     opened = f"{'Each' if len(markets) > 1 else 'The'} market opened {_OPENINGS[usual]}{but}."
+    if is_on_a_budget(markets):
+        return [opened, "The maker's budget limits its depth, which changes as it trades."]
     least, most = (f"{depth:,.5g}" for depth in np.quantile(markets["liquidity"], [0, 1]))
     depth = f"The liquidity is {least if least == most else f'from {least} to {most}'}"
     if log["depth"] == "log":

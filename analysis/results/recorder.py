@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from ...market.makers.curve import Curve
+from ...market.makers.guard import uncapped
 from ...market.makers.hedged import Mixture
 from ..figures.per_market import Page, Requote, Tally, Terms, markets_table, with_figures
 from ..figures.vectors import as_lists, column_of
@@ -136,6 +137,7 @@ def weights_table(curves: Sequence[Curve] | Mapping[int, Curve]) -> dict[str, pl
     """The table `weights`, if these markets' maker recorded its members' weights."""
     tables = []
     for market, curve in curves.items() if isinstance(curves, Mapping) else enumerate(curves):
+        curve = uncapped(curve)
         if isinstance(curve, Mixture) and len(curve.record):
             record = curve.recorded()
             columns = {

@@ -279,7 +279,11 @@ class Result(Stored):
         first, stop = self._bounds[market : market + 2]
         for start in range(first, stop, rows):
             page = as_arrays(self.slice("trades", start, min(rows, stop - start)), width)
-            yield {name: page[name].to_numpy() for name in (*_NUMERIC, "logged") if name in page}
+            yield {
+                name: page[name].to_numpy()
+                for name in (*_NUMERIC, "logged", "depth")
+                if name in page
+            }
 
     @cached_property
     def _bounds(self) -> list[int]:
@@ -344,6 +348,19 @@ class Result(Stored):
     def _timelines(self) -> dict[int, pl.DataFrame]:
         return {}
 
+    def depth_varies(self, market: int | str = 0) -> bool:
+        """Whether this market's depth ever differed from its opening one, as far as was recorded."""
+        one, opening = self.only(market), self.terms(market).liquidity
+        for table, column in (("requotes", "liquidity"), ("trades", "depth")):
+            if (
+                table in one.tables
+                and column in (rows := one.tables[table].lazy()).collect_schema()
+            ):
+                moved = (pl.col(column) / opening - 1).abs() > 1e-9
+                if rows.select(moved.any()).collect().item():
+                    return True
+        return False
+
     def main_outcomes(self, market: int | str = 0, most: int = 6) -> list[int]:
         """The outcomes worth a line each: the one that happened, and the likeliest at the close."""
         market = self.position(market)
@@ -400,6 +417,7 @@ def _history(tally: Tally, page: Page) -> pl.DataFrame:
     return tally.history(page).select(
         pl.Series("time", page["time"]),
         *(pl.Series(key, page[key], vector) for key in ("prices", "logged") if key in page),
+        *(pl.Series(key, page[key]) for key in ("depth",) if key in page),
         **{key: FIGURES[key] for key in _OVER_TIME},
         leader=pl.when(pl.col("leader") >= 0).then("leader").cast(pl.Int64),
         margin="margin",
@@ -417,7 +435,8 @@ def _thin(history: pl.DataFrame, width: int, outcomes: list[int]) -> pl.DataFram
     if width <= 2 or history.is_empty():
         return history
     prices, whole = history["prices"].to_numpy(), len(history) // width * width
-    lines = [history[key].to_numpy() for key in ("worst_case_loss", "profit", "regret", "margin")]
+    keys = ("worst_case_loss", "profit", "regret", "margin", "depth")
+    lines = [history[key].to_numpy() for key in keys if key in history]
     keep = [np.array([0, len(history) - 1])]
     for line in [*lines, *(prices[:, outcome] for outcome in outcomes)]:
         blocks, starts = line[:whole].reshape(-1, width), np.arange(0, whole, width)

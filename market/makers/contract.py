@@ -45,13 +45,14 @@ def check_maker(
 
 
 def _check(maker: Maker, prior: Sequence[float], seed: int, tolerance: float) -> None:
-    random, depth, outcomes = np.random.default_rng(seed), maker.liquidity, len(prior)
+    random, outcomes = np.random.default_rng(seed), len(prior)
+    depth = maker.nominal_liquidity(np.array(prior))
     desk = maker.model_copy(update={"fee": 0.0}).open(prior=prior)
     _require(np.allclose(desk.quote, prior, rtol=0, atol=tolerance), "it must open at the prior")
     if maker.fee:
         _check_fee(maker.open(prior=prior), desk, tolerance * depth)
     for _ in range(8):
-        first, second = random.normal(0, 0.2 * depth, (2, outcomes))
+        first, second = random.normal(0, 0.2 * min(depth, desk.liquidity), (2, outcomes))
         _check_costs(desk, first, second, maker.convex, tolerance * depth)
         target = (desk.quote + random.dirichlet([3] * outcomes)) / 2
         reached = desk.fill(desk.bundle_to(target))

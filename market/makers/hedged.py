@@ -72,6 +72,8 @@ class Hedged(Maker):
             )
             if own_depth or member.fee:
                 raise ValueError("set liquidity and fee on the hedged maker, not on its members")
+            if member.is_budgeted:
+                raise ValueError("a member cannot have a budget; set it on the hedged maker")
             if not member.is_entropic():
                 raise ValueError(
                     f"{member.label()} is not on the logarithmic curve at a fixed rate"
@@ -119,10 +121,10 @@ class Hedged(Maker):
             if (bound := member.loss_bound(prior)) is not None
         ]
         if not bounds:
-            return None
+            return self.own_budget
         # Each bounded member guarantees its share of e^(profit/b), and the shares add up.
         assured = np.logaddexp.reduce([weight - bound / self.liquidity for bound, weight in bounds])
-        return -self.liquidity * float(assured)
+        return self.within_budget(-self.liquidity * float(assured))
 
     def to_dict(self) -> dict[str, Any]:
         table = super().to_dict()

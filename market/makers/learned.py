@@ -24,6 +24,10 @@ class Optimistic(DescentSettings, Maker):
     def curve(self, prior: Floats) -> Curve:
         return curve_for(self.descent(prior, self.liquidity, 0.0))
 
+    @property
+    def depth_varies(self) -> bool:
+        return self.is_budgeted or self.rate != "fixed"
+
 
 class Tracking(DescentSettings, Maker):
     """An optimistic maker that also drifts back to its prior. Its loss has no bound.
@@ -38,6 +42,10 @@ class Tracking(DescentSettings, Maker):
 
     def curve(self, prior: Floats) -> Curve:
         return curve_for(self.descent(prior, self.liquidity, self.share))
+
+    @property
+    def depth_varies(self) -> bool:
+        return self.is_budgeted or self.rate != "fixed"
 
 
 class CoinBetting(Maker):
@@ -71,3 +79,7 @@ class Learning(Maker):
 
     def is_entropic(self) -> bool:
         return self.learner.is_entropic()
+
+    @property
+    def depth_varies(self) -> bool:
+        return self.is_budgeted or getattr(self.learner, "rate", None) in ("sqrt", "adaptive")

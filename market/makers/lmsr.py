@@ -34,7 +34,7 @@ class Lmsr(Maker):
         >>> round(desk.worst_case_loss, 2), round(desk.loss_bound, 2)  # 100 ln 2
         (69.31, 69.31)
         """
-        return -self.liquidity * math.log(prior.min())
+        return self.within_budget(-self.liquidity * math.log(prior.min()))
 
 
 class Quadratic(Maker):

@@ -46,6 +46,10 @@ class LsLmsr(Maker):
         """C(q⁰) − min q⁰."""
         return -self.liquidity * math.log(prior.min())
 
+    @property
+    def depth_varies(self) -> bool:
+        return True
+
 
 class Sensitive(Differenced):
     """`state` is q, and `level` is C(q)."""

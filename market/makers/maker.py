@@ -1,7 +1,8 @@
 """What every maker has: a curve, a fee and a bound on its loss."""
 
+import math
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import model_validator
 
@@ -13,6 +14,8 @@ from ..simplex import opening_prices
 from .commons import Commons
 from .curve import Curve
 from .fees import Fee, NumberOrFee, as_fee
+from .guard import Capped, Guarded, uncapped
+from .pooling import Pool
 
 BY_THE_CLOCK = ("depth_changes", "process", "parameters")
 
@@ -34,9 +37,13 @@ class Maker(Part, family="maker"):
     """Whether the cost is convex in the bundle."""
     learns: ClassVar[bool] = False
     """Whether its quote comes from a learner, so that the papers' measures explain its profit."""
+    sized_by: ClassVar[str] = "liquidity"
+    """The key that a study sets to give it a certain loss bound."""
 
     liquidity: Positive = 100.0
     """The depth b. More of it means steadier prices and a larger possible loss."""
+    budget: Positive | Literal["pooled"] | None = None
+    """The most that it may lose, on the logarithmic curve only. "pooled" draws on the scenario's."""
     fee: NumberOrFee = 0.0
     """One of the fees, or a number: the maker's share of the money that changes hands."""
     depth_changes: tuple[DepthChange, ...] | None = None
@@ -54,13 +61,60 @@ class Maker(Part, family="maker"):
             raise ValueError("a maker with no process has no use for parameters; remove them")
         return self
 
+    @model_validator(mode="after")
+    def _check_budget(self) -> Self:
+        if self.is_budgeted and self.depth_changes:
+            raise ValueError("a maker on a budget sets its own depth; remove depth_changes")
+        return self
+
     def curve(self, prior: Floats) -> Curve:
         """A fresh curve that quotes `prior`."""
         raise NotImplementedError
 
     def loss_bound(self, prior: Floats) -> float | None:
         """The most that any flow can cost this maker, or None where no bound is proven."""
-        return None
+        return self.own_budget
+
+    @property
+    def is_budgeted(self) -> bool:
+        """Whether a guard holds it to a budget, by changing its depth."""
+        return self.budget is not None
+
+    @property
+    def own_budget(self) -> float | None:
+        return None if self.budget == "pooled" else self.budget
+
+    def within_budget(self, bound: float | None) -> float | None:
+        """The lower of its own budget and of the bound that it would have without one."""
+        return min((b for b in (bound, self.own_budget) if b is not None), default=None)
+
+    def draws_on(self, pool: float | None) -> bool:
+        """Whether it takes its budget from `pool`, which is that of all markets together."""
+        return self.budget == "pooled"
+
+    def nominal_liquidity(self, prior: Floats) -> float:
+        """The depth that it is meant for, by which to size orders."""
+        return self.liquidity
+
+    @property
+    def depth_varies(self) -> bool:
+        """Whether trades can change its depth, so that the tape should record that."""
+        return self.is_budgeted
+
+    def enter(self, curve: Curve, commons: Commons) -> float | None:
+        """`join` the other markets, and draw on their budget. Returns what `join` does."""
+        if not isinstance(curve, Guarded):
+            return self.join(curve, commons)
+        # Thinning would void a bound that it shared with makers that have no budget to hold them.
+        apart = commons.among_the_budgeted()
+        share = self.join(uncapped(curve), apart)
+        if self.draws_on(commons.budget):
+            if Pool not in commons.state:
+                commons.state[Pool] = Pool(commons)
+            return commons.state[Pool].admit(curve, commons.round)
+        if share is None:
+            return None
+        return self.within_budget(share if apart.is_alone(self) else None)
 
     def join(self, curve: Curve, commons: Commons) -> float | None:
         """Tie a fresh curve to what it shares with other markets' curves, if anything.
@@ -102,8 +156,18 @@ class Maker(Part, family="maker"):
                 f"opened on its own or be a member of another; remove {key}"
             )
         curve = self.curve(prior)
+        if self.budget and not isinstance(curve, Guarded):
+            curve = self._capped(curve)
         curve.set_tariff(as_fee(self.fee).tariff())
         return curve
+
+    def _capped(self, curve: Curve) -> Curve:
+        if not curve.logarithmic:
+            raise InputError(
+                f"maker.budget: only a maker on the logarithmic curve can take one, and this "
+                f"{self.kind} maker is on another; remove it, and set the liquidity"
+            )
+        return Capped(curve, self.own_budget or math.inf)  # A pool funds it anew.
 
     @property
     def needs_a_clock(self) -> bool:
@@ -119,5 +183,7 @@ class Maker(Part, family="maker"):
         self, outcomes: int | None = None, prior: Sequence[float] | Floats | None = None
     ) -> Desk:
         """Open a market to trade with directly."""
+        if self.budget == "pooled":
+            raise InputError('a maker on its own has no pool; give a budget in place of "pooled"')
         prices = opening_prices(outcomes, prior)
         return Desk(self.quoting(prices), self.loss_bound(prices))

@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..native import Floats
+from ..simplex import opening_prices
 from .lmsr import Lmsr, Quadratic
 from .maker import BY_THE_CLOCK, Maker
+from .self_sizing import SelfSizing
 
 Choice = Maker | str | Mapping[str, Any]
 
@@ -18,8 +20,17 @@ def as_maker(choice: Choice, usual: Maker) -> Maker:
     inherited = {"liquidity", "fee"} - maker.model_fields_set
     if usual.needs_a_clock and not maker.needs_a_clock:
         inherited |= {*BY_THE_CLOCK}
+    if _passes_on_its_budget(usual, maker):
+        inherited.add("budget")
     shared = {key: getattr(usual, key) for key in inherited}
     return maker.model_copy(update=shared)
+
+
+def _passes_on_its_budget(usual: Maker, maker: Maker) -> bool:
+    """A cap passes to those that can take it. A self-sizing maker's own is matched instead."""
+    if not usual.budget or maker.budget or (isinstance(usual, SelfSizing) and usual.own_budget):
+        return False
+    return maker.curve(opening_prices(2, None)).logarithmic
 
 
 def sets_liquidity(choice: Choice) -> bool:
@@ -51,7 +62,8 @@ class Matching:
     """Gives makers on another curve than the `usual` one's, and `free` to move, its loss bound.
 
     The bound to match is that of the first maker on the usual curve, or else of `usual` itself.
-    A maker with no bound goes by that of the plain maker on its curve.
+    A maker with no bound goes by that of the plain maker on its curve. A self-sizing maker counts
+    as a curve of its own, and one that was given a budget stays as it is.
     """
 
     def __init__(
@@ -59,7 +71,8 @@ class Matching:
     ) -> None:
         curve, *self._curves = (_plain_maker(maker, prior) for maker in (usual, *makers))
         self._moves = [
-            may and own is not curve for may, own in zip(free, self._curves, strict=True)
+            may and own is not curve and not maker.budget
+            for may, own, maker in zip(free, self._curves, makers, strict=True)
         ]
         self._reference = self._curves.index(curve) if curve in self._curves else None
         self._curve = curve
@@ -80,6 +93,8 @@ class Matching:
 
 
 def _plain_maker(maker: Maker, prior: Floats) -> type[Maker]:
+    if isinstance(maker, SelfSizing):
+        return SelfSizing
     curve = maker.curve(prior)
     return Lmsr if curve.logarithmic else Quadratic if curve.euclidean else type(maker)
 
@@ -93,6 +108,8 @@ def _bound(maker: Maker, curve: type[Maker], prior: Floats) -> float | None:
 
 def _at_bound(maker: Maker, curve: type[Maker], target: float, prior: Floats) -> Maker:
     """Most bounds are in proportion to the liquidity, and take one step."""
+    if maker.sized_by == "budget":
+        return maker.model_copy(update={"budget": float(target)})
     for _ in range(100):
         bound = _bound(maker, curve, prior)
         if not bound or abs(bound / target - 1) < 1e-12:

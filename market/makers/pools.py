@@ -69,6 +69,10 @@ class ProfitCharging(Maker):
     def loss_bound(self, prior: Floats) -> float | None:
         return self.liquidity
 
+    @property
+    def depth_varies(self) -> bool:
+        return True
+
 
 class Pools(Differenced):
     """`state` is the pools r, with Σ w_i ln r_i held fixed; `level` is the volume so far."""

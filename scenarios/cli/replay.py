@@ -34,6 +34,9 @@ def replay(
         str | None, Option(help="bundles, as logged; or prices, pushed toward.")
     ] = None,
     budget: Annotated[float | None, Option(help="The most that one push may cost.")] = None,
+    total_budget: Annotated[
+        float | None, Option(help="The most that the maker may lose over all markets.")
+    ] = None,
     from_first_price: Annotated[
         bool, Option("--from-first-price", help="Open each market at its first logged price.")
     ] = False,
@@ -124,7 +127,7 @@ def replay(
             **{"decimal": decimal, "dates": dates, "log_liquidity": log_liquidity},
         )
         how: Any = {"mode": mode, "budget": budget, "prior": "first" if from_first_price else prior}
-        how |= {"points": points} | (_axes({}, vary) if vary else {})
+        how |= {"points": points, "total_budget": total_budget} | (_axes({}, vary) if vary else {})
         chosen = makers_from(makers)
         # `--set` changes a lone maker. Of several, it sets the liquidity and fee that they share.
         usual = change(Scenario(), ({"maker": chosen[0]} if len(chosen) == 1 else {}))

@@ -40,7 +40,7 @@ def share_budget(scenario: Scenario, plan: Tune, options: Options) -> Study:
         enough = max(plan.replicates // len(scenario.listings), FEWEST_REPLICATES)
         plan = plan.model_copy(update={"replicates": enough})
     search = _Sharing(Runner(scenario, plan, options), plan)
-    given = np.array([entry.maker.liquidity for entry in search.entries])
+    given = np.array([entry.size for entry in search.entries])
     rivals = {EVEN: search.cell_of(search.even, EVEN), GIVEN: search.cell_of(given, GIVEN)}
     with search.runner:
         depths = search.climb_ladder()
@@ -50,7 +50,7 @@ def share_budget(scenario: Scenario, plan: Tune, options: Options) -> Study:
 
 
 class _Sharing:
-    """`depths` have a liquidity for each entry. A matrix has a row for each entry."""
+    """`depths` have each entry's size: its liquidity, or its budget. A matrix has a row for each."""
 
     def __init__(self, runner: Runner, plan: Tune) -> None:
         scenario = runner.scenario
@@ -71,7 +71,7 @@ class _Sharing:
     def cell_of(self, depths: Floats, name: str) -> int:
         values = tuple(depths.tolist())
         if values not in self._cells:
-            keys = (f"{entry.key}.liquidity" for entry in self.entries)
+            keys = (f"{entry.key}.{entry.sized_by}" for entry in self.entries)
             self._cells[values] = self.runner.add_cells([dict(zip(keys, values, strict=True))])[0]
             self.names.append(name)
         return self._cells[values]
@@ -193,7 +193,7 @@ def _checked_budget(scenario: Scenario, plan: Tune, entries: list[Entry]) -> flo
     if scenario.carry.learner and scenario.rounds > 1:
         raise InputError("with carry.learner the maker has no loss bound to hold to a budget")
     for entry in entries:
-        if entry.maker.needs_a_clock or math.isinf(entry.bound(entry.maker.liquidity)):
+        if entry.maker.needs_a_clock or math.isinf(entry.bound(entry.size)):
             where = f" of “{entry.name}”" if scenario.markets else ""
             why = "changes in mid-market" if entry.maker.needs_a_clock else "has no loss bound"
             raise InputError(
@@ -212,7 +212,7 @@ def _even_split(entries: list[Entry], budget: float) -> Floats:
         )
     share = (budget - sum(fixed)) / sum(entry.openings for entry in entries)
     bounds = [least + share * entry.openings for least, entry in zip(fixed, entries, strict=True)]
-    return _tidy(np.array(list(map(Entry.liquidity_within, entries, bounds))))
+    return _tidy(np.array(list(map(Entry.size_within, entries, bounds))))
 
 
 def _tidy(depths: np.ndarray) -> np.ndarray:

@@ -94,7 +94,7 @@ class Journal:
             runs = set(part.select(pl.col("run").unique()).collect()["run"]) - seen
             parts.append(part.filter(pl.col("run").is_in(runs)))
             seen |= runs
-        return pl.concat(parts) if parts else None
+        return pl.concat(parts, how="diagonal") if parts else None
 
     def discard(self) -> None:
         if self._folder and not self._to_keep:

@@ -8,6 +8,7 @@ import polars as pl
 from ...analysis.figures.by_market import MARKET_FIGURES
 from ...analysis.figures.summary_keys import summarise
 from ..scenario import Scenario
+from .entries import entries_of
 
 PACKED = "market_runs"
 _LABELS = ("run", "cell", "replicate")
@@ -22,7 +23,8 @@ def market_rows(markets: pl.DataFrame, runs: Sequence[tuple[int, Scenario]]) -> 
     labels, places = [], []
     for run, scenario in runs:
         first = len(labels)
-        labels += [(run, x.name, x.entry, float(x.maker.liquidity)) for x in scenario.listings]
+        depths = {e.name: float(e.funded.nominal_liquidity(e.prior)) for e in entries_of(scenario)}
+        labels += [(run, x.name, x.entry, depths[x.entry]) for x in scenario.listings]
         places.append(np.tile(np.arange(first, len(labels)), scenario.rounds))
     figures = markets.select(
         (pl.col(key) if key in markets else pl.lit(None)).cast(pl.Float64).alias(key)

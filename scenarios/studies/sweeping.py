@@ -98,14 +98,16 @@ def _at_equal_bound(
         if not all(usual.name in entries for entries in changed):
             continue
         own = [entries[usual.name] for entries in changed]
-        keys, makers = {"maker", usual.key, f"markets.{place}.maker"}, [e.maker for e in own]
+        keys = {"maker", usual.key, f"markets.{place}.maker"}
+        makers = [e.funded if e.maker == usual.maker else e.maker for e in own]
         free = [not _gives_liquidity(variant, keys) for variant in variants.values()]
-        matching = Matching(makers, free, usual.maker, usual.prior)
+        matching = Matching(makers, free, usual.funded, usual.prior)
         matched |= matching.moves_any
-        fair = matching.apply(makers, usual.maker, usual.prior)
-        for name, entry, maker in zip(variants, own, fair, strict=True):
-            if maker is not entry.maker:
-                named[name] = {**named[name], f"{entry.key}.liquidity": maker.liquidity}
+        fair = matching.apply(makers, usual.funded, usual.prior)
+        for name, entry, was, maker in zip(variants, own, makers, fair, strict=True):
+            if maker is not was:
+                size = getattr(maker, maker.sized_by)
+                named[name] = {**named[name], f"{entry.key}.{maker.sized_by}": size}
     return named, matched
 
 

@@ -124,12 +124,27 @@ def test_its_guards_agree_with_the_ledger():
     assert max(sure) <= 5 + 1e-9
 
 
-def test_it_deepens_on_reversals_and_thins_on_a_trend():
-    swung, pushed = (SelfSizing(budget=100).open(2) for _ in range(2))
-    opening = swung.liquidity
-    swung.replay(PUMP[:40])
-    pushed.replay(np.tile([opening / 500, 0], (10, 1)))
-    assert pushed.liquidity < opening / 2 and swung.liquidity > 5 * opening
+def depth_after(prices):
+    desk = SelfSizing(budget=100 * math.log(2)).open(2)  # It opens at a twentieth of 100.
+    for price in prices:
+        desk.trade(desk.bundle_to([price, 1 - price]))
+    return desk.liquidity
+
+
+def test_the_first_move_sets_the_depth_by_its_size():
+    move = 0.1 * math.sqrt(1 / 0.55 + 1 / 0.45)
+    assert depth_after([0.6]) == approx(5 * (0.01 + 8 * move) ** 0.6)
+    assert depth_after([0.501]) < 1
+
+
+def test_moves_that_cancel_deepen_it_and_as_large_ones_that_add_up_thin_it():
+    assert depth_after(0.5 + 0.03 * np.arange(1, 9)) < 2.5 < 5 < depth_after([0.53, 0.5] * 4)
+
+
+def test_a_complete_set_leaves_the_depth_alone():
+    desk = SelfSizing(budget=100 * math.log(2)).open(2)
+    desk.trade([3, 3])
+    assert desk.liquidity == approx(5)
 
 
 def test_it_has_no_unit_of_cash():
@@ -239,7 +254,9 @@ def test_a_pool_lends_to_busy_markets_and_keeps_half_a_share_for_the_last(tmp_pa
     maker = {"kind": "optimistic", "liquidity": 10}
     result = replay(read_log(file, market="market", bundle=["yes", "no"]), maker, total_budget=100)
     # Each has 12.5, and takes half of what is left of the other 50.
-    assert result.markets["worst_case_loss"].to_list() == approx([37.5, 25, 18.75, 15.625], rel=1e-3)
+    assert result.markets["worst_case_loss"].to_list() == approx(
+        [37.5, 25, 18.75, 15.625], rel=1e-3
+    )
     options = "--market market --bundle yes --bundle no --maker self-sizing --total-budget 100"
     output = CliRunner().invoke(app, ["replay", str(file), *options.split(), "--json"]).stdout
     assert json.loads(output)["loss_bound"] == 100
@@ -283,15 +300,16 @@ def test_a_replay_of_its_own_tape_repeats_a_run(mode, tmp_path):
 )
 def test_makers_are_compared_at_equal_bound(described, bound):
     study = compare(described, ["lmsr", "self-sizing", "quadratic"], replicates=2, workers=1)
-    assert study.runs["loss_bound"].to_list() == approx([bound] * 3)
+    assert study.runs["loss_bound"].to_list() == approx([bound] * 6)
 
 
 def test_a_budget_is_tuned_and_shared_out():
     described = programme(world={"truth": "drawn", "polls": 2}, horizon=16.0)
     tuned = tune(described, {"maker.budget": [5, 500]}, replicates=5, workers=1)
-    assert tuned.best == {"maker.budget": 5}
+    assert tuned.summary()["best"] == {"maker.budget": 5}
     shared = tune(described, replicates=5, workers=1)
-    early, late = (shared.best[f"markets.{name}.maker.budget"] for name in ("early", "late"))
+    best = shared.summary()["best"]
+    early, late = (best[f"markets.{name}.maker.budget"] for name in ("early", "late"))
     assert 3 * early + late <= 100 and "Use a budget of" in str(shared)
 
 

@@ -9,14 +9,22 @@ from pydantic import Field
 from ..native import Floats, compiled
 from ..parts import Share
 from .curve import Curve
+from .curves import TINY
 from .guard import Guarded, Pot
 from .maker import Maker
+
+# These were chosen on `crowds(1, 100)` of benchmarks/crowds.py. The error is flat around them.
+USUAL_MOVE = 0.125
+LEAST_RATIO = 0.01
+PULL = 0.6
+STEP = 0.5
+MEMORY = 0.7
 
 
 class SelfSizing(Maker):
     """An LMSR that learns its depth from the flow, and loses at most its `budget`.
 
-    It opens thin, deepens while moves of the price undo one another, and thins while they add up.
+    It deepens while moves of the price are large or cancel, and thins while they are small or add up.
     With no `budget` it draws on the scenario's, or else risks what an LMSR of its `liquidity` does.
     """
 
@@ -24,7 +32,7 @@ class SelfSizing(Maker):
 
     sure_share: Share = 0.1
     """The most that it may lose in every outcome at once, as a share of the budget."""
-    opening: Annotated[float, Field(ge=1e-9, le=1)] = 0.01
+    opening: Annotated[float, Field(ge=1e-9, le=1)] = 0.05
     """Its opening depth, as a share of that of the LMSR whose loss bound is the budget."""
 
     @property
@@ -69,7 +77,9 @@ class Sizing(Guarded):
     sure_share: float
     allowance: float
     trades: int
-    trend: Floats
+    trend: Floats  # The moves so far, each fading by MEMORY a trade.
+    move_energy: float  # Σ ‖m‖².
+    trend_energy: float
 
     def opening_depth(self, affordable: float) -> float:
         return self.opening * affordable
@@ -80,20 +90,37 @@ class Sizing(Guarded):
 
     @compiled
     def advance(self) -> None:
-        depth = max(self.liquidity * math.exp(self.growth()), self.thinnest)
+        growth = self.growth() if self.size > 0 else 0.0  # A complete set tells nothing.
+        depth = max(self.liquidity * math.exp(growth), self.thinnest)
         if depth > self.liquidity:
             depth = self.within_allowance(min(depth, self.deepest(self.fill_dual)))
         self.stand(self.fill, self.fill_dual, depth)
 
     @compiled
     def growth(self) -> float:
-        """RULE"""
-        echo = 0.0
+        """The change in ln b after trade t, whose move is m_i = (p′_i − p_i) / √((p_i + p′_i)/2):
+
+            PULL/t · ln(LEAST_RATIO + ‖m‖ √t / USUAL_MOVE)  −  STEP/√t · correlation(m, trend)
+
+        The first term averages, in logarithms, the depths at which each move would have been
+        USUAL_MOVE/√t. Moves thus shrink as evidence builds up. The second corrects that for a
+        crowd whose moves add up, as after a drifting truth, or cancel, as noise does.
+        """
+        move_energy = trend_energy = echo = 0.0
         for i in range(self.outcomes):
-            move = self.fill[i] - self.prices[i]
+            before, after = self.prices[i], self.fill[i]
+            move = (after - before) / math.sqrt((before + after) / 2 + TINY)
+            move_energy += move * move
+            trend_energy += self.trend[i] ** 2
             echo += move * self.trend[i]
-            self.trend[i] = 0.9 * self.trend[i] + move
-        return 0.3 if echo < 0 else -0.2
+            self.trend[i] = MEMORY * self.trend[i] + move
+        self.trades += 1
+        self.move_energy += move_energy
+        self.trend_energy += trend_energy
+        usual_echo = math.sqrt(self.move_energy * self.trend_energy) / self.trades
+        correlation = min(max(echo / (usual_echo + TINY), -1.0), 1.0)
+        ratio = LEAST_RATIO + math.sqrt(move_energy * self.trades) / USUAL_MOVE
+        return PULL / self.trades * math.log(ratio) - STEP / math.sqrt(self.trades) * correlation
 
     @compiled
     def within_allowance(self, depth: float) -> float:

@@ -80,6 +80,7 @@ def test_the_reference_has_every_column_and_no_other():
     requoted.maker.set_liquidity(50)
     results = [
         requoted.finish(),
+        run(scenario(maker="self-sizing")),
         *(run(load(name)) for name in ("echo-chambers", "regimes")),
         run(scenario(markets=[Market(events=["a"]), Market()], rounds=2)),
         replay(read_log(log, outcome={"Ann": "void", "Bob": 0.3})),

@@ -26,7 +26,10 @@ from oddsmith.scenarios import (
 )
 from oddsmith.scenarios.environments import MakerEnv, TraderEnv
 
-KINDS = [kind for kind, maker in Maker.kinds.items() if maker.is_built_in() and kind != "learning"]
+LEFT_OUT = ("learning", "self-sizing")  # One needs a learner, and the other sets its own depth.
+KINDS = [
+    kind for kind, maker in Maker.kinds.items() if maker.is_built_in() and kind not in LEFT_OUT
+]
 RAINS = Market(outcomes=["rain", "dry"], outcome="rain")
 
 

@@ -129,7 +129,7 @@ def depth_notes(log: dict[str, Any], markets: pl.DataFrame) -> tuple[list[str], 
     sentence, spoils = _caution(log, markets)
     if sentence:
         return ([sentence], []) if spoils else ([], [sentence])
-    if log["mode"] == "prices" and log.get("depth") == "default":
+    if log["mode"] == "prices" and log.get("depth") == "default" and not is_on_a_budget(markets):
         return [], [
             "Prices do not show how deep a market was. These amounts are for a liquidity of "
             f"{markets['liquidity'][0]:,.10g}, and grow in proportion to it."

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, NoReturn
 import numpy as np
 import simpy
 
+from ..market.makers.curve import Curve
 from ..market.native import Floats
 from .randomness import seed_for
 
@@ -51,7 +52,7 @@ class Participant:
     @property
     def prices(self) -> Floats:
         """The maker's quote for each outcome."""
-        return self._now_in().venue.curve.prices.copy()
+        return self._curve().prices.copy()
 
     @property
     def security_prices(self) -> Floats:
@@ -84,6 +85,9 @@ class Participant:
 
     def _now_in(self) -> "LiveMarket":
         return self._market
+
+    def _curve(self) -> Curve:
+        return self._now_in().curve_at(self._round.env.now)
 
     def _settlement(self, market: "LiveMarket") -> Settlement:
         resolution, outcomes = market.resolution, market.maker.question.outcomes

@@ -1,6 +1,7 @@
 """Online learners, cost curves, the makers built from them, and the ledger."""
 
 from .auction import call_auction
+from .book.rules import NoMaker, OrderBook
 from .desk import Desk
 from .learning.bettors import KT, Bettor, Cocob
 from .learning.descent import MirrorDescent
@@ -13,10 +14,12 @@ from .makers.curve import Curve
 from .makers.custom import CostFunction
 from .makers.fees import Fee, PurePurchase, Turnover, Variance
 from .makers.hedged import Hedged
+from .makers.leaning import Leaning
 from .makers.learned import CoinBetting, Learning, Optimistic, Tracking
 from .makers.lmsr import Lmsr, Quadratic
 from .makers.ls_lmsr import LsLmsr
 from .makers.maker import DepthChange, Maker
+from .makers.pm_amm import PmAmm
 from .makers.pools import ConstantProduct, ProfitCharging
 from .makers.self_sizing import SelfSizing
 from .order import Fill, Order
@@ -45,6 +48,7 @@ __all__ = [
     "Hedged",
     "InputError",
     "Last",
+    "Leaning",
     "Learner",
     "Learning",
     "Lmsr",
@@ -53,8 +57,11 @@ __all__ = [
     "Mean",
     "MirrorDescent",
     "MovingAverage",
+    "NoMaker",
     "Optimistic",
     "Order",
+    "OrderBook",
+    "PmAmm",
     "Predictor",
     "ProfitCharging",
     "PurePurchase",

@@ -133,20 +133,26 @@ class Rounds:
             self.wealth.append([float(cash[group.span].sum()) for group in self.population.groups])
             inequality["wealth_gini"] = gini(cash)
         for line, market, state in zip(self.series, round_.markets, round_.states, strict=True):
-            self._facts.append(self._score(line, market) | inequality | {"refused": state.refused})
+            facts = self._score(line, market) | line.closing_quote()
+            self._facts.append(
+                facts | inequality | {"refused": state.refused} | scoring.book_facts(market)
+            )
             self.followers.append(len(market.holders))
 
     def _score(self, line: Series, market: LiveMarket) -> dict[str, Any]:
         holders = slice(None) if len(market.holders) == len(self.trades) else market.holders
-        self.trades[holders] += market.column("trades")
+        self.trades[holders] += market.trades()
         if not market.polls:
             return line.answer(market, None)
         standing = scoring.standing_in(market)
-        facts, score = line.score(market, market.polls, standing)
+        is_polled = any(group.is_polled and group.spec.count for group in self.population.groups)
+        facts, score = line.score(market, market.polls, standing, is_polled)
         self.scores.append(score)
         self.profits[holders] += standing.profits(market.resolution.paid(len(line.question.prior)))
         if line.listing.world:
-            self.expected_profits[holders] += standing.profits(score.polls["truth"][-1])
+            self.expected_profits[holders] += standing.profits(
+                scoring.expected_payout(market, score.polls)
+            )
         return facts | line.answer(market, score)
 
     def _carry_over(self, number: int) -> None:

@@ -17,6 +17,8 @@ from ..analysis.figures.numeric import range_facts
 from ..analysis.figures.per_market import Terms
 from ..analysis.results.recorder import Recorder
 from ..market.makers.commons import Commons
+from ..market.makers.guard import uncapped
+from ..market.makers.mixture import SharedMixture
 from ..market.question import Resolution
 from ..market.tape import Page
 from . import scoring
@@ -52,7 +54,9 @@ class Series:
             go_on=carry.beliefs if carry.truth is None else carry.truth,
         )
         self.world = next(self._worlds)
-        self.maker = MakerAgent(listing.maker, question, commons, memory)
+        self.maker = MakerAgent(
+            listing.maker, question, commons, memory, listing.market.void, scenario.book
+        )
         curve = self.maker.venue.curve
         self.setup = Setup(
             stream=stream,
@@ -60,10 +64,12 @@ class Series:
             outcomes=question.outcomes,
             horizon=listing.closes,
             securities=question.securities,
-            solvable=curve.logarithmic and not curve.tradables.restricted,
+            solvable=self.maker.venue.counter.logarithmic and not curve.tradables.restricted,
             features=getattr(world.truth, "count", 0),
             scene=Scene(),
             opens=listing.opens,
+            has_book=scenario.book is not None,
+            name=listing.name,
             market=own,
         )
 
@@ -88,6 +94,7 @@ class Series:
     ) -> LiveMarket:
         """The present round's market, which the recorder knows by this `row`."""
         listing, venue, terms = self.listing, self.maker.venue, recorder.terms[row]
+        venue.withholds = terms.resolution.void and len(self.scenario.listings) > 1
         polls, absorption = None, None
         if terms.resolution.settled:
             polls = Polls(self.world, listing.world.polls if listing.world else 1)
@@ -128,17 +135,37 @@ class Series:
         )
 
     def score(
-        self, market: LiveMarket, polled: Polls, standing: scoring.Standing
+        self, market: LiveMarket, polled: Polls, standing: scoring.Standing, is_polled: bool
     ) -> tuple[dict[str, Any], scoring.Score]:
-        """The figures of a market that was settled, and what else is kept of it."""
+        """The figures of a market that was settled, and what else is kept of it.
+
+        `is_polled` is whether anyone in the scenario is. Where none of them follows, a poll is the prior.
+        """
         world, securities = self.listing.world, self.question.securities
         units = securities.units if securities and not securities.is_complete else None
         polls = scoring.polls_of(polled, self.world, world or _NO_WORLD)
+        if len(self.scenario.listings) > 1:  # So that prices and polls are averaged over the same.
+            for key in ("poll", "cash_poll"):
+                polls[key] = np.where(
+                    np.isnan(polls[key]) & is_polled, self.question.prior, polls[key]
+                )
         facts = scoring.luck_facts(polls, market.resolution, units, standing)
         if world:
-            facts |= scoring.truth_facts(polls, units, standing, self._absorption.delays)
+            facts |= scoring.truth_facts(polls, units, self._absorption.delays)
+            facts |= scoring.expected_facts(
+                scoring.expected_payout(market, polls), standing, market
+            )
         news = scoring.news_of(polled.times[polled.regular :], self._absorption)
         return facts, scoring.Score(polls, news)
+
+    def closing_quote(self) -> dict[str, Any]:
+        """The final prices, where trades elsewhere can have moved them since the tape's last."""
+        curve = self.maker.venue.curve
+        return (
+            {"closing_quote": curve.prices.tolist()}
+            if isinstance(uncapped(curve), SharedMixture)
+            else {}
+        )
 
     def answer(self, market: LiveMarket, score: scoring.Score | None) -> dict[str, Any]:
         """The figures of a question with a range."""

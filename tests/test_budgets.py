@@ -344,3 +344,32 @@ def test_only_a_depth_that_can_vary_is_recorded_and_told():
         result = run(described, tape=tape)
         lines = {label: value for label, value, _ in main_lines(result, result.summary())}
         assert lines["Depth"].endswith(words)
+
+
+@pytest.mark.parametrize(("count", "bound"), [(1, 10 * math.log(16)), (3, 150)])
+def test_shared_weights_go_with_a_cap(count, bound):
+    hedged = {"kind": "hedged", "shared": True, "liquidity": 10, "fee": "variance"}
+    sales = {"count": count, "range": [0, 80], "buckets": 8, "opens": 5.0, "maker": hedged}
+    result = both_speeds(programme(SIZING, budget=None, markets=[{}, sales]))
+    assert result.summary()["loss_bound"] == approx(50 + bound)
+    assert result.markets["worst_case_loss"].max() <= 50
+
+
+@pytest.mark.parametrize("budget", [5, 1e9])
+def test_a_capped_quote_follows_weights_that_are_learned_elsewhere(budget):
+    maker = {"kind": "hedged", "shared": True}
+    free, capped = (
+        run(scenario(maker=maker | keys, markets=[{"count": 3}]))
+        for keys in ({}, {"budget": budget})
+    )
+    assert (capped.markets["worst_case_loss"] <= budget).all()
+    if budget > 5:
+        assert capped.trades["cost"].to_list() == approx(free.trades["cost"].to_list())
+
+
+@pytest.mark.parametrize("table", [SIZING, {"kind": "optimistic", "budget": 50}], ids=str)
+def test_a_budget_holds_inside_a_book(table):
+    quoting = crowd(name="quoting", strategy={"kind": "zero-intelligence", "most": 10})
+    result = run(scenario(crowd(), quoting, maker=table, book={"tick": 0.01}))
+    assert result.summary()["worst_case_loss"] <= 50 + 1e-9
+    assert result.trades["depth"].is_between(1e-9, 1e6).all()

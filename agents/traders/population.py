@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...market.ledger import Wallet
+from ...market.ledger import BookAccount, Wallet
 from ...market.native import Floats, Ints, Rows, compiled
 from ...market.parts import InputError
 from ..randomness import Stream, seed_for
@@ -89,6 +89,11 @@ class Cohort:
         rows["latency"] = setup.number(spec, "latency")
         beliefs = belief.rows(setup.under("belief"))
         rows["believer"], rows["belief"] = beliefs, beliefs["opinion"]
+        if setup.has_book:
+            account = BookAccount(watches_fills=group.watches_fills)
+            rows["account"] = Rows(account, setup.count, {"risk": (len(setup.outcomes),)})
+        elif strategy.needs_a_book:
+            raise InputError(f"{strategy.kind} places limit orders, so the scenario needs a [book]")
         if group.portfolios is not None:
             stakes = rows["stake"] = Rows(Stake(), setup.count, {})
             stakes.point("portfolio", group.portfolios, self.members)
@@ -114,6 +119,7 @@ class Group:
         self.is_polled = (is_built_in and spec.strategy.uses_belief) or (
             spec.process is not None and "belief" in spec.model_fields_set
         )
+        self.watches_fills = is_built_in and spec.strategy.watches_fills and self.setup.has_book
         self.wallets = Rows(Wallet(), spec.count, {})
         spreads = is_built_in and spec.strategy.spreads and self.each > 1
         self.portfolios = Rows(Portfolio(), spec.count, {}) if spreads else None
@@ -124,10 +130,14 @@ class Group:
         """The schedules, if each serves several positions."""
         if self.each > 1 and not (spec.flow or self.reacts or self.schedule.per_market):
             self.timetable = self._shared_timetable(setups)
-        self.cohorts = [
-            Cohort(self, market, self._within(setups[market], members), beliefs[market], places)
-            for market, (members, places) in zip(beliefs, self._followers(beliefs), strict=True)
-        ]
+        self.cohorts: list[Cohort] = []
+        for market, (members, places) in zip(beliefs, self._followers(beliefs), strict=True):
+            setup = self._within(setups[market], members)
+            try:
+                self.cohorts.append(Cohort(self, market, setup, beliefs[market], places))
+            except InputError as error:
+                where = f"in “{setup.name}”: " if len(setups) > 1 else ""
+                raise type(error)(f"{where}{error}") from None
         if spec.pays_for_its_flow:
             self.wallets["cash"] = rounds * sum(c.most_cost * len(c.rows) for c in self.cohorts)
         else:

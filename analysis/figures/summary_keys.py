@@ -44,7 +44,8 @@ class Key(NamedTuple):
 
 
 KEYS = {
-    "trades": Key("Orders filled.", _sum),
+    "trades": Key("Orders filled; with a book, each fill between two parties.", _sum),
+    "orders": Key("With a book: orders placed, whether or not they filled.", _sum),
     "prices": Key("The final quote (of the last market, if there are several).", _last),
     "profit": Key("The maker's cash profit in the outcome that happened; null without one.", _sum),
     "expected_profit": Key(
@@ -64,6 +65,7 @@ KEYS = {
     "estimation_gap": Key("The rest of the regret: the cost of not seeing it coming.", _sum_if_all),
     "revenue": Key("All that traders paid, fees included.", _sum),
     "fees": Key("The fees within that.", _sum),
+    "book_fees": Key("With a book: the exchange's fees, which are not the maker's.", _sum),
     "volume": Key(
         "Cash paid for pure purchases, before fees: a sale counts as buying the rest.", _sum
     ),
@@ -158,6 +160,9 @@ def check_metric(name: str) -> None:
 def summarise(markets: pl.DataFrame, run: pl.Series | None = None) -> pl.DataFrame:
     """The summary of these markets; or one for each value of `run`, which has one per market."""
     keys = {c: KEYS[name] for name in KEYS for c in markets.columns if c.partition(".")[0] == name}
+    if "void" in markets and not markets["void"].all():  # What was refunded is in no total.
+        refunded = [key for key in ("worst_case_loss", "fees") if key in markets]
+        markets = markets.with_columns(pl.col(refunded) * ~pl.col("void").fill_null(False))
     if "bound_share" in markets:
         markets = markets.with_columns(loss_bound=bound_of(markets))
     table = markets.select(pl.lit(0) if run is None else run, *keys)

@@ -11,7 +11,7 @@ import polars as pl
 
 from ...market.makers.curve import Curve
 from ...market.makers.guard import uncapped
-from ...market.makers.hedged import Mixture
+from ...market.makers.mixture import Mixture
 from ..figures.per_market import Page, Requote, Tally, Terms, markets_table, with_figures
 from ..figures.vectors import as_lists, column_of
 from .folders import CODEC, writing
@@ -111,8 +111,6 @@ class Recorder:
             paid = column_of([t.resolution.paid(len(t.prior)) for t in self.terms])
             shared = pl.Series([ending.payout is not None for ending in endings])
             markets = markets.with_columns(payout=pl.when(shared).then(paid))
-        if any(ending.void for ending in endings):
-            markets = markets.with_columns(void=pl.Series([ending.void for ending in endings]))
         markets = with_figures(markets, self.tallies) if self._tallying else markets
         tables: dict[str, Any] = {"markets": markets}
         if self.keep:

@@ -13,6 +13,7 @@ from ...market import InputError, Securities
 from ...market.parts import position
 from ...market.question import Resolution
 from ..figures.accuracy import brier, calibration, distance, log_score
+from ..figures.evidence import evidence_of
 from ..figures.numeric import date_facts
 from ..figures.per_market import FIGURES, Page, Requote, Tally, Terms, with_figures
 from ..figures.replay_facts import log_facts
@@ -65,7 +66,8 @@ class Result(Stored):
         names = markets["name"].to_list()
         titles = markets["title"].to_list() if "title" in markets else []
         known = titles if market in titles and market not in names else names
-        return len(known) - 1 - position(market, known[::-1], "market")  # That of the last round.
+        position(market, list(dict.fromkeys(known)), "market")
+        return len(known) - 1 - known[::-1].index(market)  # With rounds, that of the last.
 
     def only(self, market: int | str) -> "Result":
         """One market as a result of its own. Tables with no `market` column are kept whole.
@@ -168,6 +170,7 @@ class Result(Stored):
             )
         if "log" in self.info:
             summary |= log_facts(self.info["log"], self.markets)
+            summary |= evidence_of(self.info, self.markets)
             summary["calibration"] = self.calibration(5).to_dicts()
         if "warnings" in self.info:
             summary["warnings"] = self.info["warnings"]
@@ -281,7 +284,7 @@ class Result(Stored):
             page = as_arrays(self.slice("trades", start, min(rows, stop - start)), width)
             yield {
                 name: page[name].to_numpy()
-                for name in (*_NUMERIC, "logged", "depth")
+                for name in (*_NUMERIC, "logged", "depth", "seller", "taker_fee")
                 if name in page
             }
 

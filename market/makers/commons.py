@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from ..native import Floats
@@ -22,6 +21,8 @@ class Commons:
     """The scenario's, for all its markets and rounds together."""
     rounds: int = 1
     round: int = 0
+    is_void: bool = False
+    """Whether the market that is joining will have its trades refunded."""
     state: dict[Any, Any] = field(default_factory=dict)
 
     def among_the_budgeted(self) -> "Commons":
@@ -29,13 +30,10 @@ class Commons:
         if Commons not in self.state:
             markets = [(maker, prior) for maker, prior in self.markets if maker.is_budgeted]
             self.state[Commons] = Commons(markets, self.budget, self.rounds)
-        self.state[Commons].round = self.round
-        return self.state[Commons]
+        return replace(self.state[Commons], round=self.round, is_void=self.is_void)
 
     def is_alone(self, maker: "Maker") -> bool:
         """Whether just one market opens with a maker of its kind."""
-        return self.rounds * self._kinds[maker.kind] == 1
-
-    @cached_property
-    def _kinds(self) -> Counter[str]:
-        return Counter(maker.kind for maker, _ in self.markets)
+        if Counter not in self.state:
+            self.state[Counter] = Counter(other.kind for other, _ in self.markets)
+        return self.rounds * self.state[Counter][maker.kind] == 1

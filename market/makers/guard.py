@@ -101,9 +101,11 @@ class Capped(Guarded):
     """
 
     inner: Curve
+    followed: Floats  # The inner curve's `dual`, when that was last looked at.
 
     def __init__(self, inner: Curve, budget: float) -> None:
         super().__init__(inner.prices.copy(), inner.dual.copy(), budget, inner=inner)
+        self.followed = inner.dual.copy()
 
     def opening_depth(self, affordable: float) -> float:
         return min(self.inner.liquidity, affordable)
@@ -117,6 +119,24 @@ class Capped(Guarded):
         inner.size = scale * self.size
         inner.price()
         inner.advance()
+        self.follow()
+
+    @compiled
+    def catch_up(self, age: float) -> None:
+        """Trades elsewhere may move the inner quote. That is followed as after an empty order."""
+        self.inner.catch_up(age)
+        has_moved = False
+        for i in range(self.outcomes):
+            has_moved |= self.inner.dual[i] != self.followed[i]
+        if has_moved:
+            copy(self.prices, self.fill)
+            copy(self.dual, self.fill_dual)
+            self.follow()
+
+    @compiled
+    def follow(self) -> None:
+        inner = self.inner
+        copy(inner.dual, self.followed)
         depth = min(inner.liquidity, self.deepest(inner.dual))
         if depth >= self.thinnest:
             self.stand(inner.prices, inner.dual, depth)

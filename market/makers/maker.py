@@ -15,7 +15,7 @@ from .commons import Commons
 from .curve import Curve
 from .fees import Fee, NumberOrFee, as_fee
 from .guard import Capped, Guarded, uncapped
-from .pooling import Pool
+from .pooling import BudgetPool
 
 BY_THE_CLOCK = ("depth_changes", "process", "parameters")
 
@@ -109,9 +109,9 @@ class Maker(Part, family="maker"):
         apart = commons.among_the_budgeted()
         share = self.join(uncapped(curve), apart)
         if self.draws_on(commons.budget):
-            if Pool not in commons.state:
-                commons.state[Pool] = Pool(commons)
-            return commons.state[Pool].admit(curve, commons.round)
+            if BudgetPool not in commons.state:
+                commons.state[BudgetPool] = BudgetPool(commons)
+            return commons.state[BudgetPool].admit(curve, commons.round)
         if share is None:
             return None
         return self.within_budget(share if apart.is_alone(self) else None)
@@ -122,6 +122,10 @@ class Maker(Part, family="maker"):
         It then has no bound of its own, and returns its share of the bound on their total.
         """
         return None
+
+    def reads_the_clock(self) -> bool:
+        """Whether its curve changes as the close nears. On a desk, the time stands at the open."""
+        return False
 
     def is_entropic(self) -> bool:
         """Whether it prices on the logarithmic curve at a fixed liquidity, as hedging needs."""
@@ -141,6 +145,7 @@ class Maker(Part, family="maker"):
             and key != "depth_changes"
             and value != defaults[key]
         ]
+        settings = [setting.replace("=True", "=true") for setting in settings]  # As in TOML.
         if isinstance(self.fee, Fee):
             keys = [f"fee.{k}={v}" for k, v in self.fee.to_dict().items() if k != "kind"]
             after = settings.index(f"fee={self.fee.kind}") + 1

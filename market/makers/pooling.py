@@ -12,7 +12,7 @@ from .commons import Commons
 from .guard import Guarded, Pot
 
 
-class Pool:
+class BudgetPool:
     """What is left of `commons.budget` for the makers that draw on it, after all other bounds."""
 
     def __init__(self, commons: Commons) -> None:

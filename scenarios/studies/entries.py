@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ...market import Maker
 from ...market.makers.commons import Commons
-from ...market.makers.pooling import Pool
+from ...market.makers.pooling import BudgetPool
 from ...market.native import Floats
 from ..scenario import Scenario
 
@@ -64,4 +64,4 @@ def _even_share(scenario: Scenario) -> float | None:
     if not any(listing.maker.draws_on(scenario.budget) for listing in scenario.listings):
         return None
     markets = [(listing.maker, listing.market.opening) for listing in scenario.listings]
-    return Pool(Commons(markets, scenario.budget, scenario.rounds)).share
+    return BudgetPool(Commons(markets, scenario.budget, scenario.rounds)).share

@@ -21,6 +21,7 @@ from .makers.ls_lmsr import LsLmsr
 from .makers.maker import DepthChange, Maker
 from .makers.pm_amm import PmAmm
 from .makers.pools import ConstantProduct, ProfitCharging
+from .makers.self_sizing import SelfSizing
 from .order import Fill, Order
 from .parts import InputError
 from .securities import Securities
@@ -67,6 +68,7 @@ __all__ = [
     "Quadratic",
     "Seasonal",
     "Securities",
+    "SelfSizing",
     "Tracking",
     "Turnover",
     "Variance",

@@ -26,7 +26,7 @@ from ..market.question import Resolution
 from ..market.simplex import opening_prices
 from ..market.venue import Venue
 from .interleaving import Interleaving, Lane, turns_of
-from .lineups import Lineup, cells_of, settings_of
+from .lineups import Lineup, cells_of, check_pooled, pooled, settings_of
 from .logs import Log, read_log
 from .progress import progress_bar
 
@@ -45,6 +45,7 @@ def replay(
     *,
     mode: Mode | None = ...,
     budget: float | None = ...,
+    total_budget: float | None = ...,
     prior: Prior = ...,
     usual: Maker | None = ...,
     vary: None = ...,
@@ -56,6 +57,7 @@ def replay(
     *,
     mode: Mode | None = ...,
     budget: float | None = ...,
+    total_budget: float | None = ...,
     prior: Prior = ...,
     usual: Maker | None = ...,
     vary: None = ...,
@@ -67,6 +69,7 @@ def replay(
     *,
     mode: Mode | None = ...,
     budget: float | None = ...,
+    total_budget: float | None = ...,
     prior: Prior = ...,
     usual: Maker | None = ...,
     vary: Mapping[str, Any],
@@ -78,6 +81,7 @@ def replay(
     *,
     mode: Mode | None = None,
     budget: float | None = None,
+    total_budget: float | None = None,
     prior: Prior = None,
     usual: Maker | None = None,
     vary: Mapping[str, Any] | None = None,
@@ -89,7 +93,8 @@ def replay(
     the logged price, spending at most `budget`. Markets open where the log shows that they stood,
     unless `prior` is prices, `"even"` or `"first"`. If no maker is given a liquidity, each market
     has its own, where the log shows that. Makers take from `usual` the liquidity and fee that they do
-    not set; those on another curve take its loss bound.
+    not set; those on another curve take its loss bound. Makers with no budget of their own draw on
+    `total_budget`, the most that all markets together may lose.
 
     `vary` has keys of the maker, such as `maker.fee`, each with values or a range as in `sweep`.
     Every maker is replayed at every combination, and a range gets `points` values (5).
@@ -108,6 +113,7 @@ def replay(
     budget = budget and min(budget, 1e15)
     openings, sources = zip(*(_openings(own, prior) for own in subsets), strict=True)
     several, usual = isinstance(maker, list | tuple), usual or Lmsr()
+    usual = usual if total_budget is None else pooled(usual, total_budget)
     if not (choices := list(maker) if several else [maker]):
         raise InputError("name at least one maker")
     first = (subsets[0], 0, openings[0][0])
@@ -126,8 +132,9 @@ def replay(
     cells: list[MakerIn] = [
         functools.partial(in_market, lineup, k) for lineup in lineups for k in range(len(choices))
     ]
-    replays = (_replay_subsets(log, maker_in, mode, budget, openings) for maker_in in cells)
+    replays = (_replay_subsets(log, own, mode, budget, openings, total_budget) for own in cells)
     makers = [maker_in(*first) for maker_in in cells]
+    check_pooled(makers, total_budget)
     for timed in (maker for maker in makers if maker.reads_the_clock()):
         raise InputError(
             f"a log does not say when its markets close, so {timed.label()} cannot be replayed"
@@ -177,15 +184,27 @@ def _allowances(log: Log, openings: Matrix) -> Floats:
     return -ALLOWANCE * functools.reduce(np.minimum, log.moves(openings).T)
 
 
+def _usual_depth(maker: Maker, prior: Floats, bound_share: float | None) -> float:
+    """The depth by which pushes are sized. In a pool, that follows from the market's share."""
+    if maker.budget == "pooled":
+        maker = maker.model_copy(update={"budget": bound_share})
+    return maker.nominal_liquidity(prior)
+
+
 def _replay_subsets(
-    log: Log, maker_in: MakerIn, mode: Mode, budget: float | None, openings: Sequence[Matrix]
+    log: Log,
+    maker_in: MakerIn,
+    mode: Mode,
+    budget: float | None,
+    openings: Sequence[Matrix],
+    total_budget: float | None,
 ) -> dict[str, pl.DataFrame]:
     """Replay the markets of each width, and put them back in the log's order."""
     makers = [
         [maker_in(own, market, prior) for market, prior in enumerate(priors)]
         for (_, own), priors in zip(log.by_width(), openings, strict=True)
     ]
-    commons = Commons(list(zip(chain(*makers), chain(*openings), strict=True)))
+    commons = Commons(list(zip(chain(*makers), chain(*openings), strict=True)), total_budget)
     playbacks = [
         _Playback(own, theirs, commons, mode, budget, priors)
         for (_, own), theirs, priors in zip(log.by_width(), makers, openings, strict=True)
@@ -224,6 +243,7 @@ class _Playback:
         rows, width = len(log.times), len(log.outcomes)
         self.log, self.makers, self.commons, self.openings = log, makers, commons, openings
         self.fills = Fills(np.empty(rows), np.zeros(rows), np.empty((rows, width)))
+        self.depths = np.empty(rows if makers[0].depth_varies else 0)
         self.pushing, self.budget = mode == "prices", budget
         self.bundles: Any = np.empty((rows, width)) if self.pushing else log.bundles
         self.allowances = _allowances(log, openings) if self.pushing else np.empty(0)
@@ -241,10 +261,10 @@ class _Playback:
             maker, ending = self.makers[market], Resolution(**row)
             prior = opening_prices(len(self.log.outcomes), self.openings[market])
             curve = maker.quoting(prior)
-            share = maker.join(curve, replace(self.commons, is_void=ending.void))
+            share = maker.enter(curve, replace(self.commons, is_void=ending.void))
             bound = maker.loss_bound(prior) if share is None else None
             terms = curve.prices.copy(), curve.liquidity, bound, curve.euclidean
-            self.tallies.append(Tally(Terms(*terms, ending, share)))
+            self.tallies.append(Tally(Terms(*terms, ending, share, maker.is_budgeted)))
             if getattr(maker, "record_weights", False):
                 self.weighed_curves.append(curve)
             yield Venue(curve)
@@ -286,6 +306,7 @@ class _Playback:
         log, fills, tallies = self.log, self.fills, self.tallies
         page = {"time": log.times, "cost": fills.costs, "fee": fills.fees, "bundle": self.bundles}
         page |= {"prices": fills.prices} | ({} if log.prices is None else {"logged": log.prices})
+        page |= {"depth": self.depths} if len(self.depths) else {}
         tape = tape_table(page, np.arange(len(tallies), dtype=np.int32).repeat(np.diff(log.bounds)))
         tape = tape if log.traders is None else tape.with_columns(trader=log.traders)
         tape = tape.filter(pl.col("cost").is_not_nan()) if self.pushing else tape
@@ -301,11 +322,16 @@ class _Playback:
 
     def _write_at(self, venue: Venue, span: slice) -> None:
         venue.tape.write_into(Fills(*(column[span] for column in self.fills)))
+        venue.tape.depths = self.depths[span]
 
     def _budgets(self, market: int, span: slice) -> Floats:
         if self.budget:
             return np.full(span.stop - span.start, self.budget)
-        return self.makers[market].liquidity * self.allowances[span]
+        terms = self.tallies[market].terms
+        return (
+            _usual_depth(self.makers[market], terms.prior, terms.bound_share)
+            * self.allowances[span]
+        )
 
 
 def _play_side_by_side(log: Log, playbacks: Sequence[_Playback]) -> None:

@@ -17,6 +17,7 @@ from ..analysis.figures.numeric import range_facts
 from ..analysis.figures.per_market import Terms
 from ..analysis.results.recorder import Recorder
 from ..market.makers.commons import Commons
+from ..market.makers.guard import uncapped
 from ..market.makers.mixture import SharedMixture
 from ..market.question import Resolution
 from ..market.tape import Page
@@ -85,7 +86,8 @@ class Series:
             0.0 if self.scenario.auction else self.maker.loss_bound,
         )
         prices, ending, share = curve.prices.copy(), self._ending(), self.maker.bound_share
-        return Terms(prices, curve.liquidity, bound, curve.euclidean, ending, share)
+        budgeted = self.listing.maker.is_budgeted
+        return Terms(prices, curve.liquidity, bound, curve.euclidean, ending, share, budgeted)
 
     def open(
         self, cohorts: list[Cohort], wakeups: float, recorder: Recorder, row: int
@@ -120,7 +122,14 @@ class Series:
             resolution=terms.resolution,
             cohorts=cohorts,
             scene=self.setup.scene,
-            pager=Pager(venue.tape, len(terms.prior), wakeups, recorder.page_bytes, record),
+            pager=Pager(
+                venue.tape,
+                len(terms.prior),
+                wakeups,
+                recorder.page_bytes,
+                record,
+                self.scenario.depth_varies,
+            ),
             polls=polls,
             note_requote=note_requote,
         )
@@ -152,7 +161,11 @@ class Series:
     def closing_quote(self) -> dict[str, Any]:
         """The final prices, where trades elsewhere can have moved them since the tape's last."""
         curve = self.maker.venue.curve
-        return {"closing_quote": curve.prices.tolist()} if isinstance(curve, SharedMixture) else {}
+        return (
+            {"closing_quote": curve.prices.tolist()}
+            if isinstance(uncapped(curve), SharedMixture)
+            else {}
+        )
 
     def answer(self, market: LiveMarket, score: scoring.Score | None) -> dict[str, Any]:
         """The figures of a question with a range."""

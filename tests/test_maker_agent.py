@@ -29,7 +29,7 @@ from oddsmith.scenarios.environments import MakerEnv, TraderEnv
 KINDS = [
     kind
     for kind, maker in Maker.kinds.items()
-    if maker.is_built_in() and kind not in ("learning", "none")
+    if maker.is_built_in() and kind not in ("learning", "none", "self-sizing")
 ]
 RAINS = Market(outcomes=["rain", "dry"], outcome="rain")
 

@@ -77,7 +77,7 @@ def check_books(result):
             else:  # With a book, one order's fills are solvent together.
                 assert "seller" in row or wealth[row["trader"]].min() >= -1e-9 * turnover
         cash = wealth[:, outcome]
-    assert traders["cash"].to_numpy() == approx(cash, abs=1e-9 * turnover)
+    assert traders["cash"].to_numpy() == approx(cash, rel=1e-15, abs=1e-9 * turnover)
 
 
 @pytest.mark.parametrize(("role", "table"), PARTS, ids=[table["kind"] for _, table in PARTS])

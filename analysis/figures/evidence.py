@@ -14,6 +14,7 @@ import polars as pl
 
 from ...market.native import Floats, Matrix
 from .per_market import Terms
+from .replay_facts import is_on_a_budget
 from .vectors import padded
 
 FAITHFUL = 1e-3
@@ -43,6 +44,8 @@ def evidence_of(info: dict[str, Any], markets: pl.DataFrame) -> dict[str, Any]:
     """For a replay with shared weights: `excess_profit`, and `e_value` or why there is `no_e_value`."""
     markets = markets.filter(~pl.col("void")) if "void" in markets else markets
     if "simultaneous" not in info["log"] or markets.is_empty():
+        return {}
+    if is_on_a_budget(markets):  # It has no one depth at which to set an LMSR beside it.
         return {}
     excess, obstacle = excess_over_lmsr(markets), _obstacle(info["log"], markets)
     exponent = float((excess / markets["liquidity"].to_numpy()).sum())

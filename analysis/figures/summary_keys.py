@@ -58,8 +58,11 @@ KEYS = {
     "worst_case_loss": Key("Its loss in the worst outcome. Negative is a sure profit.", _sum),
     "loss_bound": Key("The most that any flow could cost it; null if unproven.", _sum_if_all),
     "regret": Key("The worst-case loss had each bundle filled whole at the quote.", _sum),
-    "clairvoyant_regret": Key("The regret of a leader that sees each bundle coming.", _sum),
-    "estimation_gap": Key("The rest of the regret: the cost of not seeing it coming.", _sum),
+    "clairvoyant_regret": Key(
+        "The regret of a leader that sees each bundle coming, at the opening depth; null on a budget.",
+        _sum_if_all,
+    ),
+    "estimation_gap": Key("The rest of the regret: the cost of not seeing it coming.", _sum_if_all),
     "revenue": Key("All that traders paid, fees included.", _sum),
     "fees": Key("The fees within that.", _sum),
     "book_fees": Key("With a book: the exchange's fees, which are not the maker's.", _sum),
@@ -157,9 +160,11 @@ def check_metric(name: str) -> None:
 def summarise(markets: pl.DataFrame, run: pl.Series | None = None) -> pl.DataFrame:
     """The summary of these markets; or one for each value of `run`, which has one per market."""
     keys = {c: KEYS[name] for name in KEYS for c in markets.columns if c.partition(".")[0] == name}
-    if "void" in markets and not markets["void"].all():  # What was refunded is in no total.
-        refunded = [key for key in ("worst_case_loss", "fees") if key in markets]
-        markets = markets.with_columns(pl.col(refunded) * ~pl.col("void").fill_null(False))
+    if "void" in markets and not markets["void"].all():  # A gain that was refunded is in no total.
+        void, loss = pl.col("void").fill_null(False), pl.col("worst_case_loss")
+        markets = markets.with_columns(
+            pl.col("fees") * ~void, pl.when(void).then(loss.clip(0)).otherwise(loss)
+        )
     if "bound_share" in markets:
         markets = markets.with_columns(loss_bound=bound_of(markets))
     table = markets.select(pl.lit(0) if run is None else run, *keys)

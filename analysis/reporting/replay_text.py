@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from ..figures.accuracy import calibration, distance
-from ..figures.replay_facts import NO_REACTION, misfit_of, misfit_spoils
+from ..figures.replay_facts import NO_REACTION, is_on_a_budget, misfit_of, misfit_spoils
 from ..figures.vectors import padded
 from ..formatting import listing, market_name, number, plural, rounded
 from .story import TextTable
@@ -144,6 +144,8 @@ def _terms(log: dict[str, Any], markets: pl.DataFrame) -> list[str]:
     (usual, _), *others = sorted(log["opened"].items(), key=lambda pair: -pair[1])
     but = "".join(f", or ({count:,}) {_OPENINGS[source]}" for source, count in others)
     opened = f"{'Each' if len(markets) > 1 else 'The'} market opened {_OPENINGS[usual]}{but}."
+    if is_on_a_budget(markets):
+        return [opened, "The maker's budget limits its depth, which changes as it trades."]
     least, most = (f"{depth:,.5g}" for depth in np.quantile(markets["liquidity"], [0, 1]))
     depth = f"The liquidity is {least if least == most else f'from {least} to {most}'}"
     if log["depth"] == "log":
@@ -178,7 +180,7 @@ def depth_notes(log: dict[str, Any], markets: pl.DataFrame) -> tuple[list[str], 
     sentence, spoils = _caution(log, markets)
     if sentence:
         return ([sentence], []) if spoils else ([], [sentence])
-    if log["mode"] == "prices" and log.get("depth") == "default":
+    if log["mode"] == "prices" and log.get("depth") == "default" and not is_on_a_budget(markets):
         return [], [
             "Prices do not show how deep a market was. These amounts are for a liquidity of "
             f"{markets['liquidity'][0]:,.10g}, and grow in proportion to it."

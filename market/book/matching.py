@@ -378,6 +378,8 @@ class BookVenue(_Writing):
         else:
             tape.costs[row], tape.rows = self.leg_cost, row + 1
             copy(self.curve.prices, tape.prices[row])
+            if len(tape.depths):
+                tape.depths[row] = self.curve.liquidity
         if fee + resting_fee:
             tape.costs[row] += fee
             tape.fees[row] += fee

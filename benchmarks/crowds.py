@@ -1,11 +1,13 @@
 """Random crowds, on which to judge a maker that was not fitted to them."""
 
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from oddsmith.scenarios import Scenario
+from oddsmith.market import Lmsr, Maker
+from oddsmith.scenarios import Scenario, change, sweep
 
 HORIZON = 50.0
 
@@ -16,6 +18,25 @@ def crowds(seed: int, count: int) -> list[Scenario]:
     Half of the truths are still and half drift. Half of the crowds also have noise traders.
     """
     return [_crowd(np.random.default_rng([seed, number])) for number in range(count)]
+
+
+def error_of(crowd: Scenario, maker: Maker, replicates: int) -> float:
+    study = sweep(change(crowd, {"maker": maker}), replicates=replicates, workers=1)
+    return float(study.runs["mean_truth_distance"].to_numpy().mean())
+
+
+def best_lmsr(crowd: Scenario, replicates: int) -> tuple[float, float]:
+    """Its liquidity and its error. It is found downhill on a grid of factor 3, from a few traders' cash."""
+
+    @cache
+    def error(power: int) -> float:
+        return error_of(crowd, Lmsr(liquidity=3.0**power), replicates)
+
+    cash = crowd.traders[0].cash
+    power = round(math.log(5 * getattr(cash, "median", cash), 3))
+    while (best := min(range(max(power - 2, -6), power + 3), key=error)) != power:
+        power = best
+    return 3.0**power, error(power)
 
 
 def _crowd(random: np.random.Generator) -> Scenario:

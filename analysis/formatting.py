@@ -102,4 +102,8 @@ def listing(items: Sequence[str]) -> str:
 
 
 def market_name(market: dict[str, Any]) -> str:
-    return market.get("title") or market.get("name") or f"market {market['market']}"
+    """What a row of `markets` is called, in every page, plot and CSV."""
+    if "name" not in market:
+        return f"round {market['market'] + 1}"
+    name = market.get("title") or market["name"] or f"market {market['market'] + 1}"
+    return f"{name}, round {market['round'] + 1}" if "round" in market else name

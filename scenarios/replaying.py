@@ -143,8 +143,7 @@ def replay(
         info["log"]["simultaneous"] = turns_of(log)[1]
     if several or vary is not None:
         info["matched"] = any(lineup.matching.moves_any for lineup in lineups)
-        markets = [tables["markets"] for tables in replays]
-        result = Study.of_makers(info, cells_of(choices, usual, settings), makers, markets)
+        result = Study.of_makers(info, cells_of(choices, usual, settings), makers, replays)
     else:
         result = Result(info | {"maker": makers[0].to_dict()}, next(replays))
     result.inputs = log.inputs

@@ -46,7 +46,8 @@ def described(group, **changes):
     base = {"horizon": 8.0, "rounds": 2, "market": {"outcomes": 3}, "world": world}
     group = dict(group)
     maker, strategy = changes.get("maker", {}), group.get("strategy", {})
-    needs_a_book = strategy and Strategy.kinds[strategy["kind"]].needs_a_book
+    kind = strategy if isinstance(strategy, str) else strategy.get("kind", "kelly")
+    needs_a_book = Strategy.kinds[kind].needs_a_book
     if needs_a_book or maker.get("kind") == "none":
         others["strategy"], base["book"] = {"kind": "zero-intelligence", "most": 10}, {}
         changes.pop("market", None)  # A book takes no securities.

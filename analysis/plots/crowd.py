@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ..formatting import market_name
 from ..results.result import Result
+from .reading import OVER_TIME
 from .style import (
     BLUE,
     COLOURS,
@@ -138,6 +139,7 @@ def accuracy(result: Result, ax: Axes | None = None) -> Axes:
             line = ax.plot(table["time"], 100 * errors, style, color=colour, marker=marker)[0]
             entries.append((line, name))
     ax.set(xlabel="time", ylabel="points", ylim=(0, None), xmargin=0.01)
+    ax.set_gid(OVER_TIME)
     if result.is_programme:
         ax.set_xlabel("share of each market's life gone")
         ax.xaxis.set_major_formatter(PercentFormatter(1))

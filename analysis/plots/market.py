@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import PercentFormatter
 
 from ...market import InputError
 from ..figures.accuracy import certain
 from ..figures.numeric import buckets_of
-from ..formatting import outcome_name
+from ..formatting import market_name, outcome_name
 from ..results.result import Result
+from .reading import OVER_DATES, OVER_TIME
 from .style import (
     BLUE,
     COLOURS,
@@ -43,15 +45,17 @@ def _clock(ax: Axes, result: Result, market: int | str) -> list[float]:
     close = result.info.get("scenario", {}).get("horizon") or (times[-1] if times else 0)
     if "closes" in result.markets:
         start, close = result.markets["opens", "closes"].row(result.position(market))
-    count, noun = len(result.markets), "market" if "name" in result.markets else "round"
-    title = _TIME_LABELS.get(unit, unit)
-    if result.is_programme:
-        title += f", in {short(result.markets['name'][result.position(market)])}"
-    elif count > 1:
-        title += f", in {noun} {result.position(market) + 1:,} of {count:,}"
+    title, origin = _TIME_LABELS.get(unit, unit), result.opening_day(market)
+    ax.set_gid(OVER_TIME if origin is None else OVER_DATES)
+    if origin is not None:
+        locator, title = AutoDateLocator(minticks=3, maxticks=7), "date, UTC"
+        ax.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
+    if len(result.markets) > 1:
+        name = market_name(result.markets.row(result.position(market), named=True))
+        title += f", in {short(name, 40)}"
     ax.set_xlabel(title)
     ax.margins(x=0.01)
-    return [start, *times, close if close > start else start + 1]
+    return [time + (origin or 0) for time in (start, *times, close if close > start else start + 1)]
 
 
 def _line(ax: Axes, clock: list[float], values: Any, opening: float, **style: Any) -> Any:
@@ -96,10 +100,26 @@ def prices(
         opening, tone = float(terms.prior @ pays), INK if len(shown) == 1 else colour
         entries.append((_line(ax, clock, quotes @ pays, opening, color=colour), name))
         if polls is not None:
-            ax.plot(polls["time"], polls["truth"].to_numpy() @ pays, color=tone, ls="--", lw=1)
+            ax.plot(
+                polls["time"],
+                polls["truth"].to_numpy() @ pays,
+                color=tone,
+                ls="--",
+                lw=1,
+                label=f"{name}, true",
+            )
         elif "logged" in timeline:
             logged = timeline["logged"].to_numpy() @ pays
-            _line(ax, clock, logged, opening, color=tone, ls="--", linewidth=0.8)
+            _line(
+                ax,
+                clock,
+                logged,
+                opening,
+                color=tone,
+                ls="--",
+                linewidth=0.8,
+                label=f"{name}, logged",
+            )
     if polls is not None or "logged" in timeline:
         dashes = ax.plot([], [], color=INK, ls="--", lw=1)[0]
         entries.append(
@@ -120,7 +140,7 @@ def prices(
     entries += _news(ax, result, market)
     ax.set_title(title)
     if until is not None:
-        ax.set_xlim(clock[0], until)
+        ax.set_xlim(clock[0], until + (result.opening_day(market) or 0))
     if not result.only(market).only_traded:
         ax.set_ylim(*((-0.02, 1.02) if len(shown) == 1 else (0, None)))
         ax.yaxis.set_major_formatter(PercentFormatter(1))

@@ -139,6 +139,8 @@ def legend(ax: Axes, entries: Sequence[tuple[Any, str]], longest: int = 22) -> N
         [handle for handle, _ in entries],
         [short(label, longest) for _, label in entries],
     )
+    for handle, label in entries:
+        handle.set_label(label)  # In full, for the plot's data.
     widths = [len(label) + 5 for label in labels]
     columns = len(labels) if sum(widths) <= 64 else max(1, 60 // max(widths))
     box = ax.legend(

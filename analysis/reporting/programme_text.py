@@ -4,9 +4,9 @@ from typing import Any
 
 import polars as pl
 
-from ..figures.numeric import buckets_of
-from ..formatting import listing, number, outcome_name, plural, rounded
+from ..formatting import listing, market_name, number, outcome_name, plural, rounded
 from ..results.result import Result
+from .finder import forecast
 from .replay_text import ending
 from .story import TextTable
 
@@ -53,8 +53,9 @@ def by_market(result: Result, s: Summary) -> TextTable:
     rows = []
     for row in shown.iter_rows(named=True):
         names = [outcome_name(name) for name in row.get("names") or result.outcomes]
-        name = f"{row['name']}, round {row['round'] + 1}" if "round" in row else row["name"]
-        rows.append([name[:60], _forecast(result, row, names), ending(row, names), *figures(row)])
+        rows.append(
+            [market_name(row)[:60], forecast(result, row, names), ending(row, names), *figures(row)]
+        )
     header = ["", "forecast", "outcome", "trades", money.replace("_", " "), "worst-case loss"]
     notes = []
     if "median" in shown and shown["median"].count():
@@ -70,10 +71,3 @@ def by_market(result: Result, s: Summary) -> TextTable:
         [*rows, ["all", "", "", *figures(s)]],
         " ".join(notes),
     )
-
-
-def _forecast(result: Result, row: dict[str, Any], names: list[str]) -> str:
-    if buckets := buckets_of(result.info, row["entry"]):
-        return buckets.text(row["median"])
-    top = 0 if len(names) == 2 else row["prices"].index(max(row["prices"]))
-    return f"{names[top]}: {row['prices'][top]:.1%}"

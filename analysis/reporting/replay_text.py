@@ -209,18 +209,17 @@ def by_market(markets: pl.DataFrame, outcomes: list[str], total: dict[str, Any])
     def figures(row: dict[str, Any]) -> list[str]:
         return [number(row["trades"]), number(row["profit"], True), number(row["worst_case_loss"])]
 
-    shown = (
-        markets if len(markets) <= 2 * MOST_MARKETS else markets.top_k(MOST_MARKETS, by="volume")
-    )
+    shown = markets.sort(pl.coalesce("profit", -pl.col("worst_case_loss")), maintain_order=True)
+    shown = shown if len(markets) <= 2 * MOST_MARKETS else shown.head(MOST_MARKETS)
     rows = []
-    for market in shown.sort("market").iter_rows(named=True):
+    for market in shown.iter_rows(named=True):
         names, prices = market.get("names") or outcomes, market["prices"]
         top = 0 if len(names) == 2 else prices.index(max(prices))
         close = f"{names[top]} {prices[top]:.1%}"
         rows.append([market_name(market)[:60], close, ending(market, names), *figures(market)])
     note = ""
     if len(shown) < len(markets):
-        note = f"The {MOST_MARKETS} busiest of {len(markets):,} markets are shown; --json and --out have all."
+        note = f"These are the {MOST_MARKETS} largest losses of {len(markets):,} markets; --out has all."
     return TextTable(
         "By market",
         ["", "final price", "outcome", "trades", "profit", "worst-case loss"],

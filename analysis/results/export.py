@@ -14,6 +14,16 @@ def write_csv(
     A vector becomes a column for each entry, named by `outcomes` or else by position. Where markets
     differ in their number of outcomes, the shorter vectors end in empty cells.
     """
+    _inert_table(flat(table, outcomes)).sink_csv(path)
+
+
+def csv_text(table: pl.DataFrame) -> str:
+    """The same, as text."""
+    return _inert_table(flat(table)).collect().write_csv()
+
+
+def flat(table: pl.DataFrame | pl.LazyFrame, outcomes: Sequence[str] = ()) -> pl.LazyFrame:
+    """The table with a column for each entry of a vector."""
     columns = []
     for name, kind in table.collect_schema().items():
         column = pl.selectors.by_name(name).as_expr()
@@ -24,13 +34,21 @@ def write_csv(
             entries = (column.list.get(k, null_on_oob=True) for k in range(max(lengths)))
             columns += [(f"{name}.{k}", entry) for k, entry in enumerate(entries)]
         elif isinstance(kind, pl.List):
-            columns.append((name, _inert(column.cast(pl.List(pl.String)).list.join(" | "))))
+            columns.append((name, column.cast(pl.List(pl.String)).list.join(" | ")))
         else:
-            text = kind in (pl.String, pl.Categorical, pl.Enum)
-            columns.append((name, _inert(column.cast(pl.String)) if text else column))
-    header = pl.select(_inert(pl.lit(pl.Series([name for name, _ in columns])))).to_series()
-    cells = (column.alias(name) for name, (_, column) in zip(header, columns, strict=True))
-    table.lazy().select(cells).sink_csv(path)
+            columns.append((name, column))
+    return table.lazy().select(column.alias(name) for name, column in columns)
+
+
+def _inert_table(table: pl.LazyFrame) -> pl.LazyFrame:
+    schema = table.collect_schema()
+    header = pl.select(_inert(pl.lit(pl.Series(schema.names(), dtype=pl.String)))).to_series()
+    cells = []
+    for heading, (name, kind) in zip(header, schema.items(), strict=True):
+        column = pl.selectors.by_name(name).as_expr()
+        is_text = kind in (pl.String, pl.Categorical, pl.Enum)
+        cells.append((_inert(column.cast(pl.String)) if is_text else column).alias(heading))
+    return table.select(cells)
 
 
 def _lengths(table: pl.DataFrame | pl.LazyFrame, column: pl.Expr) -> list[int]:

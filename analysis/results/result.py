@@ -18,6 +18,7 @@ from ..figures.numeric import date_facts
 from ..figures.per_market import FIGURES, Page, Requote, Tally, Terms, with_figures
 from ..figures.replay_facts import log_facts
 from ..figures.summary_keys import OF_ONE_QUESTION, summarise
+from ..figures.thinning import extremes
 from ..figures.vectors import as_arrays, column_of, padded, stacked
 from ..formatting import outcome_name
 from .export import write_csv
@@ -256,6 +257,17 @@ class Result(Stored):
         bounds = self.table("requotes").unique("market", keep="last")["loss_bound"]
         return float(bounds.sum()) if bounds.count() == len(self.table("markets")) else None
 
+    def opening_day(self, market: int | str = 0) -> float | None:
+        """In a log with dates: when a market's time 0 was, in days since 1970."""
+        markets = self.table("markets")
+        if self.info.get("time_unit") != "days" or "opened" not in markets:
+            return None
+        microseconds = markets["opened"].to_physical()[self.position(market)]
+        # Far outside the calendar, a log's times are no dates.
+        return (
+            microseconds / 864e8 if microseconds is not None and abs(microseconds) < 1e16 else None
+        )
+
     def terms(self, market: int | str = 0) -> Terms:
         markets = self.table("markets")
         keys = [key for key in (*Terms._fields, *Resolution._fields) if key in markets]
@@ -435,15 +447,10 @@ def _periods(rows: pl.DataFrame, figures: dict[str, pl.Expr]) -> pl.DataFrame:
 
 def _thin(history: pl.DataFrame, width: int, outcomes: list[int]) -> pl.DataFrame:
     """The ends of `history`, and the highs and lows of each line within every `width` rows."""
-    if width <= 2 or history.is_empty():
-        return history
-    prices, whole = history["prices"].to_numpy(), len(history) // width * width
-    keys = ("worst_case_loss", "profit", "regret", "margin", "depth")
+    keys, prices = (
+        ("worst_case_loss", "profit", "regret", "margin", "depth"),
+        history["prices"].to_numpy(),
+    )
     lines = [history[key].to_numpy() for key in keys if key in history]
-    keep = [np.array([0, len(history) - 1])]
-    for line in [*lines, *(prices[:, outcome] for outcome in outcomes)]:
-        blocks, starts = line[:whole].reshape(-1, width), np.arange(0, whole, width)
-        keep += [starts + blocks.argmin(axis=1), starts + blocks.argmax(axis=1)]
-        if len(rest := line[whole:]):
-            keep.append(whole + np.array([rest.argmin(), rest.argmax()]))
-    return history[np.unique(np.concatenate(keep))]
+    lines += [prices[:, outcome] for outcome in outcomes]
+    return history if width <= 2 else history[extremes(lines, 2 * (len(history) // width + 1))]

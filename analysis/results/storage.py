@@ -12,7 +12,8 @@ import polars as pl
 import tomli_w
 
 from ...market.parts import InputError
-from .export import write_csv
+from ..formatting import market_name
+from .export import flat, write_csv
 from .folders import (
     CODEC,
     FORMAT,
@@ -64,6 +65,37 @@ class Stored:
         """Some rows of a table, without reading the rest."""
         part = self.tables[name].slice(start, rows)
         return part.collect() if isinstance(part, pl.LazyFrame) else part
+
+    def to_csv(self, path: str | Path, table: str = "trades") -> None:
+        """Write the tape, or another table, for a spreadsheet. An existing file is refused."""
+        path, rows = Path(path), self._with_names(table)
+        if path.exists():
+            raise InputError(f"{path} exists already; remove it, or name another file")
+        with writing(path.parent), tempfile.TemporaryDirectory(dir=path.parent) as stage:
+            write_csv(rows, Path(stage) / "table", self.info.get("outcomes", ()))
+            (Path(stage) / "table").replace(path)
+
+    def to_pandas(self, table: str = "trades") -> Any:
+        """The tape, or another table, as a pandas frame with a column for each outcome."""
+        rows = flat(self._with_names(table), self.info.get("outcomes", ())).collect()
+        return import_module("pandas").DataFrame({c.name: c.to_numpy() for c in rows})
+
+    def _with_names(self, name: str) -> pl.DataFrame | pl.LazyFrame:
+        """A table in which each market also has the name that the page and the plots give it."""
+        table = self.tables[name] if name in self.tables else self.table(name)
+        markets = self.tables.get("markets", self.tables.get("runs", pl.DataFrame()))
+        if not (
+            "market" in table.collect_schema() and {"name", "market"} <= {*markets.collect_schema()}
+        ):
+            return table
+        keys = pl.selectors.by_name("market", "name", "title", "round", require_all=False)
+        names = {
+            row["market"]: market_name(row)
+            for row in markets.lazy().select(keys).collect().to_dicts()
+        }
+        return table.with_columns(
+            market_name=pl.col("market").replace_strict(names, return_dtype=pl.String)
+        )
 
     def save(self, folder: str | Path, *, overwrite: bool = False) -> Path:
         """Write a new folder. With `overwrite`, an earlier result there is replaced."""
@@ -166,9 +198,8 @@ def rebuild(folder: str | Path, plot_format: str = "png", csv: bool = False) -> 
         try:
             result.write_extras(stage, plot_format)
             if csv:
-                outcomes = result.info.get("outcomes", ())
                 for table in result.tables:
-                    write_csv(result.tables[table], stage / f"{Path(table).name}.csv", outcomes)
+                    result.to_csv(stage / f"{Path(table).name}.csv", table)
         except (KeyError, IndexError, TypeError, pl.exceptions.PolarsError) as error:
             raise InputError(f"cannot report on {folder}, which may be damaged: {error}") from error
         made = sorted(path.name for path in stage.iterdir())

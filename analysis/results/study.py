@@ -3,7 +3,7 @@
 import json
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -19,9 +19,11 @@ from ..figures.numeric import POINTS
 from ..figures.replay_facts import log_facts, misfit_of
 from ..figures.summary_keys import check_metric, summarise
 from .choosing import Options
+from .result import Result
 from .storage import Stored
 
 _c = pl.col
+MOST_TAPES = 6  # A replay of more makers or settings keeps no trades.
 
 
 class Study(Stored):
@@ -33,12 +35,18 @@ class Study(Stored):
         info: dict[str, Any],
         cells: pl.DataFrame,
         makers: Sequence[Maker],
-        markets: Sequence[pl.DataFrame],
+        replays: Iterable[dict[str, pl.DataFrame]],
     ) -> Self:
         """A replay's comparison: each maker is a cell, and each market a replicate.
 
         `cells` has each maker's `label`, and its `variant` or its varied keys.
         """
+        markets, tapes = [], []
+        for cell, own in enumerate(replays):
+            markets.append(own["markets"])
+            if len(makers) <= MOST_TAPES:
+                tapes.append(own["trades"].with_columns(cell=pl.lit(cell, pl.Int64)))
+        kept = {"trades": pl.concat(tapes, how="diagonal", rechunk=False)} if tapes else {}
         tables = [maker.to_dict() for maker in makers]
         settings = pl.Series([json.dumps({"maker": table}) for table in tables])
         cells = cells.select(pl.Series("cell", range(len(cells))), pl.all(), settings=settings)
@@ -48,7 +56,9 @@ class Study(Stored):
             replicate="market",
             error=pl.lit(None, pl.String),
         )
-        return cls(info | {"makers": tables}, {"cells": cells, "runs": runs.with_row_index("run")})
+        return cls(
+            info | {"makers": tables}, {"cells": cells, "runs": runs.with_row_index("run")} | kept
+        )
 
     @property
     def runs(self) -> pl.DataFrame:
@@ -59,6 +69,25 @@ class Study(Stored):
     def cells(self) -> pl.DataFrame:
         """A row for each cell: its `label`, its varied keys, and its `settings` as JSON."""
         return self.table("cells")
+
+    def result(self, maker: int | str) -> Result:
+        """In a replay: one maker's part, by its label or its position, as if it were replayed alone."""
+        if self.info["kind"] != "replay":
+            raise InputError(
+                "only a replay has a result for each maker; rerun repeats a study's run"
+            )
+        cell = position(maker, self.cells["label"].to_list(), "maker")
+        markets = self.runs.filter(cell=cell).drop("run", "cell", *self.keys, "replicate", "error")
+        if isinstance(vector := markets.schema["prior"], pl.Array):
+            markets = markets.cast({"prices": vector})
+        tables: dict[str, Any] = {"markets": markets}
+        if "trades" in self.tables:
+            first = self.runs.filter(_c("cell") < cell)["trades"].sum()
+            tables["trades"] = (
+                self.tables["trades"].slice(int(first), int(markets["trades"].sum())).drop("cell")
+            )
+        info = {key: value for key, value in self.info.items() if key not in ("makers", "matched")}
+        return Result(info | {"maker": json.loads(self.cells["settings"][cell])["maker"]}, tables)
 
     @property
     def keys(self) -> list[str]:

@@ -10,6 +10,7 @@ from ..agents.engine.live_market import LiveMarket
 from ..agents.engine.round import Plan, Round
 from ..agents.traders.population import Population
 from ..analysis.figures.accuracy import gini
+from ..analysis.figures.quotes import Columns, quote_facts
 from ..analysis.results.recorder import Recorder
 from ..market import InputError
 from ..market.makers.commons import Commons
@@ -50,6 +51,12 @@ class Rounds:
         self.refusals = np.zeros((len(scenario.traders), len(REASONS)))
         self.trades = np.zeros(self.population.count, int)
         self.profits, self.expected_profits = np.zeros((2, self.population.count))
+        count = self.population.count
+        self.dealings = {
+            k: np.zeros(count, t) for k, t in scoring.DEALINGS.items() if scenario.book
+        }
+        self.quotes: list[Columns] = []  # With a book: for each market that has closed.
+        self.levels: list[Columns] = []  # The same, if the tape is kept.
         self.is_over = False
         self._open(0)
 
@@ -123,6 +130,11 @@ class Rounds:
                 self.weighed_curves[first + place] = line.maker.venue.curve
         self.round = Round(plan, markets, self.population)
         self.round.open()
+        self._looks = [
+            line.watch_book(self.round.env, market, bool(self.recorder.keep))
+            for line, market in zip(self.series, markets, strict=True)
+            if market.book
+        ]
 
     def _close(self) -> None:
         round_, inequality = self.round, {}
@@ -134,10 +146,18 @@ class Rounds:
             inequality["wealth_gini"] = gini(cash)
         for line, market, state in zip(self.series, round_.markets, round_.states, strict=True):
             facts = self._score(line, market) | line.closing_quote()
-            self._facts.append(
-                facts | inequality | {"refused": state.refused} | scoring.book_facts(market)
-            )
+            facts |= self._close_book(market) if market.book else {}
+            self._facts.append(facts | inequality | {"refused": state.refused})
             self.followers.append(len(market.holders))
+
+    def _close_book(self, market: LiveMarket) -> dict[str, Any]:
+        for key, totals in self.dealings.items():
+            totals[market.holders] += market.accounts(key)
+        looks = self._looks[market.number]
+        self.quotes.append(looks.columns())
+        if self.recorder.keep:
+            self.levels.append(looks.levels())
+        return scoring.book_facts(market) | quote_facts(self.quotes[-1])
 
     def _score(self, line: Series, market: LiveMarket) -> dict[str, Any]:
         holders = slice(None) if len(market.holders) == len(self.trades) else market.holders
@@ -178,8 +198,9 @@ class Rounds:
             if group.spec.count and not self.trades[group.span].any():
                 refusals = {why: count for why, count in zip(REASONS, counts, strict=True) if count}
                 passes += self.scenario.auction
+                has_ordered = bool(self.dealings and self.dealings["orders"][group.span].any())
                 why = scoring.why_idle(
-                    group.opening_cash, passes, refusals, bool(group.spec.process)
+                    group.opening_cash, passes, refusals, bool(group.spec.process), has_ordered
                 )
                 sentences.append(f"Nobody in “{group.spec.name}” traded: {why}.")
         if len(sentences) > 4:

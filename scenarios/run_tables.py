@@ -14,7 +14,7 @@ from ..analysis.results.result import Result
 from ..market.order import REASONS
 from .files import question_of
 from .rounds import Rounds
-from .scoring import Score, expected_payout, standing_in
+from .scoring import DEALINGS, Score, expected_payout, standing_in
 
 
 def result_of(rounds: Rounds) -> Result:
@@ -22,6 +22,8 @@ def result_of(rounds: Rounds) -> Result:
     tables = rounds.recorder.tables(_names(rounds) | rounds.facts())
     tables |= _trader_tables(rounds) | _network_tables(rounds) | _round_tables(rounds)
     tables |= _securities_table(rounds) | weights_table(rounds.weighed_curves)
+    looks = {"quotes": rounds.quotes, "levels": rounds.levels}
+    tables |= {name: _by_market(markets) for name, markets in looks.items() if markets}
     info = {"kind": "run", "outcomes": list(first.market.names), "scenario": scenario.to_dict()}
     if scenario.markets:
         entries = {listing.entry: listing for listing in scenario.listings}
@@ -74,6 +76,7 @@ def _trader_tables(rounds: Rounds) -> dict[str, pl.DataFrame]:
         "trader": np.arange(population.count),
         "group": groups.gather(np.repeat(np.arange(len(sizes)), sizes)),
         "trades": rounds.trades,
+        **rounds.dealings,
         "opening_cash": population.join(lambda group: group.opening_cash).astype(float),
         "cash": population.cash(),
         "profit": pl.Series(
@@ -116,6 +119,7 @@ def _positions(market: LiveMarket, score: Score | None, first: int) -> pl.DataFr
         "market": np.full(len(market.holders), first + market.number, np.int32),
         "trader": market.holders,
         "trades": market.trades(),
+        **{key: market.accounts(key).astype(t) for key, t in DEALINGS.items() if market.book},
         "paid": market.holdings().paid.astype(float),
     }
     chances = {

@@ -12,6 +12,9 @@ from ..analysis.figures.accuracy import Absorption, brier, distance, log_score
 from ..market.native import Floats, Matrix
 from ..market.question import Resolution
 
+DEALINGS = {"orders": int, "ordered": float, "filled": float}
+"""What each position's account with a book counts."""
+
 
 class Standing(NamedTuple):
     """The traders at the close, before they are paid."""
@@ -130,17 +133,25 @@ def truth_facts(
 
 
 def book_facts(market: LiveMarket) -> dict[str, Any]:
-    if not market.book:
-        return {}
-    return {"orders": int(market.accounts("orders").sum()), "book_fees": market.book_fees}
+    orders, ordered, filled = (market.accounts(key).sum().item() for key in DEALINGS)
+    return {
+        "orders": int(orders),
+        "ordered": float(ordered),
+        "fill_rate": min(filled / ordered, 1.0) if ordered else None,
+        "book_fees": market.book_fees,
+    }
 
 
 def news_of(times: Floats, absorption: Absorption) -> dict[str, Floats]:
     return {"time": times, "shift": absorption.shifts(), "absorption_time": absorption.delays}
 
 
-def why_idle(cash: Floats, passes: int, refusals: dict[str, int], is_process: bool) -> str:
-    """Why nobody in a group traded."""
+def why_idle(
+    cash: Floats, passes: int, refusals: dict[str, int], is_process: bool, has_ordered: bool
+) -> str:
+    """Why nobody in a group traded. `has_ordered` is whether a book took any of their orders."""
+    if has_ordered:
+        return "nobody took the other side of their orders"
     if refusals:
         return f"every order was refused ({max(refusals, key=refusals.__getitem__)})"
     if not cash.any():

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 
 from ..agents import World
+from ..agents.engine.clock import Clock
 from ..agents.engine.live_market import LiveMarket
 from ..agents.engine.pager import Pager
+from ..agents.engine.sampler import Mirror, sample
 from ..agents.maker import MakerAgent
 from ..agents.traders.behaviour import Scene, Setup
 from ..agents.traders.population import Cohort
@@ -15,7 +17,9 @@ from ..agents.world.state import unfold
 from ..analysis.figures.accuracy import Absorption
 from ..analysis.figures.numeric import range_facts
 from ..analysis.figures.per_market import Terms
+from ..analysis.figures.quotes import SLOTS, Quotes
 from ..analysis.results.recorder import Recorder
+from ..market import NoMaker
 from ..market.makers.commons import Commons
 from ..market.makers.mixture import SharedMixture
 from ..market.question import Resolution
@@ -80,10 +84,8 @@ class Series:
             self.maker.fund()
 
     def terms(self) -> Terms:
-        curve, bound = (
-            self.maker.venue.curve,
-            0.0 if self.scenario.auction else self.maker.loss_bound,
-        )
+        is_absent = self.scenario.auction or isinstance(self.listing.maker, NoMaker)
+        curve, bound = self.maker.venue.curve, 0.0 if is_absent else self.maker.loss_bound
         prices, ending, share = curve.prices.copy(), self._ending(), self.maker.bound_share
         return Terms(prices, curve.liquidity, bound, curve.euclidean, ending, share)
 
@@ -124,6 +126,19 @@ class Series:
             polls=polls,
             note_requote=note_requote,
         )
+
+    def watch_book(self, env: Clock, market: LiveMarket, keeps_levels: bool) -> Quotes:
+        """Start the process that samples the book. What it reads goes into the result."""
+        quotes = Quotes(len(self.question.prior))
+
+        def note(time: float, span: float, mirror: Mirror) -> None:
+            joint = mirror.venue.joint
+            quotes.read(time, span, joint, mirror.venue.mid, joint.unfilled)
+            if keeps_levels:
+                quotes.keep(time, mirror.offers)
+
+        env.process(sample(env, market, SLOTS, note))
+        return quotes
 
     def score(
         self, market: LiveMarket, polled: Polls, standing: scoring.Standing, is_polled: bool

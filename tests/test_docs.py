@@ -85,6 +85,7 @@ def test_the_reference_has_every_column_and_no_other():
         run(scenario(markets=[Market(events=["a"]), Market()], rounds=2)),
         replay(read_log(log, outcome={"Ann": "void", "Bob": 0.3})),
         run(scenario(maker=shared)),
+        run(scenario(markets=[Market(count=2)], book={})),
         replay(read_log(pl.DataFrame({"price": [0.6, 0.4]}), log_liquidity=100), shared),
         sweep(scenario(budget=100), replicates=2, tapes=True),
         compare(load("company"), ["lmsr", "hedged"], replicates=2),

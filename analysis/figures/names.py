@@ -18,7 +18,15 @@ _NAMES = {
     "median_error": "error of the median",
     "outcome_error": "median's miss of the outcome",
     "fees": "fee income",
+    "book_fees": "exchange's fee income",
+    "orders": "number of orders",
+    "ordered": "number of shares ordered",
+    "maker_share": "maker's share of the volume",
+    "one_sided_time": "time one-sided",
+    "empty_time": "time empty",
+    "spread_income": "maker's income from the spread",
 }
+_PERCENTAGES = ("price.", "fill_rate", "maker_share", "one_sided_time", "empty_time")
 _OF = {"price": "final price", "group_profit": "profit", "group_expected_profit": "expected profit"}
 
 
@@ -29,7 +37,8 @@ def name_of(metric: str) -> str:
 
 def scale_of(metric: str) -> int:
     """Errors and prices are stored as shares of 1, and read in hundredths."""
-    return 100 if metric.endswith("_distance") or metric.startswith("price.") else 1
+    is_points = metric.endswith("_distance") or metric == "spread"
+    return 100 if is_points or metric.startswith(_PERCENTAGES) else 1
 
 
 def is_share(metric: str) -> bool:
@@ -41,9 +50,7 @@ def heading_of(metric: str, is_change: bool = False) -> str:
     """For a column or an axis."""
     if scale_of(metric) == 1:
         return name_of(metric)
-    return (
-        f"{name_of(metric)}, {'%' if metric.startswith('price.') and not is_change else 'points'}"
-    )
+    return f"{name_of(metric)}, {'%' if metric.startswith(_PERCENTAGES) and not is_change else 'points'}"
 
 
 def cell_of(
@@ -64,5 +71,5 @@ def amount_of(
     """A figure for a sentence, with its unit."""
     text = cell_of(metric, mean, high, signed="profit" in metric and not is_change)
     if scale_of(metric) == 1 or mean is None:
-        return text
-    return f"{text}%" if metric.startswith("price.") and not is_change else f"{text} points"
+        return f"{text} shares" if metric == "book_depth" and mean is not None else text
+    return f"{text}%" if metric.startswith(_PERCENTAGES) and not is_change else f"{text} points"

@@ -87,6 +87,7 @@ class Tally:
         paid = terms.resolution.paid(len(terms.prior))
         self.terms, self._requotes = terms, deque(requotes)
         self.deepest = terms.liquidity  # That of the LMSR whose bound a runaway loss has passed.
+        self.spread_income = 0.0  # With a book.
         self.running = RunningTotals(terms.prior, terms.liquidity, terms.euclidean, paid)
 
     def add(self, page: Page) -> None:
@@ -136,6 +137,8 @@ class Tally:
         mine, totals = page["seller"] == MAKER, self.running.totals
         own = {key: (page[key] - page["taker_fee"])[mine] for key in ("cost", "fee")}
         own |= {key: page[key][mine] for key in ("bundle", "prices")}
+        margins = own["cost"] - own["fee"] - page["worth"][mine]
+        self.spread_income = np.append(self.spread_income, margins).cumsum()[-1]
         before, history = totals[:, None].copy(), self._run(own, with_history)
         sets = functools.reduce(np.minimum, page["bundle"].T)
         shares = functools.reduce(np.maximum, page["bundle"].T) - sets
@@ -201,6 +204,8 @@ def with_figures(markets: pl.DataFrame, tallies: Sequence[Tally]) -> pl.DataFram
         **FIGURES,
         **scores(padded(prices), padded(paid)),
     )
+    if "orders" in markets:
+        figures = figures.hstack(_book_figures(table, tallies))
     if "brier" in markets:  # Those of markets with securities, which have no log score.
         own = markets["brier"]
         figures = figures.with_columns(
@@ -208,6 +213,17 @@ def with_figures(markets: pl.DataFrame, tallies: Sequence[Tally]) -> pl.DataFram
             log_score=pl.when(own.is_null()).then("log_score"),
         )
     return markets.with_columns(figures.get_columns())
+
+
+def _book_figures(totals: pl.DataFrame, tallies: Sequence[Tally]) -> pl.DataFrame:
+    income, volume = pl.Series([float(tally.spread_income) for tally in tallies]), FIGURES["volume"]
+    return totals.select(
+        maker_share=pl.when(volume > 0).then(_c("volume") / volume),
+        spread_income=pl.when("void").then(0.0).otherwise(income),
+        adverse_selection=pl.when("void")
+        .then(0.0)
+        .otherwise(FIGURES["profit"] - income - _c("fees")),
+    )
 
 
 def scores(forecasts: Matrix, paid: Matrix) -> dict[str, pl.Series]:

@@ -46,6 +46,25 @@ class Key(NamedTuple):
 KEYS = {
     "trades": Key("Orders filled; with a book, each fill between two parties.", _sum),
     "orders": Key("With a book: orders placed, whether or not they filled.", _sum),
+    "ordered": Key("With a book: the shares in those orders.", _sum),
+    "fill_rate": Key("With a book: the share of those shares that filled.", _per("ordered")),
+    "spread": Key(
+        "With a book: the ask less the bid for one share, fees included, averaged over time. A "
+        "missing bid is 0, and a missing ask 1.",
+        _mean,
+    ),
+    "book_depth": Key(
+        "With a book: the shares that a taker could buy, plus those they could sell, at a mean price "
+        "within 5 points of the mid, fees included, averaged over time.",
+        _mean,
+    ),
+    "one_sided_time": Key("With a book: the share of the time with only bids or only asks.", _mean),
+    "empty_time": Key("With a book: the share of the time with neither.", _mean),
+    "maker_share": Key("With a book: the maker's share of `volume`.", _per("volume")),
+    "spread_income": Key("With a book: what the maker sold for above the mid, before fees.", _sum),
+    "adverse_selection": Key(
+        "With a book: its `profit` less `spread_income` and `fees`. Negative is a loss.", _sum
+    ),
     "prices": Key("The final quote (of the last market, if there are several).", _last),
     "profit": Key("The maker's cash profit in the outcome that happened; null without one.", _sum),
     "expected_profit": Key(
@@ -125,6 +144,18 @@ NEED_A_WORLD = (
     *(key for key in KEYS if key.endswith(("_distance", "expected_profit"))),
     *("absorption_time", "profit_sd", "true_median", "median_error"),
 )
+OF_AN_EXCHANGE = (
+    "spread",
+    "book_depth",
+    "one_sided_time",
+    "empty_time",
+    "fill_rate",
+    "maker_share",
+)
+NEED_A_BOOK = (
+    *OF_AN_EXCHANGE,
+    *("orders", "ordered", "book_fees", "spread_income", "adverse_selection"),
+)
 NEED_A_RANGE = (
     *("median", "interval_low", "interval_high", "true_median"),
     *("median_error", "outcome_error", "ranked_probability_score"),
@@ -138,6 +169,7 @@ BY_GROUP = ("group_profit", "group_expected_profit")
 NEED_AN_OUTCOME = (
     "profit",
     "group_profit",
+    "adverse_selection",
     "wealth_gini",
     "outcome_error",
     "ranked_probability_score",

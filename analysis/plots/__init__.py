@@ -1,5 +1,6 @@
 """Plots. Each takes its result or study and optional matplotlib axes, and returns the axes."""
 
+from .book import book, inventory
 from .crowd import accuracy, calibration, groups, markets, network, wealth
 from .market import deviation, fan, leaders, prices, profit, weights
 from .programmes import by_market, depths
@@ -8,6 +9,7 @@ from .style import save
 
 __all__ = [
     "accuracy",
+    "book",
     "by_market",
     "calibration",
     "coins",
@@ -18,6 +20,7 @@ __all__ = [
     "frontier",
     "groups",
     "heat_map",
+    "inventory",
     "leaders",
     "losses",
     "markets",

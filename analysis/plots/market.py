@@ -189,6 +189,8 @@ def profit(result: Result, ax: Axes | None = None, *, market: int | str = 0) -> 
     ax, terms, timeline = given(ax), result.terms(market), result.timeline(market)
     clock, worst = _clock(ax, result, market), -timeline["worst_case_loss"]
     ax.set_title("The maker's profit")
+    if result.has_book and not result.only(market).has_maker:
+        return say(ax, "There was no maker.")
     entries = [(_line(ax, clock, worst, 0, color=RED, linewidth=2.4, alpha=0.55), "worst outcome")]
     if terms.resolution.settled and not terms.resolution.void:
         entries.insert(0, (_line(ax, clock, timeline["profit"], 0, color=BLUE), "real outcome"))

@@ -20,7 +20,7 @@ def with_markets(story: Story, study: Study) -> Story:
         return story
     tables, is_tuning = list(story.tables), study.info["kind"] == "tune"
     if not is_tuning:
-        tables += [_spread_table(study)] if study.has("profit") else []
+        tables += [_spread_table(study)] if study.has("profit") and study.has_maker else []
         tables.append(entry_table(study, study.by_market(), "Market by market"))
     elif (found := study.info["findings"])["best"]:
         chosen = study.by_market(fresh=True).filter(cell=found["cell"])
@@ -47,6 +47,9 @@ def _spread_table(study: Study) -> TextTable:
 def entry_table(study: Study, means: pl.DataFrame, title: str) -> TextTable:
     """A row for each cell and entry of `means`, which comes from `Study.by_market`."""
     metrics = means["metric"].unique(maintain_order=True).to_list()
+    if not study.has_maker:
+        metrics = [key for key in metrics if key not in ("loss_bound", study.money_metric)]
+        means = means.filter(pl.col("metric").is_in(metrics))
     groups, several = means.partition_by("cell", "entry"), means["cell"].n_unique() > 1
     rows = []
     for group in groups[:MOST_MARKET_ROWS]:
@@ -54,7 +57,8 @@ def entry_table(study: Study, means: pl.DataFrame, title: str) -> TextTable:
         name = f"{first['label']}: {first['entry']}" if several else first["entry"]
         figures = [_figure(study, row) for row in group.iter_rows(named=True)]
         count = f" ×{first['markets']:,}" if first["markets"] > 1 else ""
-        rows.append([name + count, rounded(first["liquidity"]), *figures])
+        is_absent = first["cell"] in study.unseeded
+        rows.append([name + count, rounded(None if is_absent else first["liquidity"]), *figures])
     note = INTERVALS
     if (means["markets"] > 1).any():
         note += (

@@ -2,6 +2,8 @@
 
 import math
 
+import polars as pl
+
 from ..figures.names import amount_of, cell_of, name_of, scale_of
 from ..formatting import listing, plural, rounded
 from ..results.choosing import Options, is_a_choice_of_maker, maker_key
@@ -21,13 +23,17 @@ _OBSTACLES = {
 
 def choice_of(study: Study) -> list[str]:
     options = Options(study)
+    if study.unseeded and len(options.cells) < 2:
+        return []
     if is_a_choice_of_maker(study) and (obstacle := options.obstacle()):
         return [_OBSTACLES[obstacle]]
     if (chosen := options.choose()) is None:
         return []
     rivals = [cell for cell in options.cells if cell != chosen]
     rivals.sort(key=lambda cell: options.errors.get(cell, 0))
-    lines = [f"Choose {options.labels[chosen]}."]
+    lines = [
+        f"{'If you seed it, choose' if study.unseeded else 'Choose'} {options.labels[chosen]}."
+    ]
     for rival in rivals[:5]:
         lines += _against(options, rival, chosen)
     return lines
@@ -102,6 +108,9 @@ def _sentence(rival: str, good: list[str], bad: list[str]) -> str:
 def terms_of(study: Study) -> list[str]:
     """At which liquidities different makers were compared."""
     makers, labels = study.info.get("makers", ()), study.cells["label"].to_list()
+    if study.unseeded:
+        seeded = [cell for cell in range(len(makers)) if cell not in study.unseeded]
+        makers, labels = [makers[k] for k in seeded], [labels[k] for k in seeded]
     kinds = {(maker["kind"], maker.get("geometry")) for maker in makers}
     has_entries = "markets" in study.info.get("scenario", {})
     if has_entries and study.info.get("matched"):
@@ -157,7 +166,8 @@ def unlike_bounds(study: Study) -> list[str]:
         return []
     if study.info["kind"] == "tune" and "maker.liquidity" in keys:
         return []  # Each kind has been tried at its own best depth.
-    bounds = study.means("loss_bound")["mean"].drop_nulls().to_list()
+    seeded = study.means("loss_bound").filter(~pl.col("cell").is_in(study.unseeded))
+    bounds = seeded["mean"].drop_nulls().to_list()
     if not bounds or math.isclose(min(bounds), max(bounds), rel_tol=1e-6):
         return []
     return [

@@ -22,6 +22,8 @@ def diagnose(markets: pl.DataFrame) -> list[str]:
     s = summarise(markets).row(0, named=True)
     if (markets["trades"] < 2).all() or s["autocorrelation"] is None:
         return []
+    if "orders" in markets:  # The paper's conditions are for a maker that fills every order.
+        return [_accounts(s)]
     return [_habit(s), _verdict(conditions(markets), s), _accounts(s)]
 
 

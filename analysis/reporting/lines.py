@@ -6,6 +6,7 @@ import polars as pl
 
 from ..formatting import number, outcome_name, price_list
 from ..results.result import Result
+from .book_text import book_lines
 from .replay_text import ending
 from .story import Line
 
@@ -18,8 +19,11 @@ def main_lines(result: Result, s: dict[str, Any]) -> list[Line]:
             else []
         )
         return [*sure, *_risk(s)]
-    has_maker = not result.info.get("scenario", {}).get("auction")
+    has_maker = result.has_maker
     money = [*_profit(result, s), *_risk(s)] if has_maker else []
+    if result.has_book:
+        terms = _terms(result, s) if has_maker else []
+        return [*money, *_prices(result, s), *book_lines(result, s), *terms]
     refused = f"; {s['refused']:,} more were refused" if s.get("refused") else ""
     return [
         *money,
@@ -116,7 +120,8 @@ def _prices(result: Result, s: dict[str, Any]) -> list[Line]:
 
 
 def _terms(result: Result, s: dict[str, Any]) -> list[Line]:
-    depths = result.markets["liquidity"]
+    seeded = pl.col("loss_bound").ne_missing(0) | (not result.has_book)
+    depths = result.markets.filter(seeded)["liquidity"]
     depth = (
         number(depths[0])
         if depths.n_unique() == 1
@@ -131,6 +136,9 @@ def _terms(result: Result, s: dict[str, Any]) -> list[Line]:
     )
     is_void = "void" in result.markets and result.markets["void"].all()
     fate = "refunded with the trades" if is_void else "included in the profit"
+    if result.has_book:
+        fees = Line("Maker's fees", number(s["fees"]), fate)
+        return [Line("Liquidity", depth, "the maker's"), fees]
     return [
         Line("Depth", depth, f"the liquidity{slippage}"),
         Line("Fee income", number(s["fees"]), fate),

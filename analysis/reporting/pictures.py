@@ -81,8 +81,18 @@ def _of_one_market(result: Result) -> tuple[list[Picture], list[Picture]]:
             "50% chance, and both bands together 80%."
         )
         pictures[0] = Picture("fan", caption + which, {"market": market})
+    one, main = result.only(market), pictures[:2]
+    if result.has_book:
+        of_book = {
+            "book": "Darker is more shares. A wide white gap is a wide spread between resting orders.",
+            "inventory": "Above zero a party gains if this outcome happens. The lines add up to zero.",
+        }
+        main += [Picture(plot, text + which, {"market": market}) for plot, text in of_book.items()]
+    if result.has_book and not one.has_maker:
+        caption = main[0].caption.replace(captions["prices"], "The price of the last trade.")
+        return [main[0]._replace(caption=caption), *main[2:]], []
     is_detail = result.info["kind"] == "stress" or not any(map(has_learner, result.makers))
-    return pictures[:2], [picture._replace(is_detail=is_detail) for picture in pictures[2:kinds]]
+    return main, [picture._replace(is_detail=is_detail) for picture in pictures[2:kinds]]
 
 
 def of_study(study: Study) -> list[Picture]:
@@ -99,10 +109,11 @@ def of_study(study: Study) -> list[Picture]:
     frontier, tails, means, by_market = [], [], [], []
     if len(study.info.get("entries", ())) > 1 and cells <= 6 and kind != "tune":
         metrics = [metric for metric in (study.money_metric, study.accuracy_metric) if metric]
+        metrics = metrics if study.has_maker else metrics[1:]
         by_market = each("by_market", f"Means {bars}.", metrics)
-    if study.accuracy_metric and cells > 2:
+    if study.accuracy_metric and cells > 2 and study.has_maker:
         frontier.append(Picture("frontier", "Lower and further left is better."))
-    if cells <= 6:
+    if cells <= 6 and study.has_maker:
         tails.append(Picture("losses", "The right-hand end is the risk."))
     if study.is_varied_replay:
         has_many = len(study.runs) > cells
@@ -115,7 +126,7 @@ def of_study(study: Study) -> list[Picture]:
             f"Paired differences {bars}. A hollow point is within the noise, allowing for the "
             "number of comparisons."
         )
-        pictures = each("differences", caption) if cells > 1 else []
+        pictures = each("differences", caption, study.compared_metrics) if cells > 1 else []
         pictures += by_market + tails
         if study.has("outcome") and study.runs.filter(cell=0)["outcome"].count() >= 5:
             caption = f"For {study.cells['label'][0]}. {_CALIBRATION.caption}"

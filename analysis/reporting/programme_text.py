@@ -4,6 +4,7 @@ from typing import Any
 
 import polars as pl
 
+from ..figures.names import cell_of, heading_of, name_of
 from ..figures.numeric import buckets_of
 from ..formatting import listing, number, outcome_name, plural, rounded
 from ..results.result import Result
@@ -42,26 +43,29 @@ def programme_warnings(result: Result, s: Summary) -> list[str]:
 def by_market(result: Result, s: Summary) -> TextTable:
     """A row for each market, or for those that can lose most."""
     markets, has_truth = result.markets, s["expected_profit"] is not None
-    shown = markets.top_k(MOST_ROWS, by="worst_case_loss").sort("market")
+    rank = "worst_case_loss" if result.has_maker else "volume"
+    shown = markets.top_k(MOST_ROWS, by=rank).sort("market")
     money = "expected_profit" if has_truth else "profit"
+    keys = {money: money.replace("_", " "), rank: name_of(rank)} if result.has_maker else {}
+    keys |= {"spread": heading_of("spread")} if result.has_book else {}
 
     def figures(row: dict[str, Any]) -> list[str]:
         error = [f"{100 * row['truth_distance']:.1f}"] if has_truth else []
-        loss = number(row["worst_case_loss"])
-        return [number(row["trades"]), number(row[money], signed=True), loss, *error]
+        cells = (cell_of(key, row[key], signed=key == money) for key in keys)
+        return [number(row["trades"]), *cells, *error]
 
     rows = []
     for row in shown.iter_rows(named=True):
         names = [outcome_name(name) for name in row.get("names") or result.outcomes]
         name = f"{row['name']}, round {row['round'] + 1}" if "round" in row else row["name"]
         rows.append([name[:60], _forecast(result, row, names), ending(row, names), *figures(row)])
-    header = ["", "forecast", "outcome", "trades", money.replace("_", " "), "worst-case loss"]
+    header = ["", "forecast", "outcome", "trades", *keys.values()]
     notes = []
     if "median" in shown and shown["median"].count():
         notes.append("The forecast of a number or a date is its median.")
     if len(shown) < len(markets):
         notes.append(
-            f"The {MOST_ROWS} of {len(markets):,} markets with the largest worst-case loss are "
+            f"The {MOST_ROWS} of {len(markets):,} markets with the largest {name_of(rank)} are "
             "shown; --json and --out have all."
         )
     return TextTable(

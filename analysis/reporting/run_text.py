@@ -5,11 +5,12 @@ from typing import Any
 import polars as pl
 
 from ..figures.evidence import evidence_of
+from ..figures.names import cell_of
 from ..figures.summary_keys import summarise
 from ..figures.vectors import as_lists, lengths_of
 from ..formatting import made_or_lost, market_name, number, outcome_name, plural, rounded
 from ..results.result import Result
-from . import programme_text
+from . import book_text, programme_text
 from .learner_text import BROKEN_BOUND, diagnose, has_learner
 from .lines import main_lines, papers_lines, settled_count
 from .numeric_text import lead_with_forecast
@@ -28,6 +29,8 @@ def tell(result: Result) -> Story:
         # An attack is in phases, so its habits over the whole flow would mislead.
         return story._replace(lines=lines, details=papers_lines(s), detailed_reasons=reasons[2:])
     story = lead_with_forecast(story._replace(lines=lines), result, s)
+    if not result.has_maker:
+        return story
     if all(map(has_learner, result.makers)):
         lines = [*story.lines, *papers_lines(s)]
         return story._replace(lines=lines, reasons=[*story.reasons, *reasons])
@@ -36,7 +39,7 @@ def tell(result: Result) -> Story:
 
 def _kind(result: Result) -> str:
     """Such as "lmsr maker". An operator of several kinds is plainly the maker."""
-    kinds = {maker["kind"] for maker in result.makers}
+    kinds = {maker["kind"] for maker in result.makers} - {"none"}
     return f"{kinds.pop()} maker" if len(kinds) == 1 else "maker"
 
 
@@ -48,12 +51,18 @@ def _run(result: Result, s: Summary) -> Story:
         money = [
             f"The auction filled {plural(s['trades'], 'order')}, with no maker to gain or lose."
         ]
-    else:
+    elif result.has_maker:
         money = _money(result, s)
+    else:
+        usual, money = "How well does the book work with no maker?", []
     notes = [*result.info.get("warnings", ()), *warnings(s, "requotes" in result.tables)]
     notes += [*_interventions(result), *filter(None, [s.get("idle_groups")])]
     notes += programme_text.programme_warnings(result, s)
     reasons, tables, method = [*_price_move(result), *_winners(groups)], _groups(groups), []
+    if result.has_book:
+        money += book_text.activity(result, s)
+        reasons += book_text.refusals(result)
+        tables += book_text.split_table(result, s)
     if result.is_programme:
         money[1:1] = programme_text.spread_of_profit(s)
         tables.insert(0, programme_text.by_market(result, s))
@@ -110,6 +119,8 @@ def _money(result: Result, s: Summary) -> list[str]:
         trades = (
             f"{plural(s['trades'], 'trade')} in {rounds:,} rounds of {count // rounds:,} markets"
         )
+    if result.has_book:  # Not all of the trades are the maker's.
+        trades = f"its part of {trades}"
     outcomes = "outcomes" if count > 1 else "outcome"
     worst = f"in the worst {outcomes} it would have {made_or_lost(-s['worst_case_loss'])}"
     if s["loss_bound"] is not None:
@@ -194,8 +205,7 @@ def _price_move(result: Result) -> list[str]:
     markets = result.markets
     if len(markets) > 1 or (outcome := markets["outcome"][0]) is None or not markets["trades"][0]:
         return []
-    is_auction = result.info.get("scenario", {}).get("auction")
-    if result.only_traded or is_auction or "requotes" in result.tables:
+    if result.only_traded or not result.has_maker or "requotes" in result.tables:
         return []
     opening, closing = (markets[key][0][outcome] for key in ("prior", "prices"))
     return [
@@ -223,16 +233,19 @@ def _groups(groups: pl.DataFrame) -> list[TextTable]:
     money = {"profit": "profit"}
     if groups["expected_profit"].count():
         money = {"expected_profit": "expected profit", "profit": "as it fell"}
+    counts = [key for key in ("traders", "orders", "trades") if key in groups]
+    rates = {"fill_rate": "fill rate, %"} if "fill_rate" in groups else {}
     rows = [
         [
             row["group"],
-            *(number(row[key]) for key in ("traders", "trades")),
+            *(number(row[key]) for key in counts),
+            *(cell_of(key, row[key]) for key in rates),
             *(number(row[key], signed=True) for key in money),
         ]
         for row in groups.head(20).iter_rows(named=True)
     ]
     note = f"The first 20 of {len(groups):,} groups are shown." if len(groups) > 20 else ""
-    return [TextTable("By group", ["", "traders", "trades", *money.values()], rows, note)]
+    return [TextTable("By group", ["", *counts, *rates.values(), *money.values()], rows, note)]
 
 
 def warnings(s: Summary, changes: bool = False) -> list[str]:

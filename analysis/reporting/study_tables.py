@@ -5,6 +5,7 @@ from typing import Any
 import polars as pl
 
 from ..figures.names import cell_of, heading_of, name_of
+from ..figures.quotes import REACH
 from ..formatting import number, plural
 from ..results.study import Study
 from .story import TextTable
@@ -47,16 +48,30 @@ def by_cell(table: pl.DataFrame, title: str, note: str, differences: bool = Fals
 def means_table(study: Study) -> TextTable:
     count = plural(study.runs["replicate"].n_unique(), unit_of(study))
     metrics = study.headline_metrics
-    if study.has("loss_bound"):
+    if study.has("loss_bound") and study.has_maker:
         metrics.append("loss_bound")
     return by_cell(study.means(*metrics), f"Means over {count}", INTERVALS)
 
 
+def book_tables(study: Study) -> list[TextTable]:
+    if not study.has("orders"):
+        return []
+    extras = ("one_sided_time", "empty_time", "maker_share", "book_fees")
+    metrics = ["spread", "book_depth", "fill_rate", *(k for k in extras if study.runs[k].sum())]
+    means = study.means(*(metric for metric in metrics if metric not in study.headline_metrics))
+    note = (
+        f"{INTERVALS} In the spread, a missing bid counts as 0 and a missing ask as 100. Depth is "
+        f"the shares to buy or sell within {100 * REACH:g} points of the mid."
+    )
+    return [by_cell(means, "The book", note)] if {*metrics} - {*study.headline_metrics} else []
+
+
 def paired_table(study: Study) -> TextTable:
     differences = study.differences(*study.headline_metrics)
+    others = (len(study.cells) - 1) * (len(study.compared_metrics) - len(study.headline_metrics))
     note = (
         f"{INTERVALS} ~ marks a difference that is within the noise, allowing for "
-        f"{plural(len(differences), 'comparison')}."
+        f"{plural(len(differences) + others, 'comparison')}."
     )
     each = ", per market" if study.is_varied_replay else ""
     title = f"Paired differences from {study.cells['label'][0]}{each}"
@@ -82,9 +97,15 @@ def totals_table(study: Study) -> TextTable:
     return TextTable(title, ["", *map(name_of, keys)], rows, " ".join(notes))
 
 
-def tails_table(study: Study) -> TextTable:
+def tails_tables(study: Study) -> list[TextTable]:
+    return [_tails_table(study)] if study.has_maker else []
+
+
+def _tails_table(study: Study) -> TextTable:
     metric = "loss" if study.has("profit") else "worst_case_loss"
-    tails = study.tails().filter(metric=metric).head(MOST_ROWS)
+    tails = (
+        study.tails().filter(~pl.col("cell").is_in(study.unseeded), metric=metric).head(MOST_ROWS)
+    )
     keys = ("median", "quantile", "expected_shortfall", "worst")
     note = "Expected shortfall is the mean of the worst 5%. A negative loss is a profit."
     if study.runs["replicate"].n_unique() < 100:

@@ -15,9 +15,18 @@ from .choice_text import choice_of, terms_of, unlike_bounds
 from .learner_text import BROKEN_BOUND, diagnose, has_learner
 from .numeric_text import units_notes
 from .replay_text import depth_notes, reading_notes
+from .seeding_text import is_about_seeding, seeding
 from .settings_text import tell_of_settings
 from .story import Story
-from .study_tables import means_table, paired_table, sobol_table, tails_table, totals_table, unit_of
+from .study_tables import (
+    book_tables,
+    means_table,
+    paired_table,
+    sobol_table,
+    tails_tables,
+    totals_table,
+    unit_of,
+)
 from .tuning_text import recommend
 
 
@@ -100,8 +109,8 @@ def _tune(study: Study) -> Story:
 
 
 def _sweep(study: Study) -> Story:
-    answer = [_extremes(study, metric) for metric in study.headline_metrics]
-    tables = [means_table(study), tails_table(study)]
+    answer = [_extremes(study, metric) for metric in study.compared_metrics]
+    tables = [means_table(study), *book_tables(study), *tails_tables(study)]
     if sensitive := study.sensitive_metrics():
         indices = {metric: study.sensitivity(metric) for metric in sensitive}
         answer = [_driver(metric, table) for metric, table in indices.items()]
@@ -141,18 +150,21 @@ def _driver(metric: str, indices: pl.DataFrame) -> str:
 
 
 def _compare(study: Study) -> Story:
-    differences, labels = study.differences(*study.headline_metrics), study.cells["label"].to_list()
+    differences, labels = study.differences(*study.compared_metrics), study.cells["label"].to_list()
     verdicts = [
         _verdict(study, rows) for _, rows in differences.group_by("cell", maintain_order=True)
     ]
-    answer = [*terms_of(study), *verdicts[:6], *choice_of(study)]
+    findings = seeding(study) if is_about_seeding(study) else verdicts[:6]
+    answer = [*terms_of(study), *findings, *choice_of(study)]
     some = labels if len(labels) <= 4 else [*labels[:3], f"{len(labels) - 3} others"]
     heading = f"How do {listing(some)} compare?"
+    if is_about_seeding(study):
+        heading = "Is it worth seeding the book with a maker?"
     return Story(
         "Comparison",
         heading,
         answer,
-        tables=[paired_table(study), means_table(study), tails_table(study)],
+        tables=[paired_table(study), means_table(study), *book_tables(study), *tails_tables(study)],
     )
 
 

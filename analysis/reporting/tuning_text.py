@@ -17,7 +17,7 @@ def recommend(study: Study) -> Story:
     found, labels = study.info["findings"], study.cells["label"]
     goal, limits = found["objective"], found["limits"]
     heading = f"Which setting of {listing(study.keys)} is best?"
-    tables = [_frontier(study)] if study.accuracy_metric else []
+    tables = [_frontier(study)] if study.accuracy_metric and study.has_maker else []
     if found["best"] is None:
         return Story("Tuning", heading, _refusal(study), tables=tables)
     answer = [
@@ -25,12 +25,12 @@ def recommend(study: Study) -> Story:
         *unlike_bounds(study),
         f"On {found['fresh_runs']:,} fresh runs the {name_of(goal['metric'])} averages "
         f"{amount_of(goal['metric'], goal['mean'], goal['high'])}.",
-        _costs(study.tuned_costs()),
+        "It has no maker." if found["cell"] in study.unseeded else _costs(study.tuned_costs()),
         *(f"It meets the limit {limit['limit']}: {_standing(limit)}." for limit in limits),
     ]
     if not limits:
         answer.append("No limit was set.")
-    if found["ties"] and "leader" in found:
+    if found["ties"] and "leader" in found and study.has_maker:
         leader = f", including the one that scored best, {labels[found['leader']]}"
         answer.append(
             f"It is the cheapest of {plural(len(found['ties']) + 1, 'setting')} that these runs "

@@ -66,7 +66,8 @@ class Options:
             k: math.inf if x is None else x for k, x in self._means("loss_bound").items()
         }
         self.risks = self._means("worst_case_loss")
-        self.cells = [cell for cell, money in self.money.items() if money is not None]
+        # Having no maker always costs least and risks nothing, which is no ground to choose it.
+        self.cells = [k for k, x in self.money.items() if x is not None and k not in study.unseeded]
         self.diverged = study.diverged
 
     def obstacle(self) -> Literal["misfit", "charges", "one case", "diverged"] | None:

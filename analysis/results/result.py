@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from ...market import InputError, Securities
+from ...market.order import MAKER
 from ...market.parts import position
 from ...market.question import Resolution
 from ..figures.accuracy import brier, calibration, distance, log_score
@@ -17,9 +18,10 @@ from ..figures.evidence import evidence_of
 from ..figures.numeric import date_facts
 from ..figures.per_market import FIGURES, Page, Requote, Tally, Terms, with_figures
 from ..figures.replay_facts import log_facts
-from ..figures.summary_keys import OF_ONE_QUESTION, summarise
+from ..figures.summary_keys import OF_AN_EXCHANGE, OF_ONE_QUESTION, summarise
 from ..figures.vectors import as_arrays, column_of, padded, stacked
 from ..formatting import outcome_name
+from . import exchange
 from .export import write_csv
 from .storage import Stored, display
 
@@ -55,6 +57,16 @@ class Result(Stored):
         """The maker's settings, or those of each entry of `[[markets]]`."""
         owners = self.info.get("entries", {"": self.info.get("scenario", self.info)})
         return [owner["maker"] for owner in owners.values()]
+
+    @property
+    def has_book(self) -> bool:
+        return "orders" in self.table("markets")
+
+    @property
+    def has_maker(self) -> bool:
+        """Whether any of its markets has one."""
+        is_auction = self.info.get("scenario", {}).get("auction")
+        return not is_auction and any(maker["kind"] != "none" for maker in self.makers)
 
     def position(self, market: int | str) -> int:
         """Where a market, given by its name, its title or its position from 0, stands."""
@@ -181,8 +193,11 @@ class Result(Stored):
         """A row for each group of traders: its size, activity and profit."""
         c, opening = pl.col, pl.sum("opening_cash")
         expected = c("expected_profit") if "expected_profit" in self.traders else c("profit") * None
+        fill_rate = pl.when(pl.sum("ordered") > 0).then(pl.sum("filled") / pl.sum("ordered"))
+        orders = {"orders": pl.sum("orders"), "fill_rate": fill_rate} if self.has_book else {}
         return self.traders.group_by("group", maintain_order=True).agg(
             traders=pl.len(),
+            **orders,
             trades=pl.sum("trades"),
             opening_cash=opening,
             expected_profit=pl.when(expected.count() > 0).then(expected.sum()),
@@ -192,6 +207,22 @@ class Result(Stored):
             ),
             winners=(c("profit") > 0).mean(),
         )
+
+    def exchange_figures(self) -> pl.DataFrame:
+        """For each market: spread, depth, fill rate and the maker's share, with or without a book."""
+        return exchange.figures(self)
+
+    def profit_split(self, delay: float | None = None) -> pl.DataFrame:
+        """Each group's profit and the maker's, as spread, fees, adverse selection and settlement.
+
+        Adverse selection is the mid's move within `delay` of each fill, or within 5% of the
+        market's life. With `math.inf` it runs to the payout.
+        """
+        return exchange.profit_split(self, delay)
+
+    def inventory(self, market: int | str = 0, outcome: int | str = 0) -> pl.DataFrame:
+        """Each group's net shares of an outcome, and the maker's, after each change."""
+        return exchange.inventory(self.only(market), position(outcome, self.names(market)))
 
     @cached_property
     def only_traded(self) -> Securities | None:
@@ -284,7 +315,7 @@ class Result(Stored):
             page = as_arrays(self.slice("trades", start, min(rows, stop - start)), width)
             yield {
                 name: page[name].to_numpy()
-                for name in (*_NUMERIC, "logged", "seller", "taker_fee")
+                for name in (*_NUMERIC, "logged", "seller", "taker_fee", "worth")
                 if name in page
             }
 
@@ -296,9 +327,11 @@ class Result(Stored):
         """The statistics as they stood after each trade of one market."""
         history = pl.concat(self.history_pages(market))
         tape = self.only(market).trades
-        profits = tape["cost"].to_numpy().cumsum()[:, None] - tape["bundle"].to_numpy().cumsum(
-            axis=0
-        )
+        costs, bundles = tape["cost"].to_numpy(), tape["bundle"].to_numpy()
+        if self.has_book:
+            mine = tape["seller"].to_numpy() == MAKER
+            costs, bundles = (costs - tape["taker_fee"].to_numpy()) * mine, bundles * mine[:, None]
+        profits = costs.cumsum()[:, None] - bundles.cumsum(axis=0)
         return history.with_columns(pl.Series("profits", profits, history.schema["prices"]))
 
     def leader_periods(self, market: int | str = 0) -> pl.DataFrame:
@@ -310,7 +343,8 @@ class Result(Stored):
     def dominant_periods(self, market: int | str = 0) -> pl.DataFrame:
         """Each run of trades that buy most of the same outcome: its span, and the shares bought."""
         bundle = pl.col("bundle").arr
-        tape = self.only(market).trades.select(
+        tape = self.only(market).trades
+        tape = (tape.filter(seller=MAKER) if self.has_book else tape).select(
             "time", outcome=bundle.arg_max().cast(pl.Int64), shares=bundle.max() - bundle.min()
         )
         return _periods(tape.filter(pl.col("shares") > 0), {"shares": pl.sum("shares")})
@@ -391,6 +425,7 @@ _ROW = (
         "worst_case_loss",
         "truth_distance",
         "brier",
+        *OF_AN_EXCHANGE,
         *OF_ONE_QUESTION,
     ),
 )

@@ -17,7 +17,7 @@ from ..figures.accuracy import calibration
 from ..figures.by_market import MARKET_FIGURES, is_of_one_question, market_means
 from ..figures.numeric import POINTS
 from ..figures.replay_facts import log_facts, misfit_of
-from ..figures.summary_keys import check_metric, summarise
+from ..figures.summary_keys import NEED_A_BOOK, check_metric, summarise
 from .choosing import Options
 from .storage import Stored
 
@@ -99,6 +99,29 @@ class Study(Stored):
     def has(self, metric: str) -> bool:
         return metric in self.runs and self.runs[metric].count() > 0
 
+    @cached_property
+    def unseeded(self) -> list[int]:
+        """The cells that have a book and no maker, which alone have a loss bound of 0."""
+        if not self.has("orders"):
+            return []
+        bare = self.runs.filter(_c("orders").is_not_null(), loss_bound=0)
+        return bare["cell"].unique().sort().to_list()
+
+    @property
+    def has_maker(self) -> bool:
+        """Whether any cell has one."""
+        return len(self.unseeded) < len(self.cells)
+
+    @property
+    def book_metrics(self) -> list[str]:
+        """How well the book works, if every run has one."""
+        has_books = self.has("orders") and self.runs["orders"].null_count() == len(self.failures)
+        return list(filter(self.has, ("spread", "book_depth", "fill_rate"))) if has_books else []
+
+    @property
+    def compared_metrics(self) -> list[str]:
+        return list(dict.fromkeys([*self.headline_metrics, *self.book_metrics]))
+
     @property
     def accuracy_metric(self) -> str | None:
         """The best measure of the final prices' error that these runs have."""
@@ -114,11 +137,12 @@ class Study(Stored):
         """Those that were asked for, then the maker's result, its risk and the prices' error."""
         asked = [self.plan[key] for key in ("minimise", "maximise") if key in self.plan]
         usual = [self.money_metric, "worst_case_loss", self.accuracy_metric or "", "median_error"]
+        usual = usual if self.has_maker else [*usual[2:], *self.book_metrics]
         return list(dict.fromkeys([*self.plan.get("metric", ()), *asked, *filter(self.has, usual)]))
 
     def _or_usual(self, metrics: Sequence[str]) -> tuple[str, ...]:
         return tuple(
-            dict.fromkeys(metrics or [*self.headline_metrics, *filter(self.has, ["profit"])])
+            dict.fromkeys(metrics or [*self.compared_metrics, *filter(self.has, ["profit"])])
         )
 
     def figures(self, *metrics: str) -> pl.DataFrame:
@@ -209,7 +233,7 @@ class Study(Stored):
         `clear` is false within the noise, allowing for every cell and every headline figure.
         """
         metrics = self._or_usual(metrics)
-        tries = max(len(self.cells) - 1, 1) * max(len(self.headline_metrics), 2)
+        tries = max(len(self.cells) - 1, 1) * max(len(self.compared_metrics), 2)
         cell = position(baseline, self.cells["label"].to_list(), "cell")
         return self._labelled(
             uncertainty.paired_differences(self.figures(*metrics), metrics, cell, level, tries)
@@ -329,6 +353,7 @@ def metric_column(runs: pl.DataFrame, metric: str, outcomes: list[str]) -> pl.Ex
             outcome = position(name, outcomes)
         return _c("prices").list.get(outcome, null_on_oob=True).alias(metric)
     if metric not in runs:
-        hint = suggest(metric, runs.columns) if "." in metric else "it needs a world"
+        need = "a [book]" if metric in NEED_A_BOOK else "a world"
+        hint = suggest(metric, runs.columns) if "." in metric else f"it needs {need}"
         raise InputError(f"these runs have no {metric}; {hint}")
     return _c(metric)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from itertools import tee
 from typing import Any
 
 import numpy as np
@@ -9,18 +10,24 @@ import polars as pl
 
 from ...analysis.formatting import label
 from ...analysis.results.choosing import maker_key
+from ...market import NoMaker
 from ...market.parts import InputError, plain
 from ..scenario import Scenario
 from .plans import Settings
 
 
 def check_has_maker(cells: Iterable[Settings], scenarios: Iterable[Scenario]) -> None:
-    """Refuse to vary the maker where every cell is an auction."""
-    varied = any(maker_key(key) for cell in cells for key in cell)
-    if varied and all(scenario.auction for scenario in scenarios):
+    """Refuse to vary the maker where no cell has one."""
+    if not any(maker_key(key) for cell in cells for key in cell):
+        return
+    scenarios, others = tee(scenarios)
+    if all(scenario.auction for scenario in scenarios):
         raise InputError(
             "an auction has no maker, so the maker's settings change nothing; set auction=false"
         )
+    makers = (listing.maker for scenario in others for listing in scenario.listings)
+    if all(isinstance(maker, NoMaker) for maker in makers):
+        raise InputError('the maker is "none", so its settings change nothing; give it a kind')
 
 
 def describe(cell: Settings) -> str:

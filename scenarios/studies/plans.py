@@ -13,6 +13,7 @@ from ...analysis.figures.by_market import is_of_one_question
 from ...analysis.figures.limits import Limit
 from ...analysis.figures.summary_keys import (
     BY_GROUP,
+    NEED_A_BOOK,
     NEED_A_RANGE,
     NEED_A_WORLD,
     NEED_AN_OUTCOME,
@@ -96,6 +97,8 @@ class Plan(Model):
                 raise InputError(
                     "a maker that changes in mid-market has no loss_bound; use worst_case_loss"
                 )
+            if family in NEED_A_BOOK and not scenario.book:
+                raise InputError(f"{metric} needs the scenario to have a [book]")
             if family in NEED_A_RANGE and not any(x.market.range for x in listings):
                 raise InputError(f"{metric} needs the market to have a range")
             if family in NEED_A_WORLD and not scenario.world:

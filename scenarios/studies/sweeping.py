@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal, Unpack
 
 from ...analysis import Study
-from ...market import Maker
+from ...market import Maker, NoMaker
 from ...market.makers.matching import Choice, Matching, as_maker, names_of, sets_liquidity
 from ..files import as_scenario
 from ..scenario import Scenario
@@ -74,11 +74,17 @@ def compare_as_planned(scenario: Scenario, plan: dict[str, Any], options: Option
 
 def by_name(choices: Sequence[Choice], scenario: Scenario) -> dict[str, Any]:
     """The makers as they were chosen, by name. The scenario's own kind is its own maker."""
-    makers = [as_maker(choice, scenario.maker) for choice in choices]
+    makers = [_as_maker(choice, scenario.maker) for choice in choices]
     return {
         name: maker if maker is scenario.maker else Maker.from_dict(choice)
         for name, choice, maker in zip(names_of(choices, makers), choices, makers, strict=True)
     }
+
+
+def _as_maker(choice: Choice, usual: Maker) -> Maker:
+    """Where there is no maker, there is none to take over the usual one's fee or its process."""
+    own = None if choice == usual.kind else Maker.from_dict(choice)
+    return own if isinstance(own, NoMaker) else as_maker(choice, usual)
 
 
 def _at_equal_bound(
@@ -86,7 +92,7 @@ def _at_equal_bound(
 ) -> tuple[dict[str, Settings], bool]:
     """Each variant's settings, with a matching liquidity where it changes the curve and gives none."""
     named = {
-        name: {"maker": as_maker(variant, scenario.maker)}
+        name: {"maker": _as_maker(variant, scenario.maker)}
         if isinstance(variant, Maker)
         else variant
         for name, variant in variants.items()
@@ -100,9 +106,13 @@ def _at_equal_bound(
         own = [entries[usual.name] for entries in changed]
         keys, makers = {"maker", usual.key, f"markets.{place}.maker"}, [e.maker for e in own]
         free = [not _gives_liquidity(variant, keys) for variant in variants.values()]
-        matching = Matching(makers, free, usual.maker, usual.prior)
+        # The maker "none" has no bound to match, or to be matched to.
+        free = [may and not isinstance(m, NoMaker) for may, m in zip(free, makers, strict=True)]
+        real = (maker for maker in (usual.maker, *makers) if not isinstance(maker, NoMaker))
+        reference = next(real, usual.maker)
+        matching = Matching(makers, free, reference, usual.prior)
         matched |= matching.moves_any
-        fair = matching.apply(makers, usual.maker, usual.prior)
+        fair = matching.apply(makers, reference, usual.prior)
         for name, entry, maker in zip(variants, own, fair, strict=True):
             if maker is not entry.maker:
                 named[name] = {**named[name], f"{entry.key}.liquidity": maker.liquidity}

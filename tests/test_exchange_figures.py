@@ -182,12 +182,13 @@ def test_the_split_adds_up_to_the_ledgers_profits(described):
         assert result.profit_split(math.inf).row(-1)[1:4] == approx(own)
 
 
-def test_history_and_inventory_count_the_makers_own_fills():
+def test_history_and_inventory_count_the_makers_own_fills(monkeypatch):
+    monkeypatch.setattr("oddsmith.analysis.results.exchange._SLICE", 64)
     result = run(thin(**FEES))
     held = result.traders["shares"].to_numpy().sum(axis=0)
     assert result.history()["profits"][-1].to_list() == approx(result.summary()["profits"])
     assert result.timeline()["profit"][-1] == approx(result.summary()["profit"])
-    assert result.inventory().row(-1)[1:] == ("the maker", approx(held[1] - held[0]))
+    assert result.inventory().filter(party="the maker")["shares"][-1] == approx(held[1] - held[0])
 
 
 @pytest.mark.parametrize("maker", ["none", "lmsr"])

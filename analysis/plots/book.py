@@ -13,6 +13,7 @@ from matplotlib.ticker import PercentFormatter
 from ...market import InputError
 from ...market.parts import position
 from ..formatting import outcome_name
+from ..results import exchange
 from ..results.result import Result
 from .market import _clock, _line, _quotes
 from .style import BLUE, COLOURS, GREY, INK, RED, colour_bar, given, legend, plot, say, short
@@ -44,7 +45,7 @@ def book(
     ax, one, (place, name) = given(ax), result.only(market), _chosen(result, market, outcome)
     clock = _clock(ax, result, market)
     ax.set_title(f"The book for {name}")
-    entries = _resting(ax, one, place, clock[0]) + _fills(ax, one.trades, place)
+    entries = _resting(ax, one, place, clock[0]) + _fills(ax, one, place)
     if one.has_maker:
         times, quotes = _quotes(result, market, clock)
         line = _line(ax, times, quotes[:, place], one.terms().prior[place], color=INK, linewidth=1)
@@ -76,9 +77,10 @@ def _resting(ax: Axes, one: Result, outcome: int, opens: float) -> list[tuple[An
     return entries
 
 
-def _fills(ax: Axes, tape: pl.DataFrame, outcome: int) -> list[tuple[Any, str]]:
+def _fills(ax: Axes, one: Result, outcome: int) -> list[tuple[Any, str]]:
     """A dot at the mean price, before fees, of each fill that is a plain bet on the outcome."""
-    tape = tape.gather_every(len(tape) // _MOST_DOTS + 1)
+    step = one.markets["trades"][0] // _MOST_DOTS + 1
+    tape = pl.concat(piece.gather_every(step) for piece in exchange.slices(one))
     bundles = tape["bundle"].to_numpy()
     others = np.delete(bundles, outcome, axis=1)
     sets, shares = others[:, 0], bundles[:, outcome] - others[:, 0]
@@ -98,6 +100,10 @@ def _fills(ax: Axes, tape: pl.DataFrame, outcome: int) -> list[tuple[Any, str]]:
     return [(ax.plot(tape["time"].to_numpy()[plain], prices, **style)[0], "trades")]
 
 
+def _thinned(path: pl.DataFrame) -> pl.DataFrame:
+    return pl.concat([path.gather_every(len(path) // _MOST_STEPS + 1), path.tail(1)])
+
+
 @plot
 def inventory(
     result: Result,
@@ -109,7 +115,7 @@ def inventory(
     """The net shares of an outcome that the maker and each group held, over time."""
     ax, (place, name) = given(ax), _chosen(result, market, outcome)
     ax.set_title(f"Who holds {name}")
-    held = result.inventory(market, place)
+    held = pl.concat(map(_thinned, exchange.inventory(result.only(market), place)))
     if held.is_empty():
         return say(ax, "No shares passed from one group to another.")
     clock, paths = _clock(ax, result, market), held.partition_by("party")
@@ -118,7 +124,7 @@ def inventory(
     for k, path in enumerate(paths):
         party = path["party"][0]
         if party == "the maker" or k in largest:
-            path = pl.concat([path.gather_every(len(path) // _MOST_STEPS + 1), path.tail(1)])
+            path = _thinned(path)
             colour = INK if party == "the maker" else next(colours)
             times = [clock[0], *path["time"], clock[-1]]
             entries.append((_line(ax, times, path["shares"], 0, color=colour), party))

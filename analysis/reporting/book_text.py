@@ -5,6 +5,7 @@ from typing import Any
 import polars as pl
 
 from ..figures.markouts import PARTS
+from ..figures.names import amount_of
 from ..figures.quotes import REACH
 from ..formatting import listing, number, plural, rounded
 from ..results.exchange import USUAL_DELAY
@@ -36,7 +37,7 @@ def activity(result: Result, s: Summary) -> list[str]:
     elif s["maker_share"] is not None:
         placed += f"; the maker was party to {s['maker_share']:.0%} of the volume"
     met = (
-        f"On average the spread was {100 * s['spread']:.1f} points, and "
+        f"On average the spread was {amount_of('spread', s['spread'])}, and "
         f"{rounded(s['book_depth'])} shares could be traded {_NEAR}."
     )
     gaps = {"one-sided": s["one_sided_time"], "empty": s["empty_time"]}
@@ -62,7 +63,7 @@ def book_lines(result: Result, s: Summary) -> list[Line]:
         Line("Fill rate", percent("fill_rate"), "of the shares ordered"),
         Line("Trades", number(s["trades"]), "fills, each between two parties"),
         Line("Volume", number(s["volume"]), "cash that takers spent on shares, before fees"),
-        Line("Spread", f"{100 * s['spread']:.1f} points", "for one share, fees included"),
+        Line("Spread", amount_of("spread", s["spread"]), "for one share, fees included"),
         Line("Book depth", number(s["book_depth"]), f"shares to buy or sell {_NEAR}"),
     ]
     if s["book_fees"]:

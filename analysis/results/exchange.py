@@ -1,6 +1,7 @@
 """An exchange's figures, worked out on request from a result's tables."""
 
 import math
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 USUAL_DELAY = 0.05
 """As a share of a market's life."""
+_SLICE = 2**21  # Numbers per column.
 
 
 def figures(result: "Result") -> pl.DataFrame:
@@ -115,16 +117,28 @@ def _quote_path(one: "Result") -> tuple[Floats, Matrix, Ints]:
     return times, quotes, places
 
 
-def inventory(one: "Result", outcome: int) -> pl.DataFrame:
-    (names, groups), tape = _groups(one), one.trades
-    (takers, sellers), shares = markouts.parties(tape, groups), markouts.net_shares(tape, outcome)
+def slices(one: "Result") -> Iterator[pl.DataFrame]:
+    """One market's tape, which may be too large to hold, in pieces. There is at least one."""
+    one.need_tape()
+    rows = max(_SLICE // len(one.outcomes), 1)
+    for start in range(0, max(one.table("markets")["trades"][0], 1), rows):
+        yield one.slice("trades", start, rows)
+
+
+def inventory(one: "Result", outcome: int) -> Iterator[pl.DataFrame]:
+    """A table for each party in each slice of the tape."""
+    names, groups = _groups(one)
     holders = dict(enumerate(names)) | ({MAKER: "the maker"} if one.has_maker else {})
-    tables = []
-    for number, name in holders.items():
-        sign = (takers == number).astype(int) - (sellers == number)
-        held = {"time": tape["time"], "party": name, "shares": (sign * shares).cumsum()}
-        tables.append(pl.DataFrame(held).filter(pl.Series(sign != 0)))
-    return pl.concat(tables)
+    held = dict.fromkeys(holders, 0.0)
+    for tape in slices(one):
+        takers, sellers = markouts.parties(tape, groups)
+        shares = markouts.net_shares(tape, outcome)
+        for number, name in holders.items():
+            sign = (takers == number).astype(int) - (sellers == number)
+            path = np.append(held[number], sign * shares).cumsum()
+            held[number] = path[-1]
+            table = tape.select("time", party=pl.lit(name), shares=pl.Series(path[1:]))
+            yield table.filter(pl.Series(sign != 0))
 
 
 def _groups(result: "Result") -> tuple[list[str], Ints]:

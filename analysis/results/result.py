@@ -140,7 +140,7 @@ class Result(Stored):
     @property
     def trades(self) -> pl.DataFrame:
         """The tape: a row for each filled order."""
-        self._need_tape()
+        self.need_tape()
         return self.table("trades")
 
     @property
@@ -222,7 +222,8 @@ class Result(Stored):
 
     def inventory(self, market: int | str = 0, outcome: int | str = 0) -> pl.DataFrame:
         """Each group's net shares of an outcome, and the maker's, after each change."""
-        return exchange.inventory(self.only(market), position(outcome, self.names(market)))
+        paths = exchange.inventory(self.only(market), position(outcome, self.names(market)))
+        return pl.concat(paths).sort("time", maintain_order=True)
 
     @cached_property
     def only_traded(self) -> Securities | None:
@@ -306,7 +307,7 @@ class Result(Stored):
 
     def pages(self, market: int | str = 0) -> Iterator[dict[str, np.ndarray]]:
         """One market's tape as numpy columns, a bounded slice at a time."""
-        self._need_tape()
+        self.need_tape()
         market = self.position(market)
         width = self._width(market)
         rows = max(_SLICE // width, 1)
@@ -353,7 +354,7 @@ class Result(Stored):
         """Whether this flow lets a learning maker profit, and where the maker's money went."""
         return display().diagnose(self.markets)
 
-    def _need_tape(self) -> None:
+    def need_tape(self) -> None:
         if "trades" not in self.tables:
             raise InputError("this result was made without its tape")
 

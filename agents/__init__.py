@@ -13,6 +13,7 @@ from .traders.informed import Bayesian, Learned, PriceReader
 from .traders.investors import Cara, CocobBettor, Kelly, KtBettor, RiskNeutral
 from .traders.me import Me
 from .traders.networks import Edges, Generated, Network
+from .traders.quoters import BayesianQuoter, GlostenMilgrom, InventoryQuoter, Unit
 from .traders.reading import Reading
 from .traders.schedules import (
     Bursts,
@@ -45,6 +46,7 @@ __all__ = [
     "Arbitrageur",
     "Array",
     "Bayesian",
+    "BayesianQuoter",
     "Belief",
     "Bell",
     "Biased",
@@ -65,6 +67,8 @@ __all__ = [
     "Floats",
     "Flow",
     "Generated",
+    "GlostenMilgrom",
+    "InventoryQuoter",
     "Kelly",
     "KtBettor",
     "Learned",
@@ -99,6 +103,7 @@ __all__ = [
     "Traders",
     "Truth",
     "Uniform",
+    "Unit",
     "WordOfMouth",
     "World",
     "ZeroIntelligence",

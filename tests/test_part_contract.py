@@ -24,9 +24,12 @@ NEEDED = {
     "learning": {"learner": "betting-experts"},
     "on-move": {"threshold": 0.01, "delay": 1},
     "arbitrageur": {"size": 5},
+    "glosten-milgrom": {"informed": 0.02},
+    "bayesian-quoter": {"sd": 0.02},
 }
 
 
+QUOTERS = ("inventory-quoter", "glosten-milgrom", "bayesian-quoter")  # They take two outcomes.
 FOR_TWO = {"choices": [[0.2, 0.8], [1.0, 0.0]], "probabilities": [0.0, 1.0]}
 
 
@@ -50,7 +53,7 @@ def described(group, **changes):
     if needs_a_book or maker.get("kind") == "none":
         others["strategy"], base["book"] = {"kind": "zero-intelligence", "most": 10}, {}
         changes.pop("market", None)  # A book takes no securities.
-    if maker.get("kind") == "pm-amm":
+    if maker.get("kind") == "pm-amm" or (strategy and strategy["kind"] in QUOTERS):
         belief = usual["belief"] = group.pop("belief", {})
         for key in belief.keys() & {"choices", "probabilities"}:
             usual["belief"] = {"kind": belief["kind"], key: FOR_TWO[key]}
@@ -77,7 +80,7 @@ def check_books(result):
             else:  # With a book, one order's fills are solvent together.
                 assert "seller" in row or wealth[row["trader"]].min() >= -1e-9 * turnover
         cash = wealth[:, outcome]
-    assert traders["cash"].to_numpy() == approx(cash, abs=1e-9 * turnover)
+    assert traders["cash"].to_numpy() == approx(cash, rel=1e-14, abs=1e-9 * turnover)
 
 
 @pytest.mark.parametrize(("role", "table"), PARTS, ids=[table["kind"] for _, table in PARTS])
@@ -149,7 +152,7 @@ def test_the_others_draws_stay_as_they_were(changes):
 
     cash = {"kind": "lognormal", "median": 1e6}
     scenario = described(
-        {"strategy": "noise", "belief": {"kind": "bayesian", "rate": 1}, "cash": cash}
+        {"strategy": {"kind": "noise"}, "belief": {"kind": "bayesian", "rate": 1}, "cash": cash}
     )
     before, after = draws(run(scenario)), draws(run(change(scenario, changes(scenario))))
     assert before[0] == after[0] and before[2:] == after[2:]

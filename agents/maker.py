@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..market.book.ladders import Pool
+from ..market.book.batches import BatchVenue, Collected
+from ..market.book.ladders import Pool, Resting
 from ..market.book.matching import BookVenue
 from ..market.book.rules import OrderBook
 from ..market.makers.commons import Commons
@@ -117,8 +118,9 @@ class MakerAgent:
         # A round's books share a pool, so that an order which expires in one frees cash for all.
         round_, pool = self.commons.state.get(Pool, (None, None))
         if pool is None or round_ != self.commons.round:
-            _, pool = self.commons.state[Pool] = self.commons.round, Pool()
-        return BookVenue(curve, self.book, pool)
+            pool = Pool(Collected if self.book.batch else Resting)
+            self.commons.state[Pool] = self.commons.round, pool
+        return (BatchVenue if self.book.batch else BookVenue)(curve, self.book, pool)
 
     def _curve(self, settings: Maker, prices: Floats) -> Curve:
         curve = settings.quoting(prices)

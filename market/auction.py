@@ -1,13 +1,20 @@
-"""A call auction among Kelly traders: the frictionless yardstick. It is not a maker."""
+"""A call auction: the frictionless yardstick. It is not a maker."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .equilibrium import Demands, equilibrium
 from .learning.learners import as_rows
-from .native import Floats, Matrix
+from .ledger import Position
+from .makers.curve import Curve
+from .native import Floats, Ints, Matrix, compiled, view
+from .order import FILLED
 from .parts import InputError
+from .simplex import copy, dot
+from .venue import Venue
 
 
 class Clearing(NamedTuple):
@@ -38,3 +45,41 @@ def call_auction(beliefs: ArrayLike, wealths: ArrayLike, fractions: ArrayLike = 
     prices = stakes @ views / stakes.sum()
     odds = np.divide(views, prices, out=np.ones_like(views), where=prices > 0)
     return Clearing(prices, (wealth - stakes)[:, None] + stakes[:, None] * odds)
+
+
+def clearing_trades(demands: Demands, opening: Floats) -> tuple[Floats, Matrix]:
+    """The prices that clear, and each trader's purchase. Together those make complete sets."""
+    bets = demands.wealths * demands.fractions > 0
+    bundles = np.zeros_like(demands.beliefs)
+    if not bets.any():
+        return opening, bundles
+    beliefs, wealths, fractions, tolerances = bettors = Demands(*(c[bets] for c in demands))
+    if tolerances.any():
+        prices, holdings = equilibrium(bettors)
+        holdings *= wealths.sum() / holdings.sum(axis=0)  # What the solver left over.
+    else:
+        prices, holdings = call_auction(beliefs, wealths, fractions)
+    holdings -= holdings.min(axis=1, keepdims=True)
+    # Rounding can take someone who goes all in past their cash. If all give way, it still clears.
+    bundles[bets] = holdings / max((holdings @ prices / wealths).max() * (1 + 1e-13), 1.0)
+    return prices, bundles
+
+
+class OnePrice(Curve):
+    """It sells any bundle at its prices. What it sells in an auction nets to nothing."""
+
+    @compiled
+    def price(self) -> float:
+        copy(self.prices, self.fill)
+        return dot(self.prices, self.purchase)
+
+    @compiled
+    def serve(self, venue: Venue, buyers: Ints, bundles: Matrix, first: int, time: float) -> int:
+        """Sell to the positions at these addresses until the tape is full. Returns the next one's place."""
+        for k in range(first, len(buyers)):
+            if venue.tape.is_full():
+                return k
+            self.order(bundles[k])
+            if venue.execute(view(Position, buyers[k]), time, math.inf) != FILLED:
+                raise ValueError("the auction gave a trader more than they can pay for")
+        return len(buyers)

@@ -60,7 +60,9 @@ class Slip(Struct):
         rank = int((1 - limit if shares < 0 else limit) * self.ticks + 1e-9)
         at = HEADER + ENTRY * int(self.entries[0])
         if at == len(self.entries):
-            raise ValueError("a wake-up can place 16 orders at most, or two for each outcome")
+            raise ValueError(
+                "a wake-up can place 16 orders at most (128 in batches), or two for each outcome"
+            )
         if shares != 0:
             entry = self.entries[at:]
             entry[ITEM], entry[RANK], entry[SHARES] = item, min(rank, self.ticks - 1), abs(shares)

@@ -8,14 +8,15 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from ..agents import Kelly, Traders, World
+from ..agents import Traders, World
 from ..agents.engine.round import Engine
 from ..agents.traders.groups import MAX_TRADERS
+from ..agents.traders.investors import Investor
 from ..agents.traders.population import Following
 from ..agents.world.truths import FixedTruth
 from ..analysis.formatting import label
 from ..market import Lmsr, Maker, NoMaker, OrderBook
-from ..market.book.rules import MAX_LEVELS, MAX_OUTCOMES
+from ..market.book.rules import MAX_BATCHES, MAX_LEVELS, MAX_OUTCOMES
 from ..market.parts import PER_OUTCOME, InputError, Model, Part, Positive, plain, suggest
 from . import from_files  # noqa: F401 - defines the kinds that read files.
 from .markets import MAX_MARKETS, Listing, Market, list_market
@@ -57,7 +58,7 @@ class Scenario(Model):
     carry: Carry = Field(default_factory=Carry)
     """What passes from one round to the next."""
     auction: bool = False
-    """Clear Kelly traders at one price at the close, with no maker: the frictionless yardstick."""
+    """Clear all investors' demand at one price at the close, with no maker: the frictionless yardstick."""
     market: Market = Field(default_factory=Market)
     """The outcomes."""
     markets: Annotated[tuple[Market, ...], Field(max_length=MAX_MARKETS)] = ()
@@ -132,10 +133,16 @@ class Scenario(Model):
 
     def _check_makers(self) -> None:
         first = self.listings[0]
-        kellys = (type(g.strategy) is Kelly and not (g.process or g.flow) for g in self.traders)
-        if self.auction and (not all(kellys) or first.market.traded or len(self.listings) > 1):
+        invests = (
+            isinstance(g.strategy, Investor)
+            and g.strategy.is_built_in()
+            and not (g.process or g.flow)
+            for g in self.traders
+        )
+        if self.auction and (not all(invests) or first.market.traded or len(self.listings) > 1):
             raise ValueError(
-                "auction: it clears kelly traders only, in one market with no securities"
+                "auction: it clears only kelly, cara, risk-neutral and the bettors, in one market "
+                "with no securities"
             )
         if self.auction and first.maker.needs_a_clock:
             raise ValueError("auction: it has no maker, so remove its process and depth_changes")
@@ -164,6 +171,12 @@ class Scenario(Model):
             raise ValueError(
                 f"book: it is limited to {MAX_OUTCOMES} outcomes in a market, and {MAX_LEVELS:,} "
                 "outcomes × ticks over all markets"
+            )
+        lives = self.rounds * sum(listing.closes - listing.opens for listing in self.listings)
+        if self.book.batch and lives / self.book.batch > MAX_BATCHES:
+            raise ValueError(
+                f"book.batch: it makes {lives / self.book.batch:.3g} batches over all markets and "
+                f"rounds, past the limit of {MAX_BATCHES:,}"
             )
 
     def _check_vectors(self) -> None:

@@ -68,6 +68,7 @@ class Series:
             scene=Scene(),
             opens=listing.opens,
             has_book=scenario.book is not None,
+            in_batches=bool(scenario.book and scenario.book.batch),
             name=listing.name,
             market=own,
         )

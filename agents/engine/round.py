@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import simpy
 
+from ...market.book.batches import BatchVenue
 from ...market.makers.curve import Curve
 from ...market.makers.maker import Maker
 from ...market.order import CLOSED
@@ -22,8 +23,8 @@ from ..traders.population import Population
 from ..traders.trader import Trader
 from ..world.polls import Polls
 from .assembly import assemble
-from .auctioneer import clear
-from .clock import BUILT_IN, POLL, Clock
+from .clearing import clearing_times, hold_auction
+from .clock import BUILT_IN, CLEAR, POLL, Clock
 from .event_loop import CALENDAR_FULL, DONE, SLOT_BITS, WAKE
 from .live_market import LiveMarket
 
@@ -65,8 +66,6 @@ class Round:
         for first in range(0, len(calendar.upcoming), 2**19):
             self._call_loop(calendar.wind_up, first, min(first + 2**19, len(calendar.upcoming)))
         self._open_markets()
-        if self.plan.engine == "auction":
-            env.process(self._auctioneer(self.markets[0]))
         if self.plan.engine == "simpy":
             # Started in order, each has its turn at time 0 before the next one starts.
             for schedule in np.flatnonzero(calendar.upcoming < math.inf).tolist():
@@ -156,6 +155,8 @@ class Round:
             state = self.states[market.number]
             state.is_live = True
             self._for_all(self.loop.open, market)
+            if self.plan.engine == "auction" or isinstance(market.venue, BatchVenue):
+                self.env.process(self._clearer(market))
             if market.polls:
                 market.polls.cash = market.cash()
                 self.env.process(self._pollster(market, market.polls))
@@ -254,10 +255,18 @@ class Round:
     def _catch_up(self, market: LiveMarket) -> None:
         self._for_all(self.loop.poll, market, self.env.now, _NOTHING, _NOTHING, _NOTHING)
 
-    def _auctioneer(self, market: LiveMarket) -> Steps:
-        yield self.env.at(market.world.horizon)
-        self._catch_up(market)
-        market.pager.record(clear(self.population, market.venue.curve, self.env.now))
+    def _clearer(self, market: LiveMarket) -> Steps:
+        batches = market.venue if isinstance(market.venue, BatchVenue) else None
+        period = batches.period if batches else math.inf
+        for time in clearing_times(market.world.opens, market.world.horizon, period):
+            yield self.env.at(time, CLEAR)
+            if batches:
+                market.curve_at(time)
+                batches.clear(time)
+                self.uncross(market)
+            else:
+                self._catch_up(market)
+                hold_auction(market, time)
 
     def _pollster(self, market: LiveMarket, polls: Polls) -> Steps:
         for row in np.argsort(polls.times, kind="stable").tolist():

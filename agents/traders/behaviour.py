@@ -73,6 +73,7 @@ class Setup(NamedTuple):
     news_lag: Any = 0.0
     opens: float = 0.0
     has_book: bool = False
+    in_batches: bool = False
     name: str = ""
     market: tuple[str, ...] = ()
     """What this market adds to the names of streams. The first one adds nothing."""

@@ -3,22 +3,26 @@
 import math
 from typing import Any, ClassVar
 
+import numpy as np
+
 from ...market.learning.bettors import KT, Cocob, Purse
 from ...market.makers.curve import Curve
-from ...market.native import Floats, Rows, compiled
+from ...market.native import Floats, Matrix, Rows, compiled
 from ...market.parts import InputError
 from ...market.simplex import dot, normalise
 from ..world.state import WorldState
 from .behaviour import Setup
 from .best_trade import Optimiser
 from .distributions import Amount, Fraction, Scale
-from .patient_trade import Bidder, Patient
+from .patient_trade import Bidder, Laddering, Patient
 from .strategies import Strategy
 from .trade_search import Searcher
 from .trader import Trader
 
 
-class _Investor(Strategy):
+class Investor(Strategy, abstract=True):
+    """A trader who maximises a utility, and so has a demand at every price."""
+
     spreads: ClassVar[bool] = True
 
     limit: Amount = None
@@ -26,7 +30,8 @@ class _Investor(Strategy):
 
     rest: Fraction = None
     """With a book: place a limit order, this share of the way from the price to what the trader
-    thinks a share is worth to them, and let it rest until they next wake. Left out, they only take."""
+    thinks a share is worth to them, and let it rest until they next wake. Left out, they only take or,
+    in batches, place their demand at every price."""
 
     _optimiser: Optimiser
     _bidder: Bidder
@@ -43,10 +48,24 @@ class _Investor(Strategy):
             raise InputError("rest leaves orders in a book, so the scenario needs a [book]")
         if self.rest is not None:
             bidder = Patient()
+        elif setup.in_batches:
+            bidder = Laddering()
         elif not setup.solvable or self.limit is not None:
             optimiser.get_ready()
         state = {"_optimiser": optimiser, "_tolerance": tolerance, "_boldness": boldness}
         return state | {"_bidder": bidder, "_most_held": setup.number(self, "limit")}
+
+    def tastes(self, traders: Rows[Trader]) -> Matrix:
+        """For an auction: each one's `fractions` and `tolerances`, as `Demands` has them."""
+        own = traders["strategy"]
+        is_kelly = not isinstance(self, Cara | RiskNeutral)
+        # One who would bet against their belief wants more at a higher price, and might never clear.
+        return np.array(
+            [np.maximum(own["_boldness"], 0.0), np.where(is_kelly, 0.0, own["_tolerance"])]
+        )
+
+    def note_auction(self, traders: Rows[Trader], prices: Floats) -> None:
+        """Hear the prices at which an auction cleared."""
 
     @compiled
     def act(self, trader: Trader, market: Curve, time: float) -> None:
@@ -62,20 +81,20 @@ class _Investor(Strategy):
         normalise(optimiser.chances)
         if trader.stake.address:
             trader.stake.size(trader, optimiser.chances, market.prices)
-        if math.isnan(self.rest):
-            optimiser.place(trader, market)
-        else:
+        if self._bidder.bid_slot:
             self._bidder.bid(optimiser, trader, market, self.rest)
+        else:
+            optimiser.place(trader, market)
 
 
-class RiskNeutral(_Investor):
+class RiskNeutral(Investor):
     """Maximise expected profit: move the price to the belief, or go all in trying."""
 
     def prepare(self, setup: Setup) -> dict[str, Any]:
         return self.utility(setup, logarithmic=False)
 
 
-class Cara(_Investor):
+class Cara(Investor):
     """Constant absolute risk aversion: utility −e^(−wealth/tolerance)."""
 
     tolerance: Scale = 100.0
@@ -85,7 +104,7 @@ class Cara(_Investor):
         return self.utility(setup, logarithmic=False, tolerance=setup.number(self, "tolerance"))
 
 
-class Kelly(_Investor):
+class Kelly(Investor):
     """Maximise the expected logarithm of wealth, which never risks everything."""
 
     fraction: Fraction = 1.0
@@ -95,7 +114,7 @@ class Kelly(_Investor):
         return self.utility(setup, logarithmic=True, boldness=setup.number(self, "fraction"))
 
 
-class _CoinBettor(_Investor):
+class _CoinBettor(Investor):
     """Fractional Kelly, with the fraction set by a coin bettor.
 
     The coin is what a full Kelly bet on the trader's belief would have returned since their last
@@ -111,6 +130,14 @@ class _CoinBettor(_Investor):
     def betting(self, setup: Setup, purse: Purse) -> dict[str, Any]:
         purse.flip(1.0)
         return self.utility(setup, logarithmic=True) | {"_purse": Rows(purse, setup.count, {})}
+
+    def note_auction(self, traders: Rows[Trader], prices: Floats) -> None:
+        own = traders["strategy"]
+        own["_bet"][:], own["_is_open"] = traders["belief"] / np.maximum(prices, 1e-6), True
+
+    @compiled
+    def start(self, trader: Trader, market: Curve) -> None:
+        self._boldness = self._purse.fraction()
 
     @compiled
     def act(self, trader: Trader, market: Curve, time: float) -> None:

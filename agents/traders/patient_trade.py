@@ -1,14 +1,16 @@
-"""An investor's limit order, for one who would rather wait than pay the spread."""
+"""An investor's limit orders: one that waits rather than pay the spread, or a ladder for a batch."""
 
 import math
 
+from ...market.book.indicative import Indicative
 from ...market.makers.curve import Curve
-from ...market.native import Struct, compiled, virtual
+from ...market.native import Struct, compiled, view, virtual
 from .best_trade import Optimiser
 from .trader import Trader
 
 MOST_STAKED = 0.9
 """Of what they could. The rest is left for the exchange's fees."""
+MOST_RUNGS = 100
 
 
 class Bidder(Struct):
@@ -27,49 +29,105 @@ class Patient(Bidder):
     where h° is the harmonic mean of their wealth where the bet loses, and h where it wins.
     """
 
+    outcome: int
+    value: float  # Its v.
+    total: float  # Σ f_j u'(h_j).
+    cash: float
+
     @compiled
     def bid(self, optimiser: Optimiser, trader: Trader, market: Curve, share: float) -> None:
-        book, values = market.book, market.scratch
-        book.cancel()
-        # Their own orders are about to be cancelled, so that escrow is theirs to use.
-        cash = trader.cash + trader.account.escrow
-        optimiser.cash, total = max(cash + trader.wallet.backing, 0.0), 0.0
-        for i in range(market.outcomes):
-            wealth = max(optimiser.cash + trader.shares[i], 1e-100)
-            values[i] = optimiser.chances[i] * math.exp(optimiser.log_marginal_utility(wealth))
-            total += values[i]
-        outcome = 0
-        for i in range(market.outcomes):
-            values[i] /= total
-            gap, widest = values[i] - market.prices[i], values[outcome] - market.prices[outcome]
-            outcome = i if abs(gap) > abs(widest) + 1e-12 else outcome
-        buys = values[outcome] > market.prices[outcome]
-        limit = market.prices[outcome] + share * (values[outcome] - market.prices[outcome])
-        # From here on, a sale is a purchase of all the other outcomes.
+        self.appraise(optimiser, trader, market)
+        book, quote = market.book, market.prices[self.outcome]
+        buys, limit = self.value > quote, quote + share * (self.value - quote)
         rank = min(int((limit if buys else 1 - limit) * book.ticks + 1e-9), book.ticks - 1)
         if rank < 1:
             return
-        price, worth = rank / book.ticks, values[outcome] if buys else 1 - values[outcome]
-        chance = optimiser.chances[outcome] if buys else 1 - optimiser.chances[outcome]
+        price = rank / book.ticks
+        most = MOST_STAKED * (self.cash + self.poorest(trader, buys)) / price
+        self.place(market, buys, min(self.wanted(optimiser, trader, buys, price), most), price)
+
+    @compiled
+    def appraise(self, optimiser: Optimiser, trader: Trader, market: Curve) -> None:
+        """Cancel their orders, and choose the outcome."""
+        values = market.scratch
+        market.book.cancel()
+        # Their own orders are about to be cancelled, so that escrow is theirs to use.
+        cash = trader.cash + trader.account.escrow
+        optimiser.cash, self.total = max(cash + trader.wallet.backing, 0.0), 0.0
+        for i in range(market.outcomes):
+            wealth = max(optimiser.cash + trader.shares[i], 1e-100)
+            values[i] = optimiser.chances[i] * math.exp(optimiser.log_marginal_utility(wealth))
+            self.total += values[i]
+        outcome = 0
+        for i in range(market.outcomes):
+            values[i] /= self.total
+            gap, widest = values[i] - market.prices[i], values[outcome] - market.prices[outcome]
+            outcome = i if abs(gap) > abs(widest) + 1e-12 else outcome
+        self.outcome, self.value, self.cash = outcome, values[outcome], min(cash, optimiser.cash)
+
+    @compiled
+    def wanted(self, optimiser: Optimiser, trader: Trader, buys: bool, price: float) -> float:
+        """Their demand at a price. Here and below, a sale is a purchase of all the other outcomes."""
+        worth, chance = self.value, optimiser.chances[self.outcome]
+        worth, chance = (worth, chance) if buys else (1 - worth, 1 - chance)
         if not worth > price + 1e-9:
-            return
+            return 0.0
         wanted = optimiser.tolerance * math.log(
             worth * (1 - price) / max(price * (1 - worth), 1e-300)
         )
         if optimiser.logarithmic:  # As h = f/(v Σ f u'), and likewise h°.
-            wins, loses = chance / (worth * total), (1 - chance) / max((1 - worth) * total, 1e-300)
+            wins = chance / (worth * self.total)
+            loses = (1 - chance) / max((1 - worth) * self.total, 1e-300)
             wanted = chance * loses / price - (1 - chance) * wins / (1 - price)
-        poorest, held = math.inf, 0.0
-        for i in range(market.outcomes):
-            if (i == outcome) == buys:
-                held = max(held, trader.shares[i])
-            else:
-                poorest = min(poorest, trader.shares[i])
-        most = (min(cash, optimiser.cash) + poorest) / price
-        wanted = min(wanted, MOST_STAKED * most, 1e15)
         if not math.isnan(optimiser.limit):
-            wanted = min(wanted, optimiser.limit + poorest - held)
-        if wanted > 1e-9:
-            book.place(
-                outcome, wanted if buys else -wanted, price if buys else 1 - price, math.inf, False
-            )
+            held = 0.0
+            for i in range(len(trader.shares)):
+                if (i == self.outcome) == buys:
+                    held = max(held, trader.shares[i])
+            wanted = min(wanted, optimiser.limit + self.poorest(trader, buys) - held)
+        return min(wanted, 1e15)
+
+    @compiled
+    def poorest(self, trader: Trader, buys: bool) -> float:
+        """The fewest shares that they hold of an outcome in which the bet loses."""
+        poorest = math.inf
+        for i in range(len(trader.shares)):
+            if (i == self.outcome) != buys:
+                poorest = min(poorest, trader.shares[i])
+        return poorest
+
+    @compiled
+    def place(self, market: Curve, buys: bool, shares: float, price: float) -> None:
+        if shares > 1e-9:
+            shares, limit = (shares, price) if buys else (-shares, 1 - price)
+            market.book.place(self.outcome, shares, limit, math.inf, False)
+
+
+class Laddering(Patient):
+    """For batches: bids below their valuation and asks above it, which add up to their demand.
+
+    Each rung is for what they want at its price, fee included, beyond what the better rungs get.
+    Every rung takes escrow at its own limit, so a side ends where their cash does.
+    """
+
+    @compiled
+    def bid(self, optimiser: Optimiser, trader: Trader, market: Curve, share: float) -> None:
+        self.appraise(optimiser, trader, market)
+        if trader.stake.address:  # Or the first market that they visit would tie up all their cash.
+            self.cash = min(self.cash, optimiser.cash / trader.stake.portfolio.markets)
+        for buys in (True, False):
+            self.place_side(optimiser, trader, market, buys)
+
+    @compiled
+    def place_side(self, optimiser: Optimiser, trader: Trader, market: Curve, buys: bool) -> None:
+        joint, ticks = view(Indicative, market.address), market.book.ticks
+        item, step = market.book.item(self.outcome, not buys), (ticks - 1) // MOST_RUNGS + 1
+        top = min(int((self.value if buys else 1 - self.value) * ticks), ticks - 1)
+        ordered, spare = 0.0, (self.cash + self.poorest(trader, buys)) * (1 - 1e-9)
+        for rank in range(top, 0, -step):
+            price = rank / ticks
+            cost = price + joint.most_fee(item, not buys, 1.0, price)
+            shares = min(self.wanted(optimiser, trader, buys, cost) - ordered, spare / cost)
+            if shares > 1e-9:
+                self.place(market, buys, shares, price)
+                ordered, spare = ordered + shares, spare - shares * cost

@@ -53,8 +53,9 @@ class Pool(_Growing):
     room: int  # In that heap.
     next_expiry: float
 
-    def __init__(self) -> None:
+    def __init__(self, kind: type[Resting] = Resting) -> None:
         super().__init__(expiries=Heap(), next_expiry=math.inf)
+        self.kind = kind
         self.blocks: list[Rows[Resting]] = []
 
     def grow(self) -> None:
@@ -68,7 +69,7 @@ class Pool(_Growing):
             raise InputError(
                 f"{MAX_RESTING:,} orders can rest at most; cancel some, or let them expire"
             )
-        block = Rows(Resting(), min(max(count, 256), 2**20), {})
+        block = Rows(self.kind(), min(max(count, 256), 2**20), {})
         block["behind"] = np.append(block.addresses[1:], 0)
         self.blocks.append(block)
         self.spare = int(block.addresses[0])

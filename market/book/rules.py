@@ -9,10 +9,11 @@ from ..makers.curve import Curve
 from ..makers.fees import NumberOrFee
 from ..makers.maker import Maker
 from ..native import Floats
-from ..parts import InputError, Model
+from ..parts import InputError, Model, Positive
 
 MAX_OUTCOMES = 100
 MAX_LEVELS = 20_000_000
+MAX_BATCHES = 10_000_000
 
 
 class OrderBook(Model):
@@ -26,6 +27,9 @@ class OrderBook(Model):
     """What it charges when a resting order is filled."""
     reset: bool = False
     """Whether each trade cancels every resting order, as in Gode and Sunder's experiments."""
+    batch: Positive | None = None
+    """Collect orders, and clear them at one price at each multiple of this time and at the close.
+    Left out, orders fill as they arrive."""
 
     @field_validator("tick")
     @classmethod

@@ -34,6 +34,7 @@ from oddsmith.market import CostFunction, Learner, Lmsr, Maker, check_maker
 from oddsmith.scenarios import Market, load, read_log, run, sweep
 
 COPIES = [copy.copy, copy.deepcopy, lambda thing: pickle.loads(pickle.dumps(thing))]
+MAKERS = [table for table in tables(Maker) if table["kind"] != "none"]
 
 
 class Plain(CostFunction):
@@ -42,18 +43,20 @@ class Plain(CostFunction):
 
 
 @pytest.mark.parametrize("duplicate", COPIES)
-@pytest.mark.parametrize("maker", [*tables(Maker), Plain()], ids=str)
+@pytest.mark.parametrize("maker", [*MAKERS, Plain()], ids=str)
 def test_a_copy_of_a_desk_goes_its_own_way(maker, duplicate):
-    desk, untouched = (Maker.from_dict(maker).open(3) for _ in range(2))
+    outcomes = 2 if maker == {"kind": "pm-amm"} else 3
+    flow, last = np.array(WORKED_FLOW)[:, :outcomes], [9, 0, 0][:outcomes]
+    desk, untouched = (Maker.from_dict(maker).open(outcomes) for _ in range(2))
     for each in (desk, untouched):
-        each.replay(WORKED_FLOW)
+        each.replay(flow)
     twin = duplicate(desk)
-    costs = twin.replay(WORKED_FLOW).costs
+    costs = twin.replay(flow).costs
     assert (desk.quote == untouched.quote).all() and desk.revenue == untouched.revenue
     del desk
     gc.collect()
-    assert (costs == untouched.replay(WORKED_FLOW).costs).all()
-    assert twin.trade([9, 0, 0]) == untouched.trade([9, 0, 0])
+    assert (costs == untouched.replay(flow).costs).all()
+    assert twin.trade(last) == untouched.trade(last)
 
 
 @pytest.mark.parametrize("duplicate", COPIES)
@@ -186,7 +189,8 @@ def test_the_last_prices_that_a_hook_keeps_do_not_move():
     assert slow.groups()["trades"][1] > 50 and slow.trades.equals(fast.trades)
 
 
-def test_a_python_subclass_of_a_built_in_part_trades_as_it_does():
+@pytest.mark.parametrize("venue", [{}, {"markets": [{"count": 2}]}, {"book": {"batch": 1.0}}])
+def test_a_python_subclass_of_a_built_in_part_trades_as_it_does(venue):
     class Watched(Kelly):
         def act(self, trader, market, time):
             super().act(trader, market, time)
@@ -196,8 +200,11 @@ def test_a_python_subclass_of_a_built_in_part_trades_as_it_does():
             pass
 
     ours, theirs = (
-        run(scenario(crowd(cash=50, belief=belief, strategy=strategy), world=World(), horizon=3))
-        for belief, strategy in ((Bayesian(), Kelly()), (Thoughtful(), Watched()))
+        run(scenario(crowd(cash=50, **parts), world=World(), horizon=3, **venue))
+        for parts in (
+            {"belief": Bayesian(), "strategy": Kelly()},
+            {"belief": Thoughtful(), "strategy": Watched()},
+        )
     )
     assert theirs.trades["cost"].to_numpy() == approx(ours.trades["cost"].to_numpy())
 

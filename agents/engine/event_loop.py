@@ -72,7 +72,7 @@ class EventLoop(Struct):
             if market.venue.has_book:
                 self.open_account(market.positions[k], market)
             trader.strategy.start(trader, market.venue.counter)
-            if trader.stake.address:
+            if trader.stake:
                 trader.stake.open()
             if trader.reacts:
                 self.watch(market.positions[k], market)
@@ -135,7 +135,7 @@ class EventLoop(Struct):
                 prefetch(self.traders[numbers[at + 9]] + line)
             next_up = view(Trader, self.traders[numbers[at + 3]])
             prefetch(next_up.wallet.address)
-            if next_up.account.address:
+            if next_up.account:
                 self.look_ahead_in_book(at)
             prefetch(next_up.strategy.address)
             prefetch(next_up.strategy.address + 48)
@@ -199,7 +199,7 @@ class EventLoop(Struct):
             self.obey(trader, market, time, most)
         elif curve.pending:
             self.submit(trader, market, time, most)
-        if trader.stake.address and (slot < ALERT or trader.latency == 0):
+        if trader.stake and (slot < ALERT or trader.latency == 0):
             trader.stake.note(trader, trader.belief, curve.prices)
         if trader.reacts and slot == WAKE:
             self.watch(position, market)
@@ -334,7 +334,7 @@ class EventLoop(Struct):
                 trader.paid = 0.0
                 if market.venue.withholds:
                     trader.withhold_gains(before)
-            if trader.stake.address:
+            if trader.stake:
                 trader.stake.close()
             if learn:
                 trader.believer.settle(market.world)

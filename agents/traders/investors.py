@@ -79,7 +79,7 @@ class Investor(Strategy, abstract=True):
             mixed = self._boldness * trader.belief[i] + (1 - self._boldness) * market.prices[i]
             optimiser.chances[i] = max(mixed, 1e-300)
         normalise(optimiser.chances)
-        if trader.stake.address:
+        if trader.stake:
             trader.stake.size(trader, optimiser.chances, market.prices)
         if self._bidder.bid_slot:
             self._bidder.bid(optimiser, trader, market, self.rest)

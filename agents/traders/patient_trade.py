@@ -113,7 +113,7 @@ class Laddering(Patient):
     @compiled
     def bid(self, optimiser: Optimiser, trader: Trader, market: Curve, share: float) -> None:
         self.appraise(optimiser, trader, market)
-        if trader.stake.address:  # Or the first market that they visit would tie up all their cash.
+        if trader.stake:  # Or the first market that they visit would tie up all their cash.
             self.cash = min(self.cash, optimiser.cash / trader.stake.portfolio.markets)
         for buys in (True, False):
             self.place_side(optimiser, trader, market, buys)

@@ -99,7 +99,7 @@ class Stake(Struct):
 @inline
 def worth_of(position: Position, prices: Floats) -> float:
     """Its shares, and any cash that its resting orders tie up."""
-    escrow = position.account.escrow if position.account.address else 0.0
+    escrow = position.account.escrow if position.account else 0.0
     return dot(prices, position.shares) + escrow
 
 

@@ -101,6 +101,17 @@ def _unbox(_: Any, struct: Any, c: Any) -> Any:
     return extending.NativeValue(pointer, is_error=c.pyapi.c_api_error())
 
 
+@extending.type_callable(bool)
+def _type_truth(_: Any) -> Any:
+    return lambda struct: types.boolean if isinstance(struct, StructType) else None
+
+
+@extending.lower_builtin(bool, StructType)
+def _truth(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """A field that points at no struct is false, as its None is in Python."""
+    return cgutils.is_not_null(builder, arguments[0])
+
+
 @templates.infer_getattr
 class _Attributes(templates.AttributeTemplate):
     key = StructType

@@ -1,6 +1,7 @@
 """A report's first page: what someone who only decides needs, in words and units."""
 
 from collections.abc import Sequence
+from functools import singledispatch
 from typing import NamedTuple
 
 from ..results.storage import Stored
@@ -22,6 +23,7 @@ class Brief(NamedTuple):
     assumptions: Sequence[str] = ()
 
 
+@singledispatch
 def brief_of(subject: Stored, story: Story) -> Brief:
     named = {line.label: line for line in story.lines if line.value != "–"}
     tiles = [named[label] for label in _TILES if label in named][:4]

@@ -1,5 +1,7 @@
 """Which plots suit a result, and what to say under each."""
 
+from functools import singledispatch
+
 from ..figures.numeric import buckets_of
 from ..formatting import market_name
 from ..results.result import Result
@@ -20,12 +22,12 @@ OF_THE_PAPERS = [
 ]
 
 
+@singledispatch
 def pictures_of(subject: Stored) -> list[Picture]:
-    if isinstance(subject, Result):
-        return of_result(subject)
-    return of_study(subject) if isinstance(subject, Study) else OF_THE_PAPERS
+    return OF_THE_PAPERS
 
 
+@pictures_of.register
 def of_result(result: Result) -> list[Picture]:
     tables, markets = result.tables, result.markets
     over_time, flow = _of_one_market(result) if "trades" in tables else ([], [])
@@ -98,6 +100,7 @@ def _of_one_market(result: Result) -> tuple[list[Picture], list[Picture]]:
     return main, [picture._replace(is_detail=is_detail) for picture in pictures[2:kinds]]
 
 
+@pictures_of.register
 def of_study(study: Study) -> list[Picture]:
     def each(plot: str, caption: str, metrics: list[str] = study.headline_metrics) -> list[Picture]:
         return [Picture(plot, caption, {"metric": metric}) for metric in metrics]

@@ -70,7 +70,7 @@ def _resting(ax: Axes, one: Result, outcome: int, opens: float) -> list[tuple[An
         )
         shades = LinearSegmentedColormap.from_list(name, ["white", colour])
         cells = np.ma.masked_equal(grid, 0)
-        ax.pcolormesh(times, prices, cells, cmap=shades, norm=scale, rasterized=True)
+        ax.pcolormesh(times, prices, cells, cmap=shades, norm=scale, rasterized=True, label=name)
         entries.append((Patch(color=colour), name))
     greys = LinearSegmentedColormap.from_list("shares", ["white", GREY])
     colour_bar(ax, ScalarMappable(scale, greys), "shares resting")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PathCollection, PolyCollection
+from matplotlib.collections import LineCollection, PathCollection, PolyCollection, QuadMesh
 from matplotlib.colors import to_hex
 from matplotlib.patches import Rectangle, StepPatch
 from matplotlib.ticker import FixedLocator, PercentFormatter
@@ -55,7 +55,7 @@ def table_of(ax: Axes, all_series: list[Series]) -> pl.DataFrame:
         columns[name + " " * (name in columns)] = _named(axis, values)
     if any(series.value is not None for series in all_series):
         each = (np.full(len(s.x), np.nan) if s.value is None else s.value for s in all_series)
-        columns["colour"] = pl.Series(np.concatenate(list(each)), nan_to_null=True)
+        columns["shade"] = pl.Series(np.concatenate(list(each)), nan_to_null=True).round_sig_figs(10)
     return pl.DataFrame(columns, schema_overrides={"series": pl.String})
 
 
@@ -124,6 +124,8 @@ def _collections(ax: Axes) -> Iterator[Series]:
             faces: Any = drawn.get_facecolor()
             style = {"colour": to_hex(faces[0]) if len(faces) else "#000000", "shape": "dots"}
             yield Series(_name(ax, drawn), x, y, style, None if colours is None else colours.data)
+        elif isinstance(drawn, QuadMesh):
+            yield _cells(ax, drawn)
         elif isinstance(drawn, LineCollection) and ax.axison:
             ends = np.array([s for s in drawn.get_segments() if len(s) == 2]).reshape(-1, 2, 2)
             for end, suffix in enumerate((", low end", ", high end")):
@@ -139,6 +141,22 @@ def _collections(ax: Axes) -> Iterator[Series]:
             ):
                 x, y = np.concatenate(edges).T
                 yield Series(_name(ax, drawn, suffix), x, y, style)
+
+
+def _cells(ax: Axes, mesh: Any) -> Series:
+    """Those that are not masked, each at its left edge and half way up."""
+    corners, cells = np.asarray(mesh.get_coordinates(), float), np.ma.asarray(mesh.get_array())
+    edges, levels = corners[0, :, 0], corners[:, 0, 1]
+    rows, columns = np.nonzero(~np.ma.getmaskarray(cells))
+    style = {
+        "shape": "cells",
+        "colour": to_hex(mesh.cmap(1.0)),
+        "edges": edges.tolist(),
+        "height": float(levels[1] - levels[0]),
+        "darkest": float(mesh.norm.vmax),
+    }
+    middles = (levels[rows] + levels[rows + 1]) / 2
+    return Series(_name(ax, mesh), edges[columns], middles, style, cells.data[rows, columns])
 
 
 def _patches(ax: Axes) -> Iterator[Series]:

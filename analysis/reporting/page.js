@@ -45,10 +45,18 @@ function lastUntil(values, x) {
   return low;
 }
 
+// The two edges of the column of cells that holds x. An edge in the CSV is rounded.
+function cellAt({ edges }, x) {
+  const k = Math.min(Math.max(lastUntil(edges, x + 1e-8 * edges.at(-1)), 0), edges.length - 2);
+  return edges.slice(k, k + 2);
+}
+
 // A layer over a picture. It draws the series only once the view differs from the picture's.
 class Chart {
   constructor(holder, frame, series, hasPicture) {
-    Object.assign(this, { frame, series, hasPicture, view: [...frame.x], at: null });
+    Object.assign(this, { frame, hasPicture, view: [...frame.x], at: null });
+    this.meshes = series.filter(one => one.shape === "cells");
+    this.series = series.filter(one => one.shape !== "cells");
     [this.left, this.top, this.right, this.bottom] = frame.box.map((s, k) => s * (k % 2 ? HEIGHT : WIDTH));
     this.svg = make(holder, "svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, class: "layer", tabindex: 0 });
     this.drawing = make(this.svg, "g");
@@ -100,7 +108,7 @@ class Chart {
   }
 
   step(direction) {
-    const times = this.series[0].x, k = lastUntil(times, this.at ?? -Infinity);
+    const times = (this.series[0] ?? this.meshes[0]).x, k = lastUntil(times, this.at ?? -Infinity);
     const next = direction > 0 ? times[k + 1] : times.findLast(time => time < this.at);
     if (direction && next !== undefined) this.show(next);
   }
@@ -132,13 +140,17 @@ class Chart {
       const since = shape !== "steps" && times[k] !== x && y[k + 1] !== y[k] ? ` (at ${when(times[k])})` : "";
       make(this.readout, "span", {}, `${name}: ${value}${since}`);
     }
+    for (const mesh of this.meshes) {
+      const [start] = cellAt(mesh, x), total = mesh.shades.filter((_, k) => cellAt(mesh, mesh.x[k])[0] === start);
+      make(this.readout, "span", {}, `${mesh.name}: ${figure(total.reduce((a, b) => a + b, 0))} in all`);
+    }
   }
 
   draw() {
     const { drawing, frame, left, top, right, bottom } = this;
     drawing.replaceChildren();
     if (this.hasPicture && this.view.every((x, k) => x === frame.x[k])) return;
-    make(drawing, "rect", { x: left, y: top - 2, width: WIDTH, height: bottom - top + 3, fill: "#fff" });
+    make(drawing, "rect", { x: left, y: top - 2, width: right - left + 2, height: bottom - top + 3, fill: "#fff" });
     make(drawing, "rect", { x: 0, y: bottom + 5, width: WIDTH, height: 13, fill: "#fff" });
     for (const [x, label] of ticks(...this.view, frame.dates)) {
       const at = this.across(x), anchor = at > WIDTH - 30 ? "end" : "middle";
@@ -151,7 +163,17 @@ class Chart {
     }
     const [width, height] = [right - left, bottom - top];
     const pane = make(drawing, "svg", { x: left, y: top, width, height, viewBox: `${left} ${top} ${width} ${height}` });
+    for (const mesh of this.meshes) this.shade(pane, mesh);
     for (const one of this.series) this.trace(pane, one);
+  }
+
+  shade(pane, mesh) {
+    mesh.x.forEach((x, k) => {
+      const [start, end] = cellAt(mesh, x).map(edge => Math.min(Math.max(this.across(edge), 0), WIDTH));
+      const top = this.down(mesh.y[k] + mesh.height / 2), height = this.down(mesh.y[k] - mesh.height / 2) - top;
+      const opacity = Math.sqrt(mesh.shades[k] / mesh.darkest);
+      if (end > start) make(pane, "rect", { x: start, y: top, width: end - start, height, fill: mesh.colour, opacity });
+    });
   }
 
   trace(pane, { x, y, colour, width = 1.4, dashes = "", opacity = 1, shape }) {
@@ -180,7 +202,8 @@ function chartOf(holder) {
   const series = frame.series.flatMap(({ count, ...style }) => {
     const cells = lines.splice(0, count).map(line => line.split(",").slice(-frame.columns));
     const x = cells.map(([cell]) => frame.dates ? Date.parse(`${cell}Z`) / DAY : Number(cell));
-    return style.shape ? [{ ...style, x, y: cells.map(([, cell]) => cell ? Number(cell) : NaN) }] : [];
+    const column = k => cells.map(row => row[k] ? Number(row[k]) : NaN);
+    return style.shape ? [{ ...style, x, y: column(1), shades: column(2) }] : [];
   });
   if (series.length) new Chart(holder, frame, series, true);
 }

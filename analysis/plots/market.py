@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, num2date
 from matplotlib.ticker import PercentFormatter
 
 from ...market import InputError
@@ -48,11 +48,13 @@ def _clock(ax: Axes, result: Result, market: int | str) -> list[float]:
     title, origin = _TIME_LABELS.get(unit, unit), result.opening_day(market)
     ax.set_gid(OVER_TIME if origin is None else OVER_DATES)
     if origin is not None:
-        locator, title = AutoDateLocator(minticks=3, maxticks=7), "date, UTC"
-        ax.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
+        locator = AutoDateLocator(minticks=3, maxticks=7)
+        labels = ConciseDateFormatter(locator, show_offset=False)
+        ax.xaxis.set(major_locator=locator, major_formatter=labels)
+        title = f"UTC, from {num2date(origin + start):%d %b %Y}"
     if len(result.markets) > 1:
         name = market_name(result.markets.row(result.position(market), named=True))
-        title += f", in {short(name, 40)}"
+        title += f", in {short(name, 32)}"
     ax.set_xlabel(title)
     ax.margins(x=0.01)
     return [time + (origin or 0) for time in (start, *times, close if close > start else start + 1)]

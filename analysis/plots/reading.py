@@ -55,17 +55,20 @@ def table_of(ax: Axes, all_series: list[Series]) -> pl.DataFrame:
         columns[name + " " * (name in columns)] = _named(axis, values)
     if any(series.value is not None for series in all_series):
         each = (np.full(len(s.x), np.nan) if s.value is None else s.value for s in all_series)
-        columns["shade"] = pl.Series(np.concatenate(list(each)), nan_to_null=True).round_sig_figs(10)
+        columns["shade"] = pl.Series(np.concatenate(list(each)), nan_to_null=True).round_sig_figs(
+            10
+        )
     return pl.DataFrame(columns, schema_overrides={"series": pl.String})
 
 
 def frame_of(ax: Axes) -> dict[str, Any]:
     """Where the axes lie in their picture, as shares of it from the top left, and their scales."""
-    box = ax.get_position()
+    box, (low, high) = ax.get_position(), sorted(ax.get_ylim())
     return {
         "box": [box.x0, 1 - box.y1, box.x1, 1 - box.y0],
         "x": [*map(float, ax.get_xlim())],
         "y": [*map(float, ax.get_ylim())],
+        "levels": [float(y) for y in ax.get_yticks() if low <= y <= high],
         "log": ax.get_yscale() == "log",
         "dates": ax.get_gid() == OVER_DATES,
         "percent": isinstance(ax.yaxis.get_major_formatter(), PercentFormatter),

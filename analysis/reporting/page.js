@@ -150,16 +150,17 @@ class Chart {
     const { drawing, frame, left, top, right, bottom } = this;
     drawing.replaceChildren();
     if (this.hasPicture && this.view.every((x, k) => x === frame.x[k])) return;
-    make(drawing, "rect", { x: left, y: top - 2, width: right - left + 2, height: bottom - top + 3, fill: "#fff" });
+    make(drawing, "rect", { x: left, y: top - 2, width: right - left + 2, height: bottom - top + 8, fill: "#fff" });
     make(drawing, "rect", { x: 0, y: bottom + 5, width: WIDTH, height: 13, fill: "#fff" });
     for (const [x, label] of ticks(...this.view, frame.dates)) {
       const at = this.across(x), anchor = at > WIDTH - 30 ? "end" : "middle";
       make(drawing, "path", { d: `M${at} ${top}V${bottom + 3}`, stroke: "#E4E7EB" });
       make(drawing, "text", { x: at, y: bottom + 14, "text-anchor": anchor }, label);
     }
-    for (const share of this.hasPicture ? [] : [0, 0.25, 0.5, 0.75, 1]) {
-      make(drawing, "path", { d: `M${left} ${this.down(share)}H${right}`, stroke: "#E4E7EB" });
-      make(drawing, "text", { x: left - 4, y: this.down(share) + 3, "text-anchor": "end" }, `${100 * share}%`);
+    for (const level of frame.levels) {
+      make(drawing, "path", { d: `M${left} ${this.down(level)}H${right}`, stroke: "#E4E7EB" });
+      if (this.hasPicture) continue;
+      make(drawing, "text", { x: left - 4, y: this.down(level) + 3, "text-anchor": "end" }, `${100 * level}%`);
     }
     const [width, height] = [right - left, bottom - top];
     const pane = make(drawing, "svg", { x: left, y: top, width, height, viewBox: `${left} ${top} ${width} ${height}` });
@@ -221,7 +222,10 @@ function togglePath(row, { dates, series }, button) {
     const held = { x: [first - margin, ...x.slice(1), last + margin], y: [...y, y.at(-1)] };
     return { name, ...held, colour: COLOURS[k], shape: "steps" };
   });
-  const frame = { box: [0.1, 0.02, 0.98, 0.9], x: [first - margin, last + margin], y: [-0.02, 1.02], dates, percent: true };
+  const frame = {
+    box: [0.1, 0.02, 0.98, 0.9], x: [first - margin, last + margin], y: [-0.02, 1.02],
+    levels: [0, 0.25, 0.5, 0.75, 1], dates, percent: true,
+  };
   new Chart(make(block, "div", { class: "picture" }), frame, lines, false);
 }
 

@@ -1,4 +1,4 @@
-"""A scenario set up and played, round by round."""
+"""A scenario played, round by round."""
 
 import math
 from collections.abc import Callable
@@ -12,36 +12,19 @@ from ..agents.traders.population import Population
 from ..analysis.figures.accuracy import gini
 from ..analysis.figures.quotes import Columns, quote_facts
 from ..analysis.results.recorder import Recorder
-from ..market import InputError
-from ..market.makers.commons import Commons
 from ..market.makers.curve import Curve
 from ..market.order import REASONS
-from ..market.tape import row_bytes
 from . import scoring
-from .scenario import Scenario
 from .series import Series
-
-MAX_WAKEUPS = 1e10
-MAX_STEPS = 1e11  # Wake-ups × outcomes.
-MAX_TAPE_BYTES = 8e9
+from .stage import Stage
 
 
 class Rounds:
     """Plays into a recorder, and keeps what the tape does not tell."""
 
-    def __init__(self, scenario: Scenario, recorder: Recorder, repeat: int = 0) -> None:
-        self.scenario, self.recorder = scenario, recorder
-        self.maker_memory: dict[Any, Any] = {}
-        stream = scenario.seed, scenario.replicate + repeat
-        openings = [(listing.maker, listing.market.opening) for listing in scenario.listings]
-        self._commons = Commons(openings, scenario.budget, scenario.rounds)
-        self.series = [
-            Series(scenario, place, stream, self._commons, self.maker_memory)
-            for place in range(len(scenario.listings))
-        ]
-        self.population = self._populate()
-        self._wakeups = self.population.wakeups([line.world for line in self.series])
-        self._check_size()
+    def __init__(self, stage: Stage, recorder: Recorder) -> None:
+        scenario = self.scenario = stage.scenario
+        self.stage, self.series, self.recorder = stage, stage.series, recorder
         self._facts: list[dict[str, Any]] = []  # For each market that has closed.
         self.followers: list[int] = []
         self.scores: list[scoring.Score] = []
@@ -59,6 +42,10 @@ class Rounds:
         self.levels: list[Columns] = []  # The same, if the tape is kept.
         self.is_over = False
         self._open(0)
+
+    @property
+    def population(self) -> Population:
+        return self.stage.population
 
     def facts(self) -> dict[str, list[Any]]:
         """Columns for the table of markets, once the last round is over."""
@@ -87,29 +74,8 @@ class Rounds:
         if self.round.plan.is_last:
             self.is_over = True
         else:
-            self._carry_over(self.round.number + 1)
+            self.stage.move_on(self.round.number + 1)
             self._open(self.round.number + 1)
-
-    def _populate(self, *purpose: str) -> Population:
-        setups = [line.setup.under(*purpose) for line in self.series]
-        return Population(self.scenario.followings, setups, self.scenario.rounds)
-
-    def _check_size(self) -> None:
-        widths = [len(line.question.prior) for line in self.series]
-        wakeups = sum(self._wakeups) * self.scenario.rounds
-        steps = sum(map(float.__mul__, self._wakeups, map(float, widths))) * self.scenario.rounds
-        if wakeups > MAX_WAKEUPS or steps > MAX_STEPS:
-            raise InputError(
-                f"the schedules make about {wakeups:.1e} wake-ups, past the limit of "
-                f"{MAX_WAKEUPS:.0e} (or {MAX_STEPS:.0e} wake-ups × outcomes); shorten the horizon "
-                "or slow them down"
-            )
-        size = wakeups and wakeups * row_bytes(round(steps / wakeups))
-        if self.recorder.keep is True and size > MAX_TAPE_BYTES:
-            raise InputError(
-                f"the tape would take about {size / 1e9:.0f} GB of memory, past the limit of "
-                f"{MAX_TAPE_BYTES / 1e9:.0f} GB; leave it out, or stream one run's to a folder"
-            )
 
     def _open(self, number: int) -> None:
         scenario, markets = self.scenario, []
@@ -117,18 +83,17 @@ class Rounds:
             number=number,
             horizon=scenario.horizon,
             engine="auction" if scenario.auction else scenario.engine,
-            wakeups=sum(self._wakeups),
             fresh_beliefs=not (number and scenario.carry.beliefs),
             is_last=number == scenario.rounds - 1,
         )
         first = self.recorder.open([line.terms() for line in self.series])
         for place, line in enumerate(self.series):
-            cohorts, wakeups = self.population.cohorts[place], self._wakeups[place]
+            cohorts, wakeups = self.population.cohorts[place], self.stage.wakeups[place]
             markets.append(line.open(cohorts, wakeups, self.recorder, first + place))
             is_carried = number and scenario.carry.learner
             if getattr(line.listing.maker, "record_weights", False) and not is_carried:
                 self.weighed_curves[first + place] = line.maker.venue.curve
-        self.round = Round(plan, markets, self.population)
+        self.round = Round(plan, markets, self.stage.assembly)
         self.round.open()
         self._looks = [
             line.watch_book(self.round.env, market, bool(self.recorder.keep))
@@ -174,21 +139,6 @@ class Rounds:
                 scoring.expected_payout(market, score.polls)
             )
         return facts | line.answer(market, score)
-
-    def _carry_over(self, number: int) -> None:
-        carry, earlier = self.scenario.carry, self.population.groups
-        self._commons.round = number
-        for line in self.series:
-            line.move_on()
-        if not carry.beliefs:
-            self.population = self._populate(f"round {number}")
-        for was, group in zip(earlier, self.population.groups, strict=True):
-            wallets = group.wallets
-            if carry.wealth:
-                wallets["cash"], wallets["dust"] = was.wallets["cash"], was.wallets["dust"]
-                group.opening_cash = was.opening_cash
-            else:
-                wallets["cash"], wallets["dust"] = group.opening_cash, 0.0
 
     def _idle_groups(self) -> str | None:
         sentences = []

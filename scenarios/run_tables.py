@@ -36,7 +36,7 @@ def result_of(rounds: Rounds) -> Result:
     result = Result(info, tables)
     groups = rounds.population.groups
     result.memory = {group.spec.name: group.memories for group in groups if group.spec.process}
-    result.maker_memory = rounds.maker_memory
+    result.maker_memory = rounds.stage.maker_memory
     return result
 
 

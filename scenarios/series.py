@@ -46,18 +46,8 @@ class Series:
         self.listing = listing = scenario.listings[place]
         self.question = question = listing.market.question
         # The first market draws as a lone one does, so adding others leaves it as it was.
-        own = ("market", listing.name) if place else ()
-        self._stream, world, carry = stream + own, listing.world or _NO_WORLD, scenario.carry
-        self._worlds = unfold(
-            world,
-            question.prior,
-            (listing.opens, listing.closes),
-            self._stream,
-            listing.market.happening,
-            remember=carry.beliefs,
-            go_on=carry.beliefs if carry.truth is None else carry.truth,
-        )
-        self.world = next(self._worlds)
+        self._own = ("market", listing.name) if place else ()
+        self.draw(stream)
         self.maker = MakerAgent(
             listing.maker, question, commons, memory, listing.market.void, scenario.book
         )
@@ -69,14 +59,28 @@ class Series:
             horizon=listing.closes,
             securities=question.securities,
             solvable=self.maker.venue.counter.logarithmic and not curve.tradables.restricted,
-            features=getattr(world.truth, "count", 0),
+            features=getattr((listing.world or _NO_WORLD).truth, "count", 0),
             scene=Scene(),
             opens=listing.opens,
             has_book=scenario.book is not None,
             in_batches=bool(scenario.book and scenario.book.batch),
             name=listing.name,
-            market=own,
+            market=self._own,
         )
+
+    def draw(self, stream: tuple[int, int]) -> None:
+        """Draw the first round's world, from a seed and a replicate."""
+        listing, carry, self._stream = self.listing, self.scenario.carry, stream + self._own
+        self._worlds = unfold(
+            listing.world or _NO_WORLD,
+            self.question.prior,
+            (listing.opens, listing.closes),
+            self._stream,
+            listing.market.happening,
+            remember=carry.beliefs,
+            go_on=carry.beliefs if carry.truth is None else carry.truth,
+        )
+        self.world = next(self._worlds)
 
     def move_on(self) -> None:
         self.world = next(self._worlds)

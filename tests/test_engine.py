@@ -28,6 +28,7 @@ from oddsmith.analysis.results.recorder import Recorder
 from oddsmith.market import Lmsr, Optimistic, Tracking
 from oddsmith.scenarios import Market, run
 from oddsmith.scenarios.rounds import Rounds
+from oddsmith.scenarios.stage import Stage
 
 
 def dip_buyer(env, me):
@@ -245,5 +246,5 @@ def test_a_trader_sees_and_trades_securities():
 def test_progress_is_reported_to_the_end_however_small_the_pages(monkeypatch):
     monkeypatch.setattr(Recorder, "page_bytes", 1)
     recorder, times = Recorder(False), []
-    Rounds(scenario(crowd(count=10), horizon=100), recorder).advance(math.inf, times.append)
+    Rounds(Stage(scenario(crowd(count=10), horizon=100)), recorder).advance(math.inf, times.append)
     assert np.diff([0, *times]).max() < 10

@@ -36,6 +36,7 @@ from oddsmith.analysis.results.recorder import Recorder
 from oddsmith.market import ConstantProduct, Lmsr, LsLmsr, PurePurchase, Quadratic
 from oddsmith.scenarios import Market, run
 from oddsmith.scenarios.rounds import Rounds
+from oddsmith.scenarios.stage import Stage
 
 BELIEFS = [(0.1, 0.3, 0.6), (0.6, 0.2, 0.2), (0.3, 0.4, 0.3)]
 THREE = Market(outcomes=3, prior=[0.5, 0.3, 0.2])
@@ -60,7 +61,7 @@ def one_trade(strategy, maker, belief=BELIEFS[0], cash=3.0, shares=(0, 2, 1), ma
     trader = Traders(
         cash=cash, belief=Fixed(probabilities=belief), strategy=strategy, schedule=Once()
     )
-    rounds = Rounds(scenario(trader, market=market, maker=maker), Recorder(False))
+    rounds = Rounds(Stage(scenario(trader, market=market, maker=maker)), Recorder(False))
     group = rounds.population.groups[0]
     rows = group.cohorts[0].rows
     rows["shares"][0] = shares

@@ -177,9 +177,9 @@ def test_an_interrupted_sharing_resumes(tmp_path, monkeypatch):
 
 
 def test_failed_runs_are_tried_again_beside_the_markets_that_were_kept(tmp_path, monkeypatch):
-    whole, rounds = sweep(programme(), replicates=3, workers=1), worker.Rounds
+    whole, stage = sweep(programme(), replicates=3, workers=1), worker.Stage
     with monkeypatch.context() as patch:
-        patch.setattr(worker, "Rounds", lambda *given: 1 / 0 if given[2] == 1 else rounds(*given))
+        patch.setattr(worker, "Stage", lambda *given: 1 / 0 if given[1] == 1 else stage(*given))
         assert len(sweep(programme(), replicates=3, workers=1, out=tmp_path / "out").failures) == 1
     again = sweep(programme(), replicates=3, workers=1, out=tmp_path / "out")
     assert again.info["reused"] == 2 and again.table("market_runs").equals(

@@ -11,8 +11,8 @@ from simpy.events import URGENT
 from ..traders.schedules import MAX_WAKEUPS_AT_ONCE, snap
 
 # SimPy's own events have priority 0 or 1. Built-in traders come before them, in the order of
-# their event codes; batches, polls and the close come after.
-BUILT_IN, CLEAR, POLL, CLOSE = -(2**62), 2, 3, 4
+# their event codes; batches, samples of a book and the close come after.
+BUILT_IN, CLEAR, SAMPLE, CLOSE = -(2**62), 2, 3, 4
 _snap = vars(snap)["py_func"]
 
 

@@ -11,6 +11,7 @@ from ...market.slip import ENTRY, HEADER
 from ...market.venue import Venue
 from ..traders.schedules import snap
 from ..traders.trader import Trader
+from ..world.polls import Polls
 from ..world.state import WorldState
 from .queues import Calendar
 from .transit import Transit
@@ -28,6 +29,7 @@ class MarketState(Struct):
 
     venue: Venue
     world: WorldState
+    polls: Polls
     is_live: bool  # It has opened, and has not been settled.
     positions: Ints  # The numbers of those in it.
     refused: int
@@ -50,6 +52,10 @@ class EventLoop(Struct):
     full_tape: int  # The market whose page must be turned before any more fills, or −1.
 
     transit: Transit
+    poll_times: Floats  # Those of all markets, in order.
+    poll_codes: Ints  # Each one's market, then its row there.
+    polls_taken: int
+    next_poll: float
     polled: Ints  # For each group, whether a poll counts it.
     refusals: Matrix  # Groups × reasons.
     passes: Ints  # For each group, the wake-ups that led to no order.
@@ -94,11 +100,13 @@ class EventLoop(Struct):
 
     @compiled
     def advance(self, until: float, budget: int) -> int:
-        """Handle the events due by `until`. Pauses after `budget` of them, or for want of room."""
+        """Handle the events due by `until`, and take the polls due before it.
+
+        It pauses after `budget` traders' turns, or for want of room.
+        """
         calendar, queue = self.calendar, self.queue
-        for _ in range(budget):
-            if self.is_full():
-                break
+        while budget > 0 and not self.is_full():
+            budget -= 1
             time, code = math.inf, 0
             if calendar.cursor < calendar.count:
                 time = calendar.times[calendar.cursor]
@@ -112,8 +120,11 @@ class EventLoop(Struct):
             queued = queue.size > 0 and (queue.keys[0], queue.codes[0]) < (time, code)
             if queued:
                 time = queue.keys[0]
-            if time > until:
-                return DONE
+            if time > min(until, self.next_poll):
+                if self.next_poll >= until:
+                    return DONE
+                budget -= self.take_poll()
+                continue
             if queued:
                 code = queue.pop()
             else:
@@ -297,25 +308,31 @@ class EventLoop(Struct):
                 self.queue.push(wake, position << SLOT_BITS | WAKE)
 
     @compiled
-    def poll(
-        self,
-        first: int,
-        stop: int,
-        market: MarketState,
-        time: float,
-        cash: Floats,
-        plain: Floats,
-        weighted: Floats,
-    ) -> None:
-        """Bring these traders' beliefs up to `time`. Add them to the sums, if those have entries."""
-        for k in range(first, stop):
+    def take_poll(self) -> int:
+        """Take the next poll, and return how many traders it asked."""
+        self.now, code = self.next_poll, self.poll_codes[self.polls_taken]
+        market, row = view(MarketState, self.markets[code >> SLOT_BITS]), code & WAKE
+        polls, curve = market.polls, market.venue.curve
+        self.observe(0, len(market.positions), market, self.now)
+        for k in range(len(market.positions)):
             trader = self.turn_to(market.positions[k])
-            trader.believer.observe(market.world, time)
-            trader.believer.check()
             if self.polled[trader.group]:
-                for i in range(len(plain)):
-                    plain[i] += trader.belief[i]
-                    weighted[i] += trader.belief[i] * cash[k]
+                polls.add(row, k, trader.belief)
+        if curve.catch_up_slot:
+            curve.catch_up(market.world.age(self.now))
+        polls.note(row, curve.prices, market.world)
+        self.polls_taken += 1
+        is_over = self.polls_taken == len(self.poll_times)
+        self.next_poll = math.inf if is_over else self.poll_times[self.polls_taken]
+        return len(market.positions)
+
+    @compiled
+    def observe(self, first: int, stop: int, market: MarketState, time: float) -> None:
+        """Bring these traders' beliefs up to `time`."""
+        for k in range(first, stop):
+            believer = self.turn_to(market.positions[k]).believer
+            believer.observe(market.world, time)
+            believer.check()
 
     @compiled
     def settle(

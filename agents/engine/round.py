@@ -19,12 +19,10 @@ from ..participant import Participant
 from ..traders.behaviour import TraderError
 from ..traders.groups import Traders
 from ..traders.me import me_of
-from ..traders.population import Population
 from ..traders.trader import Trader
-from ..world.polls import Polls
-from .assembly import assemble
+from .assembly import Assembly
 from .clearing import clearing_times, hold_auction
-from .clock import BUILT_IN, CLEAR, POLL, Clock
+from .clock import BUILT_IN, CLEAR, Clock
 from .event_loop import CALENDAR_FULL, DONE, SLOT_BITS, WAKE
 from .live_market import LiveMarket
 
@@ -39,7 +37,6 @@ class Plan(NamedTuple):
     number: int
     horizon: float
     engine: Engine | Literal["auction"]
-    wakeups: float  # Roughly how many to expect.
     fresh_beliefs: bool
     is_last: bool
 
@@ -47,10 +44,11 @@ class Plan(NamedTuple):
 class Round:
     """Call `open`, then `advance` as often as you like."""
 
-    def __init__(self, plan: Plan, markets: Sequence[LiveMarket], population: Population) -> None:
+    def __init__(self, plan: Plan, markets: Sequence[LiveMarket], assembly: Assembly) -> None:
         self.plan, self.number, self.markets = plan, plan.number, markets
-        self.population, self.env = population, Clock(plan.horizon)
-        self.loop, self.states = assemble(markets, population, plan.wakeups, plan.number)
+        self.population, self.env = assembly.population, Clock(plan.horizon)
+        self.loop, self.states = assembly.loop, assembly.states
+        assembly.bring_in(markets)
         self.settlements = [self.env.event() for _ in markets]
         self._unopened = sorted(markets, key=lambda market: market.world.opens)[::-1]
         self._owners: dict[simpy.Process, int | None] = {}
@@ -122,6 +120,7 @@ class Round:
 
     def settle(self, market: LiveMarket) -> None:
         """Pay everyone out, if the market resolves, and wake the processes that wait for it."""
+        self._take_polls(math.nextafter(self.env.now, math.inf))
         market.curve_at(self.env.now)
         if not market.polls:  # Bring the beliefs up to date, as the last poll would have.
             self._catch_up(market)
@@ -159,7 +158,6 @@ class Round:
                 self.env.process(self._clearer(market))
             if market.polls:
                 market.polls.cash = market.cash()
-                self.env.process(self._pollster(market, market.polls))
 
     def _play(self, until: float, progress: Progress) -> None:
         env, loop, groups = self.env, self.loop, self.population.groups
@@ -168,8 +166,11 @@ class Round:
         while True:
             if compiled:
                 self._run_loop(min(env.peek(), last), progress)
-            elif loop.queue.size:
-                self._queue_in_simpy()
+            else:
+                if loop.queue.size:
+                    self._queue_in_simpy()
+                if loop.next_poll < last:
+                    self._take_polls(min(env.peek(), last))
             if env.peek() > last:
                 break
             self._step()
@@ -253,7 +254,7 @@ class Round:
             loop.queue.resize(loop.watching + len(loop.transit.flights))
 
     def _catch_up(self, market: LiveMarket) -> None:
-        self._for_all(self.loop.poll, market, self.env.now, _NOTHING, _NOTHING, _NOTHING)
+        self._for_all(self.loop.observe, market, self.env.now)
 
     def _clearer(self, market: LiveMarket) -> Steps:
         batches = market.venue if isinstance(market.venue, BatchVenue) else None
@@ -268,12 +269,10 @@ class Round:
                 self._catch_up(market)
                 hold_auction(market, time)
 
-    def _pollster(self, market: LiveMarket, polls: Polls) -> Steps:
-        for row in np.argsort(polls.times, kind="stable").tolist():
-            yield self.env.at(float(polls.times[row]), POLL)
-            sums = polls.beliefs[row], polls.weighted[row]
-            self._for_all(self.loop.poll, market, self.env.now, polls.cash, *sums)
-            polls.note(row, market.curve_at(self.env.now).prices, market.world)
+    def _take_polls(self, before: float) -> None:
+        """A poll comes after all else at its instant, but for a close."""
+        while self.loop.next_poll < before:
+            self._call_loop(self.loop.take_poll)
 
     def _users_process(self, spec: Any, handle: Participant, owner: int | None) -> Steps:
         try:

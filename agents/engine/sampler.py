@@ -11,7 +11,7 @@ from ...market.ledger import BookAccount, Position, Wallet
 from ...market.makers.curve import Curve
 from ...market.native import Floats, Ints, Matrix, Struct, compiled, prefetch, view
 from ..maker import Steps
-from .clock import POLL, Clock
+from .clock import SAMPLE, Clock
 from .live_market import LiveMarket
 
 BANDS = 100
@@ -99,7 +99,7 @@ def sample(
     copy = BookVenue(book.curve, rules, Pool())
     mirror, slot, done, span = Mirror(copy), (world.horizon - world.opens) / slots, 0, 1
     while done < slots:
-        yield env.at(world.opens + (done + span / 2) * slot, POLL)
+        yield env.at(world.opens + (done + span / 2) * slot, SAMPLE)
         curve = book.curve
         copy.stand(curve)
         with _borrowed(curve):

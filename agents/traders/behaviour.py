@@ -4,7 +4,7 @@ import inspect
 import math
 import re
 from difflib import get_close_matches
-from functools import cache
+from functools import cache, partial
 from typing import Annotated, Any, ClassVar, NamedTuple, Self, get_args, get_origin
 from weakref import WeakValueDictionary
 
@@ -19,6 +19,7 @@ from ...market.parts import InputError, Model, Part, position
 from ...market.securities import Securities
 from ..randomness import Stream, seed_for
 from .distributions import Distribution, Varying
+from .draws import Draws
 
 MAX_WORK = 1e11
 MAX_STATE = 200_000_000
@@ -68,6 +69,7 @@ class Setup(NamedTuple):
     """Whether the market has the logarithmic curve and every outcome on offer."""
     features: int
     scene: Scene
+    draws: Draws = Draws()  # A population brings its own.
     network: Any = None
     """The group's adjacency matrix in scipy's CSR form, if it has a network."""
     news_lag: Any = 0.0
@@ -80,8 +82,6 @@ class Setup(NamedTuple):
     in_group: int = 0
     members: Ints | None = None
     """Which of the group follow this market, if not all do."""
-    draws: dict[Any, Floats] = {}  # noqa: RUF012 - each group brings its own.
-    """What the group has drawn for its keys. A trader's is the same in all their markets."""
 
     def check_work(self, what: str, steps: Any) -> None:
         if steps > MAX_WORK:
@@ -93,20 +93,19 @@ class Setup(NamedTuple):
         return Setup(self.stream + purpose, *self[1:])
 
     def generator(self) -> np.random.Generator:
+        self.draws.can_redraw = False
         return np.random.default_rng(seed_for(*self.stream, *self.market, "numpy"))
 
     def outcome(self, outcome: int | str) -> int:
         return position(outcome, self.outcomes)
 
     def number(self, model: Model, key: str) -> Any:
-        """The value of a key: one number for all, or an array with a draw for each trader."""
+        """The value of a key: one for all, or a draw for each trader, the same in all their markets."""
         value = getattr(model, key)
         if not isinstance(value, Distribution):
             return math.nan if value is None else value
-        if (name := (*self.stream, key, repr(value))) not in self.draws:
-            random = Stream.named(*self.stream, key)
-            self.draws[name] = _varying(type(model))[key].draw(value, random, self.in_group)
-        return self.draws[name].copy() if self.members is None else self.draws[name][self.members]
+        sampler = partial(_varying(type(model))[key].draw, value, count=self.in_group)
+        return self.draws.sample((*self.stream, key, repr(value)), sampler, self.members)
 
 
 class Hooks(Struct):
@@ -178,10 +177,12 @@ class Behaviour(Part, abstract=True):
         for key in arrays.keys() & shapes.keys():
             rows[key][:] = arrays[key]
         for key, value in own.items():
-            rows[key] = value
-        states = np.empty(setup.count, np.int64)
-        Stream.named(*setup.stream, *setup.market).spread(states)
-        rows["random"] = states
+            if layout.fields[key].annotation in SCALARS:
+                setup.draws.put(rows[key], value)
+            else:
+                rows[key] = value
+        setup.draws.seed((*setup.stream, *setup.market), rows["random"])
+        setup.draws.can_redraw &= self.is_built_in()  # Or `prepare` may draw in its own way.
         if layout is self.hooks:
             for k, address in enumerate(rows.addresses.tolist()):
                 copies[address] = self._python_copy(values, k, rows.at(k), len(setup.outcomes))

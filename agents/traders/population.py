@@ -12,6 +12,7 @@ from ..randomness import Stream, seed_for
 from ..world.state import WorldState
 from .behaviour import Scene, Setup, TraderError, own_hooks
 from .beliefs import Belief, Dirichlet
+from .draws import Draws
 from .flows import performers
 from .groups import Traders
 from .schedules import Schedule
@@ -53,7 +54,7 @@ class Timetable(NamedTuple):
         setup = setup.under("schedule")
         rows = schedule.rows(setup)
         if np.any(opens):
-            rows["enter"] = np.maximum(rows["enter"], opens)
+            setup.draws.put(rows["enter"], np.maximum(rows["enter"], opens))
         return cls(schedule, setup, rows, markets)
 
     def wakeups(self, world: WorldState) -> float:
@@ -86,7 +87,7 @@ class Cohort:
         self.timetable = group.timetable or Timetable.of(schedule, setup, setup.opens, market)
         rows.point("schedule", self.timetable.rows, self.members if group.timetable else ...)
         rows["strategy"] = strategy.rows(setup.under("strategy"))
-        rows["latency"] = setup.number(spec, "latency")
+        setup.draws.put(rows["latency"], setup.number(spec, "latency"))
         beliefs = belief.rows(setup.under("belief"))
         rows["believer"], rows["belief"] = beliefs, beliefs["opinion"]
         if setup.has_book:
@@ -138,11 +139,14 @@ class Group:
             except InputError as error:
                 where = f"in “{setup.name}”: " if len(setups) > 1 else ""
                 raise type(error)(f"{where}{error}") from None
-        if spec.pays_for_its_flow:
-            self.wallets["cash"] = rounds * sum(c.most_cost * len(c.rows) for c in self.cohorts)
-        else:
-            self.wallets["cash"] = self.setup.number(spec, "cash")
-        self.opening_cash = self.wallets["cash"].copy()
+        self.opening_cash = np.empty(spec.count)
+        for cash in (self.opening_cash, self.wallets["cash"]):
+            if spec.pays_for_its_flow:
+                cash[:] = rounds * sum(c.most_cost * len(c.rows) for c in self.cohorts)
+            else:
+                self.setup.draws.put(cash, self.setup.number(spec, "cash"))
+        if spec.process or spec.network or self.each < len(beliefs):
+            self.setup.draws.can_redraw = False
 
     @property
     def span(self) -> slice:
@@ -171,7 +175,7 @@ class Group:
         if spec.network and spec.count:
             network = spec.network.adjacency(spec.count, seed_for(*stream, "network"))
         return market._replace(
-            stream=stream, count=spec.count, network=network, in_group=spec.count, draws={}
+            stream=stream, count=spec.count, network=network, in_group=spec.count
         )
 
     def _within(self, market: Setup, members: Ints | None) -> Setup:
@@ -186,7 +190,6 @@ class Group:
             network=network,
             in_group=own.count,
             members=members,
-            draws=own.draws,
         )
 
     def _choose(self, markets: Ints) -> Any:
@@ -223,6 +226,8 @@ class Population:
     """
 
     def __init__(self, groups: Sequence[Following], setups: Sequence[Setup], rounds: int) -> None:
+        self.draws = Draws()
+        setups = [setup._replace(draws=self.draws) for setup in setups]
         self.groups: list[Group] = []
         self.count = 0
         self.cohorts: list[list[Cohort]] = [[] for _ in setups]

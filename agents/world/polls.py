@@ -32,6 +32,12 @@ class Polls(Struct):
         super().__init__(times=times, **dict(zip(names, tables, strict=True)))
 
     @compiled
+    def add(self, row: int, follower: int, belief: Floats) -> None:
+        for i in range(len(belief)):
+            self.beliefs[row, i] += belief[i]
+            self.weighted[row, i] += belief[i] * self.cash[follower]
+
+    @compiled
     def note(self, row: int, prices: Floats, world: WorldState) -> None:
         """Fill in a row, once the traders have been polled and so have drawn their signals."""
         time = self.times[row]

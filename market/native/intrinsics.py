@@ -36,6 +36,18 @@ def _fma(typing_context: Any, left: Any, right: Any, addend: Any) -> Any:
     return types.float64(*[types.float64] * 3), generate
 
 
+def _copy_bytes(typing_context: Any, source: Any, target: Any, size: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        source, target = (builder.inttoptr(address, POINTER) for address in arguments[:2])
+        cgutils.raw_memcpy(builder, target, source, arguments[2], 1)
+        return context.get_dummy_value()
+
+    return types.none(*[types.int64] * 3), generate
+
+
+copy_bytes: Any = extending.intrinsic(_copy_bytes)
+"""`copy_bytes(source, target, size)` takes two addresses."""
+
 fma: Any = extending.intrinsic(_fma)
 """`fma(a, b, c)` is a × b + c, in one step on processors that can."""
 

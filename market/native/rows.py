@@ -40,6 +40,10 @@ class Rows(Generic[Kind]):
         """One row as a struct, which keeps all the rows alive."""
         return self.template.at(int(self.addresses[row]), self)
 
+    def memory(self) -> tuple[Any, ...]:
+        """Their block, and all that they point at."""
+        return self._words, *self._held.values(), *vars(self.template).values()
+
     def __reduce__(self) -> NoReturn:
         raise TypeError("the traders of a run cannot be copied")
 

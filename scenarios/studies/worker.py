@@ -6,7 +6,7 @@ import os
 import signal
 import threading
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -19,6 +19,7 @@ from ...analysis.results.recorder import Recorder
 from ...market import InputError
 from ..rounds import Rounds
 from ..scenario import Scenario
+from ..stage import Stage
 from .market_rows import has_market_rows, market_rows, pack
 
 
@@ -41,14 +42,36 @@ class _Played(NamedTuple):
     facts: dict[str, list[Any]]
 
 
+class _Stages:
+    """Sets a scenario up once for all its jobs, where it can be reset from one to the next."""
+
+    def __init__(self, jobs: Sequence[Job], tapes: bool) -> None:
+        self._left, self._tapes = Counter(id(job.scenario) for job in jobs), tapes
+        self._kept: dict[int, Stage | None] = {}
+
+    def take(self, scenario: Scenario, repeat: int) -> Stage:
+        key = id(scenario)
+        self._left[key] -= 1
+        if stage := self._kept.get(key):
+            stage.reset(repeat)
+        else:
+            stage = Stage(scenario, repeat, self._tapes)
+            if key not in self._kept and self._left[key] > 1:  # Keeping costs about one set-up.
+                self._kept[key] = stage if stage.keep() else None
+        if not self._left[key]:
+            self._kept.pop(key, None)
+        return stage
+
+
 def play(jobs: Sequence[Job], tapes: bool, tick: Callable[[float], None] | None = None) -> Batch:
     """A row for each job. One that fails has its cause in `error`."""
     began, failures = time.perf_counter(), {}
     alike: dict[Any, list[_Played]] = defaultdict(list)
+    stages = _Stages(jobs, tapes)
     for run, scenario, repeat in jobs:
         recorder = Recorder(tapes, tally=True)
         try:
-            rounds = Rounds(scenario, recorder, repeat)
+            rounds = Rounds(stages.take(scenario, repeat), recorder)
             rounds.advance(math.inf, tick)
         except (Exception, SystemExit) as error:
             failures[run] = cause(error)

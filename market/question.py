@@ -35,9 +35,12 @@ class Resolution(NamedTuple):
         """What a share of each outcome pays. Nothing, if the market is open or void."""
         if self.payout is not None:
             return np.array(self.payout, float)
-        return (np.arange(outcomes) == self.outcome).astype(float)
+        paid = np.zeros(outcomes)
+        if self.outcome is not None:
+            paid[self.outcome] = 1.0
+        return paid
 
     def scored_against(self, outcomes: int) -> Floats:
         """What a forecast is held to: the same, but NaN where nothing was paid."""
-        paid = self.paid(outcomes)
-        return paid if paid.any() else np.full(outcomes, np.nan)
+        is_paid = self.outcome is not None or self.payout is not None
+        return self.paid(outcomes) if is_paid else np.full(outcomes, np.nan)

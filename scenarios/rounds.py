@@ -129,15 +129,17 @@ class Rounds:
         self.trades[holders] += market.trades()
         if not market.polls:
             return line.answer(market, None)
-        standing = scoring.standing_in(market)
         is_polled = any(group.is_polled and group.spec.count for group in self.population.groups)
-        facts, score = line.score(market, market.polls, standing, is_polled)
+        facts, score = line.score(market, market.polls, is_polled)
         self.scores.append(score)
-        self.profits[holders] += standing.profits(market.resolution.paid(len(line.question.prior)))
+        standing = scoring.standing_in(market)
+        profits = standing.profits(market.resolution.paid(len(line.question.prior)))
+        self.profits[holders] += profits
+        facts |= scoring.by_group("group_profit", profits, standing.groups)
         if line.listing.world:
-            self.expected_profits[holders] += standing.profits(
-                scoring.expected_payout(market, score.polls)
-            )
+            payout = scoring.expected_payout(market, score.polls)
+            self.expected_profits[holders] += (expected := standing.profits(payout))
+            facts |= scoring.expected_facts(payout, expected, standing, market)
         return facts | line.answer(market, score)
 
     def _idle_groups(self) -> str | None:
@@ -145,7 +147,7 @@ class Rounds:
         for group, passes, counts in zip(
             self.population.groups, self._passes, self.refusals, strict=True
         ):
-            if group.spec.count and not self.trades[group.span].any():
+            if group.spec.count and not np.count_nonzero(self.trades[group.span]):
                 refusals = {why: count for why, count in zip(REASONS, counts, strict=True) if count}
                 passes += self.scenario.auction
                 has_ordered = bool(self.dealings and self.dealings["orders"][group.span].any())

@@ -167,7 +167,7 @@ def _round_tables(rounds: Rounds) -> dict[str, pl.DataFrame]:
     }
     if rounds.scenario.world:
         tables["polls"] = _by_market([score.polls for score in rounds.scores])
-        tables["news"] = _by_market([score.news for score in rounds.scores])
+        tables["news"] = _by_market([score.news.columns() for score in rounds.scores])
     return tables
 
 

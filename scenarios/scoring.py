@@ -1,5 +1,6 @@
 """What a settled market is judged by: the true chances, and who could expect what under them."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,7 +39,7 @@ class Score(NamedTuple):
     """What is kept of a market that was settled."""
 
     polls: dict[str, np.ndarray]
-    news: dict[str, Floats]
+    news: Absorption
 
 
 def polls_of(polled: Polls, state: WorldState, world: World) -> dict[str, np.ndarray]:
@@ -50,20 +51,18 @@ def polls_of(polled: Polls, state: WorldState, world: World) -> dict[str, np.nda
     rows = slice(polled.regular)
     times, clues = polled.times[rows], polled.clues[rows]
     truth = state.path.chances(times, state.horizon)
-    if clues.any():
+    if has_clues := np.count_nonzero(clues):
         evidence = np.log(truth + 1e-300) + clues
         weights = np.exp(evidence - evidence.max(axis=1, keepdims=True))
         truth = weights / weights.sum(axis=1, keepdims=True)
-    counts = (state.pooled + state.public[-1])[: len(state.prior)].any()
+    counts = np.count_nonzero((state.pooled + state.public[-1])[: len(state.prior)]) > 0
     is_posterior = world.truth.suits_a_bayesian(state.prior, counts) and not (counts and state.fade)
     return {
         "time": times,
         "prices": polled.prices[rows],
         "truth": truth,
         "underlying": polled.underlying[rows],
-        "pooled": polled.pooled[rows]
-        if is_posterior and (counts or clues.any())
-        else truth * np.nan,
+        "pooled": polled.pooled[rows] if is_posterior and (counts or has_clues) else truth * np.nan,
         "poll": _shares_of(polled.beliefs[rows]),
         "cash_poll": _shares_of(polled.weighted[rows]),
     }
@@ -71,29 +70,23 @@ def polls_of(polled: Polls, state: WorldState, world: World) -> dict[str, np.nda
 
 def _shares_of(sums: Matrix) -> Matrix:
     totals = sums.sum(axis=1, keepdims=True)
-    return sums / np.where(totals > 0, totals, np.nan)
+    totals[totals <= 0] = np.nan
+    return sums / totals
 
 
 def luck_facts(
-    polls: dict[str, np.ndarray],
-    resolution: Resolution,
-    units: Matrix | None,
-    standing: Standing,
+    polls: dict[str, np.ndarray], resolution: Resolution, units: Matrix | None
 ) -> dict[str, Any]:
-    """The figures that depend on how the market ended. Nothing is scored in a void one."""
-    poll = polls["poll"][-1]
-    paid, profits = (
-        resolution.scored_against(len(poll)),
-        standing.profits(resolution.paid(len(poll))),
-    )
+    """The scores that depend on how the market ended. Nothing is scored in a void one."""
+    last = np.array([polls[key][-1] for key in ("poll", "cash_poll", "prices")])
+    paid = resolution.scored_against(last.shape[1])
+    briers = brier(last, paid, units).tolist()
     facts = {
-        "poll_brier": brier(poll, paid, units),
-        "poll_log_score": log_score(poll, paid) if units is None else None,
-        "cash_poll_brier": brier(polls["cash_poll"][-1], paid, units),
+        "poll_brier": briers[0],
+        "poll_log_score": log_score(last[0], paid) if units is None else None,
+        "cash_poll_brier": briers[1],
     }
-    if units is not None:
-        facts["brier"] = brier(polls["prices"][-1], paid, units)
-    return _known(facts | _by_group("group_profit", profits, standing.groups))
+    return _known(facts if units is None else facts | {"brier": briers[2]})
 
 
 def expected_payout(market: LiveMarket, polls: dict[str, np.ndarray]) -> Floats:
@@ -102,17 +95,19 @@ def expected_payout(market: LiveMarket, polls: dict[str, np.ndarray]) -> Floats:
     return polls["truth"][-1] if payout is None else payout
 
 
-def expected_facts(payout: Floats, standing: Standing, market: LiveMarket) -> dict[str, Any]:
-    """What the traders and the exchange gain, the maker loses."""
-    expected, owed = standing.profits(payout), standing.shares.sum(axis=0)
+def expected_facts(
+    payout: Floats, expected: Floats, standing: Standing, market: LiveMarket
+) -> dict[str, Any]:
+    """What the exchange gains and the traders, who have `expected` profits, the maker loses."""
+    owed = standing.shares.sum(axis=0)
     variance = payout @ (owed - payout @ owed) ** 2 if market.resolution.payout is None else 0.0
     facts = {
         "expected_profit": 0.0 - expected.sum() - market.book_fees,
-        "profit_sd": np.sqrt(variance),
+        "profit_sd": math.sqrt(variance),
     }
     if market.book and not market.book.joint.has_maker:  # Or rounding would be the maker's.
         facts = dict.fromkeys(facts, 0.0)
-    return _known(facts | _by_group("group_expected_profit", expected, standing.groups))
+    return _known(facts) | by_group("group_expected_profit", expected, standing.groups)
 
 
 def truth_facts(
@@ -120,14 +115,17 @@ def truth_facts(
 ) -> dict[str, Any]:
     """How near the prices and the polls were to the true chances."""
     truth, errors = polls["truth"][-1], distance(polls["prices"], polls["truth"], units)
-    delays = delays[~np.isnan(delays)]
+    forecasts = np.array([polls[key][-1] for key in ("poll", "cash_poll", "prices")])
+    targets = np.array([truth, truth, polls["pooled"][-1]])
+    poll, cash_poll, pooled = distance(forecasts, targets, units).tolist()
+    timed = [delay for delay in delays.tolist() if not math.isnan(delay)]
     facts = {
         "truth_distance": errors[-1],
-        "mean_truth_distance": errors.mean(),
-        "poll_truth_distance": distance(polls["poll"][-1], truth, units),
-        "cash_poll_truth_distance": distance(polls["cash_poll"][-1], truth, units),
-        "pooled_distance": distance(polls["prices"][-1], polls["pooled"][-1], units),
-        "absorption_time": np.median(delays) if len(delays) else None,
+        "mean_truth_distance": errors.sum() / len(errors),
+        "poll_truth_distance": poll,
+        "cash_poll_truth_distance": cash_poll,
+        "pooled_distance": pooled,
+        "absorption_time": np.median(timed) if timed else None,
     }
     return _known(facts)
 
@@ -140,10 +138,6 @@ def book_facts(market: LiveMarket) -> dict[str, Any]:
         "fill_rate": min(filled / ordered, 1.0) if ordered else None,
         "book_fees": market.book_fees,
     }
-
-
-def news_of(times: Floats, absorption: Absorption) -> dict[str, Floats]:
-    return {"time": times, "shift": absorption.shifts(), "absorption_time": absorption.delays}
 
 
 def why_idle(
@@ -163,8 +157,8 @@ def why_idle(
     return "their schedule never woke them before the close"
 
 
-def _by_group(key: str, amounts: Floats, groups: dict[str, slice]) -> dict[str, float]:
-    return {f"{key}.{name}": amounts[span].sum() for name, span in groups.items()}
+def by_group(key: str, amounts: Floats, groups: dict[str, slice]) -> dict[str, Any]:
+    return _known({f"{key}.{name}": np.add.reduce(amounts[span]) for name, span in groups.items()})
 
 
 def _known(facts: dict[str, Any]) -> dict[str, float | None]:

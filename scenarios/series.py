@@ -155,9 +155,9 @@ class Series:
         return quotes
 
     def score(
-        self, market: LiveMarket, polled: Polls, standing: scoring.Standing, is_polled: bool
+        self, market: LiveMarket, polled: Polls, is_polled: bool
     ) -> tuple[dict[str, Any], scoring.Score]:
-        """The figures of a market that was settled, and what else is kept of it.
+        """How good the prices of a settled market were, and what else is kept of it.
 
         `is_polled` is whether anyone in the scenario is. Where none of them follows, a poll is the prior.
         """
@@ -169,14 +169,10 @@ class Series:
                 polls[key] = np.where(
                     np.isnan(polls[key]) & is_polled, self.question.prior, polls[key]
                 )
-        facts = scoring.luck_facts(polls, market.resolution, units, standing)
+        facts = scoring.luck_facts(polls, market.resolution, units)
         if world:
             facts |= scoring.truth_facts(polls, units, self._absorption.delays)
-            facts |= scoring.expected_facts(
-                scoring.expected_payout(market, polls), standing, market
-            )
-        news = scoring.news_of(polled.times[polled.regular :], self._absorption)
-        return facts, scoring.Score(polls, news)
+        return facts, scoring.Score(polls, self._absorption)
 
     def closing_quote(self) -> dict[str, Any]:
         """The final prices, where trades elsewhere can have moved them since the tape's last."""

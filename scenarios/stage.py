@@ -70,7 +70,7 @@ class Stage:
             return False
         rows = (cohort.rows for group in population.groups for cohort in group.cohorts)
         self._blank = Snapshot([self.assembly.loop, *self.assembly.states, *rows])
-        return self._blank.is_whole
+        return bool(self._blank.is_whole)
 
     def reset(self, repeat: int) -> None:
         """Set it for another replicate."""

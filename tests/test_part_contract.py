@@ -12,9 +12,12 @@ from polars.testing import assert_frame_equal
 from pytest import approx
 
 from oddsmith.agents import Belief, Schedule, Strategy
+from oddsmith.agents.traders.behaviour import _varying
 from oddsmith.market import Maker
 from oddsmith.market.native import Struct
 from oddsmith.scenarios import Scenario, change, run
+from oddsmith.scenarios.stage import Stage
+from oddsmith.scenarios.studies.worker import Job, play, stack
 
 NEEDED = {
     "sampled": {"choices": [[0.2, 0.3, 0.5], [0.8, 0.2, 0.0]]},
@@ -40,6 +43,7 @@ def tables(family):
 
 ROLES = {"belief": tables(Belief), "schedule": tables(Schedule), "strategy": tables(Strategy)}
 PARTS = [(role, table) for role, choices in ROLES.items() for table in choices]
+MAKERS = [("maker", table) for table in tables(Maker)]
 
 
 def described(group, **changes):
@@ -95,9 +99,71 @@ def test_every_part(role, table):
     assert_frame_equal(run(again).trades, result.trades, check_exact=True)
 
 
+EARLY_OR_LATE = {"kind": "uniform", "low": 0, "high": 7}
+
+
+def spread_out(part):
+    """Its keys that may be distributions, each as a narrow one."""
+    numbers = {key: (getattr(part, key), mark) for key, mark in _varying(type(part)).items()}
+    return {
+        key: {
+            "kind": "uniform",
+            "low": max(0.9 * x, mark.low),
+            "high": min(1.1 * x or 0.1, mark.high),
+        }
+        for key, (x, mark) in numbers.items()
+        if isinstance(x, float) and 0 <= x < 1e9
+    }
+
+
+def check_batch(scenario):
+    """Runs that share a set-up give what each gives alone. Returns whether they could share one."""
+    jobs = [Job(repeat, scenario, repeat) for repeat in range(3)]
+    together, alone = play(jobs, True), [play([job], True) for job in jobs]
+    assert together.rows["error"].to_list() == [None] * 3
+    for key in ("rows", "tape"):
+        each = stack([getattr(batch, key) for batch in alone])
+        assert_frame_equal(getattr(together, key), each, check_exact=True, check_dtypes=False)
+    return Stage(scenario).keep()
+
+
+@pytest.mark.parametrize(("role", "table"), [*PARTS, *MAKERS], ids=str)
+def test_every_part_can_be_reset_for_another_replicate(role, table):
+    group = {"cash": {"kind": "lognormal", "median": 30}}
+    if table["kind"] not in ("social", "word-of-mouth"):
+        group["network"] = None
+    if role == "maker":
+        scenario = described(group, maker=table, rounds=1)
+    else:
+        part = getattr(described({role: table}).traders[0], role)
+        scenario = described(group | {role: table | spread_out(part)}, rounds=1)
+    is_shared = check_batch(scenario)
+    assert is_shared or scenario.book or scenario.traders[0].network
+
+
 @pytest.mark.parametrize(
-    ("role", "table"), [*PARTS, *(("maker", table) for table in tables(Maker))], ids=str
+    ("group", "is_shared"),
+    [
+        ({}, True),
+        ({"latency": {"kind": "uniform", "low": 0, "high": 1}}, True),
+        ({"latency": 0.5, "price_limit": {"kind": "uniform", "low": 0, "high": 0.1}}, False),
+        (
+            {"follows": "late", "schedule": {"kind": "poisson", "enter": EARLY_OR_LATE}},
+            False,
+        ),
+        ({"follows": 2}, False),
+    ],
 )
+def test_many_markets_can_be_reset_for_another_replicate(group, is_shared):
+    markets = [{"count": 2}, {"name": "late", "outcomes": 3, "opens": 2.0}]
+    maker = {"kind": "hedged", "shared": True}
+    world = {"truth": "drawn", "correlation": 0.5, "news": {"rate": 0.5}}
+    traders = [{"count": 8, "belief": "bayesian"} | group]
+    given = {"horizon": 8.0, "markets": markets, "maker": maker, "world": world, "traders": traders}
+    assert check_batch(Scenario.from_dict(given)) == is_shared
+
+
+@pytest.mark.parametrize(("role", "table"), [*PARTS, *MAKERS], ids=str)
 def test_no_built_in_part_falls_back_to_python(role, table, monkeypatch):
     def call_back(struct, name, *given, usual=Struct.call_back):
         """A book asks Python for memory, and an absent maker only refuses."""

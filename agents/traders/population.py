@@ -275,4 +275,7 @@ class Population:
 
 
 def joined(parts: Sequence[Any]) -> Any:
+    """The parts end to end, in a new array."""
+    if len(parts) == 1:
+        return parts[0].copy()
     return np.concatenate(parts) if parts else np.empty(0, np.int64)

@@ -1,5 +1,7 @@
 """Polls during a market: the price beside the truth, the pooled evidence and the traders' beliefs."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from ...market.native import Floats, Matrix, Struct, compiled
@@ -24,9 +26,10 @@ class Polls(Struct):
 
     def __init__(self, world: WorldState, polls: int) -> None:
         most = MAX_NUMBERS // len(world.prior)
-        regular = np.linspace(world.opens, world.horizon, min(polls, most) + 1)[polls == 1 :]
-        news = np.unique(world.news_times[world.news_times >= world.opens])
-        self.regular, times = len(regular), np.append(regular, news[:most])
+        times = _evenly(world.opens, world.horizon, min(polls, most), with_open=polls > 1).copy()
+        self.regular = len(times)
+        if len(news := world.news_times):
+            times = np.append(times, np.unique(news[news >= world.opens])[:most])
         tables = np.zeros((7, len(times), len(world.prior)))
         names = ("prices", "underlying", "clues", "pooled", "unaware", "beliefs", "weighted")
         super().__init__(times=times, **dict(zip(names, tables, strict=True)))
@@ -49,3 +52,8 @@ class Polls(Struct):
         world.posterior(world.pooled, items, time, self.pooled[row])
         earlier = count_until(world.news_times, np.nextafter(time, -1.0))
         world.posterior(world.pooled, earlier, time, self.unaware[row])
+
+
+@lru_cache(64)
+def _evenly(opens: float, closes: float, steps: int, with_open: bool) -> Floats:
+    return np.linspace(opens, closes, steps + 1)[not with_open :]

@@ -26,11 +26,13 @@ class Path(NamedTuple):
 
     def chances(self, times: Floats, horizon: float) -> Matrix:
         """Each outcome's probability at these times, given the path so far. NaN if that is unknown."""
+        if len(self.times) == 1 and not self.ahead:
+            return self.truths.repeat(len(times), axis=0)
         rows = np.searchsorted(self.times, times, "right") - 1
         chances, early = self.truths[rows], times < horizon
         if self.ahead and early.any():
             chances[early] = self.ahead(times[early], rows[early])
-        elif len(self.times) > 1:
+        else:
             chances[early] = np.nan
         return chances
 

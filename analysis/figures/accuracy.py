@@ -57,7 +57,7 @@ def gini(wealth: Floats) -> float | None:
     count, total = len(wealth), wealth.sum()
     if not total > 0:
         return None
-    return max(float(np.sort(wealth) @ (2 * np.arange(count) - count + 1) / (count * total)), 0.0)
+    return max(float(np.sort(wealth) @ np.arange(1.0 - count, count, 2) / (count * total)), 0.0)
 
 
 def calibration(markets: pl.DataFrame, bins: int = 10) -> pl.DataFrame:
@@ -102,8 +102,9 @@ class Absorption:
         self._begun = 0
         self.delays = np.full(len(times), np.nan)
 
-    def shifts(self) -> Floats:
-        return distance(self._before, self._after)
+    def columns(self) -> dict[str, Floats]:
+        shifts = distance(self._before, self._after)
+        return {"time": self._times, "shift": shifts, "absorption_time": self.delays}
 
     def add(self, times: Floats, prices: Matrix) -> None:
         """Take the next page of the tape."""

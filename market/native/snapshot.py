@@ -33,6 +33,7 @@ class Snapshot(Struct):
         self._seen: dict[int, Any] = {}  # It keeps every span's owner alive.
         self._spans: list[tuple[int, int]] = []
         self._references: list[tuple[dict[str, Any], dict[str, Any]]] = []
+        self._lists: list[tuple[list[Any], list[Any]]] = []
         self._visit(tuple(roots))
         self.starts, stops = np.reshape(_merged(self._spans), (-1, 2)).T
         self.sizes = stops - self.starts
@@ -44,6 +45,8 @@ class Snapshot(Struct):
         for own, saved in self._references:
             own.clear()
             own |= saved
+        for own, saved in self._lists:
+            own[:] = saved
         self.copy(True)
 
     @compiled
@@ -68,7 +71,9 @@ class Snapshot(Struct):
             self._visit(tuple(vars(thing).values()))
         elif isinstance(thing, Rows):
             self._visit(thing.memory())
-        elif isinstance(thing, tuple):
+        elif isinstance(thing, tuple | list):
+            if isinstance(thing, list):
+                self._lists.append((thing, thing.copy()))
             for each in thing:
                 self._visit(each)
         else:

@@ -78,6 +78,18 @@ def test_manifold_bets_count_what_met_the_pool(file, form):
     assert replay(log).terms().prior == approx([0.2, 0.8])
 
 
+@pytest.mark.parametrize("odd", [0.10, "text", float("nan"), 10**30, {"a": [1]}, [{"b": '"'}]])
+def test_json_lines_give_what_a_list_gives(file, odd):
+    usual = {"outcome": "yes", "side": "buy", "size": 0.1, "note": 1, "user": {"id": 7}}
+    rows = [usual | {"market": 10**25 + k % 2} for k in range(600)]
+    rows[300] |= {"side": "sell", "note": odd, "zebra": 1}
+    lines = read_log(file("\n".join(map(json.dumps, rows)), "log[1]*.jsonl"))
+    whole = read_log(file(rows, "log.json"))
+    assert lines.bundles.tolist() == whole.bundles.tolist()
+    assert lines.bundles[:, 0].sum() == approx(59.8) and "zebra" in lines.account["unused"]
+    assert lines.markets["name"].to_list() == [str(10**25), str(10**25 + 1)]
+
+
 def test_independent_answers_on_manifold_resolve_one_by_one(file):
     bets = [bet(k, "YES", 1, 0.5, 0.6, answerId=answer) for k, answer in enumerate("ab")]
     answers = [{"id": "a", "text": "Ann", "resolution": "NO"}]

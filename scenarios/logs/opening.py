@@ -1,7 +1,9 @@
 """Opening whatever holds a table: CSV, Excel, Parquet, JSON, a frame or an array."""
 
+import io
 import re
 from collections.abc import Collection
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,7 @@ import polars as pl
 from ...analysis.figures.vectors import lengths_of, padded
 from ...market.parts import InputError
 from .grids import HEAD_BYTES, HEAD_ROWS, Csv, from_excel
-from .records import Records
+from .records import open_json
 from .tables import SourceTable, fold, reading, respell
 
 MAX_BYTES = 8_000_000_000
@@ -40,7 +42,7 @@ def open_table(source: Any, expected: Collection[str] = (), rows: str | None = N
         if path.suffix.lower() in _EXCEL:
             return from_excel(path, expected)
         head = _head(path)
-        return Records(path, expected, rows) if is_json(path) else Csv(path, head, expected)
+        return open_json(path, head, expected, rows) if is_json(path) else Csv(path, head, expected)
 
 
 def is_json(source: Any) -> bool:
@@ -55,7 +57,8 @@ def is_json(source: Any) -> bool:
 
 def _head(path: Path) -> str:
     with path.open(encoding="utf-8-sig", newline="") as file:
-        head = "".join(file.readlines(HEAD_BYTES)[: 4 * HEAD_ROWS])
+        lines = io.StringIO(file.read(HEAD_BYTES) + file.readline(HEAD_BYTES), newline="")
+    head = "".join(islice(lines, 4 * HEAD_ROWS))
     if not head.strip():
         raise InputError(f"{path.name} is empty")
     return head

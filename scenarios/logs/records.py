@@ -2,11 +2,13 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
-from typing import Any
+from types import NoneType
+from typing import Any, BinaryIO
 
 import polars as pl
 
@@ -20,6 +22,26 @@ _LISTS = (
 )
 _PASSED_DOWN = ("ticker", "market_ticker")
 Record = dict[str, Any]
+
+
+def open_json(path: Path, head: str, expected: Collection[str], key: str | None) -> SourceTable:
+    """polars reads a row to a line, in strict JSON. Wrappers, lists and NaN take Python's reader."""
+    if re.match(r"\{.*\}\s*\n\{", head):
+        # Given a name, polars would take any * or [ in it for a pattern.
+        with suppress(pl.exceptions.PolarsError), path.open("rb") as file:
+            found = pl.scan_ndjson(file, infer_schema_length=None).collect_schema()
+            if _is_row(tuple(found), frozenset(expected), key):
+                file.seek(0)
+                return SourceTable(path.name, _lines_as_text(file, found))
+    return Records(path, expected, key)
+
+
+def _lines_as_text(file: BinaryIO, found: pl.Schema) -> pl.DataFrame:
+    objects = {name: kind for name, kind in found.items() if isinstance(kind, pl.Struct)}
+    schema: dict[str, Any] = dict.fromkeys(found, pl.String)
+    for name, kind in objects.items():
+        schema[name] = pl.Struct({field.name: pl.String for field in kind.fields})
+    return pl.read_ndjson(file, schema=schema).unnest(list(objects), separator=".")
 
 
 def read_json(path: Path) -> list[Record]:
@@ -45,8 +67,9 @@ class Records(SourceTable):
         super().__init__(path.name, pl.DataFrame())
         self._expected, self._key = frozenset(expected), key
         self._records: list[Record] = []
+        self._shapes: dict[tuple[str, ...], None] = {}  # The keys that rows have, in order.
         self._unwrap(read_json(path), {})
-        self._paths = {name: (name,) for name in chain.from_iterable(self._records)}
+        self._paths = {name: (name,) for name in chain.from_iterable(self._shapes)}
         for outer in _objects(self._records[:100] + self._records[-100:]):
             inner = (row[outer] for row in self._records if isinstance(row.get(outer), dict))
             names = dict.fromkeys(chain.from_iterable(inner))
@@ -55,9 +78,14 @@ class Records(SourceTable):
         self.columns = list(self._paths)
 
     def _unwrap(self, items: list[Any], inherited: Record) -> None:
+        if not set(map(type, items)) <= {dict}:
+            odd = next(item for item in items if not isinstance(item, dict))
+            raise InputError(f"{self.name} must hold objects, not {str(odd)[:40]!r}")
+        shapes = dict.fromkeys(map(tuple, items))
+        if all(_is_row(keys, self._expected, self._key) for keys in shapes):
+            self._take(items, shapes, inherited)
+            return
         for item in items:
-            if not isinstance(item, dict):
-                raise InputError(f"{self.name} must hold objects, not {str(item)[:40]!r}")
             if "market_candlesticks" in item:  # Kalshi gives an event's in two parallel lists.
                 pairs = zip(
                     item.get("market_tickers") or (),
@@ -66,10 +94,16 @@ class Records(SourceTable):
                 )
                 item["markets"] = [{"ticker": name, "candlesticks": rows} for name, rows in pairs]
             if (rows := self._rows_within(item)) is None:
-                self._records.append(inherited | item if inherited else item)
+                self._take([item], [tuple(item)], inherited)
                 continue
             self.wrappers.append({key: value for key, value in item.items() if value is not rows})
             self._unwrap(rows, inherited | {key: item[key] for key in _PASSED_DOWN if key in item})
+
+    def _take(
+        self, rows: list[Record], shapes: Iterable[tuple[str, ...]], inherited: Record
+    ) -> None:
+        self._records += (inherited | row for row in rows) if inherited else rows
+        self._shapes |= dict.fromkeys((*inherited, *keys) for keys in shapes)
 
     def _rows_within(self, item: Record) -> list[Any] | None:
         """None, if the item is itself a row."""
@@ -86,17 +120,25 @@ class Records(SourceTable):
         raise InputError(f"{self.name} holds several lists. Say which has the rows: {options}")
 
     def _read(self, columns: list[str], numbers: Collection[str]) -> pl.DataFrame:
-        def texts(key: str, inner: str | None = None) -> list[str | None]:
-            values = (record.get(key) for record in self._records)
+        def texts(key: str, inner: str | None = None) -> pl.Series:
+            values = list(map(dict.get, self._records, repeat(key)))
             if inner is not None:
-                values = (v.get(inner) if isinstance(v, dict) else None for v in values)
-            return [v if v is None or type(v) is str else _spelt(v) for v in values]
+                values = [v.get(inner) if isinstance(v, dict) else None for v in values]
+            if not set(map(type, values)) <= {str, NoneType}:
+                values = [v if v is None or type(v) is str else _spelt(v) for v in values]
+            return pl.Series(values, dtype=pl.String)
 
         try:
             cells = {column: texts(*self._paths[column]) for column in columns}
-            return trimmed(pl.LazyFrame(cells, dict.fromkeys(columns, pl.String)))
+            return trimmed(pl.LazyFrame(cells))
         except UnicodeError as error:
             raise InputError(f"{self.name} holds text that is not valid Unicode: {error}") from None
+
+
+def _is_row(keys: tuple[str, ...], expected: frozenset[str], chosen: str | None) -> bool:
+    """Whether any object with these keys is a row, whatever it holds."""
+    holders, has_fields = _read_keys(keys, expected, chosen)
+    return has_fields and not holders and "market_candlesticks" not in keys
 
 
 @lru_cache(4096)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..market.makers.fees import Fee
 from ..market.native import Floats
 from ..market.simplex import opening_prices
-from .participant import Participant
+from .participant import ByName, Participant
 
 if TYPE_CHECKING:
     from .engine.live_market import LiveMarket
@@ -26,12 +26,11 @@ class Controls(Participant):
     @cached_property
     def markets(self) -> dict[str, "Controls"]:
         """The controls of every market, by name."""
-        return {
-            market.name: self
-            if market is self._market
-            else Controls(self._round, market, self._by_hand)
-            for market in self._round.markets
-        }
+        every = ByName(
+            {m.name: Controls(self._round, m, self._by_hand) for m in self._round.markets}
+        )
+        every[self._market.name] = self
+        return every
 
     @property
     def memory(self) -> dict:

@@ -1,13 +1,14 @@
 """What every user's process can see, be it a trader's or the maker's."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 import simpy
 
 from ..market.makers.curve import Curve
 from ..market.native import Floats
+from ..market.parts import InputError, suggest
 from .randomness import seed_for
 
 if TYPE_CHECKING:
@@ -23,6 +24,17 @@ class Settlement(NamedTuple):
 
     outcome: str | None
     profit: float | None
+
+
+class ByName(dict[str, Any]):
+    """Markets by name."""
+
+    def __missing__(self, name: Any) -> NoReturn:
+        raise UnknownMarket(f"there is no market {name!r} here; {suggest(str(name), self)}")
+
+
+class UnknownMarket(InputError, KeyError):
+    __str__ = InputError.__str__  # A KeyError would put it in quotes.
 
 
 class Participant:

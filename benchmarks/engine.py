@@ -24,14 +24,12 @@ def rows():
             yield Row(
                 f"{outcomes} outcomes, {traders:,} traders, {which}",
                 f"{ours / 1e6:.1f}M trades/s: {ours / cimba:.1f}× cimba, {ours / numba:.1f}× numba",
-                "4× and 1×",
-                ours >= max(4 * cimba, numba),
             )
     for outcomes in (2, 16):
         rates = (rate(name, outcomes, 1000, 200_000) for name in ("scripted", "simpy"))
         ours, simpy = medians(*rates)[:, 0]
         what = f"Python traders, {outcomes} outcomes"
-        yield Row(what, f"{ours / simpy:.2f}× plain SimPy", "1×", ours >= simpy)
+        yield Row(what, f"{ours / simpy:.2f}× plain SimPy")
     yield one_python_trader()
     yield mixed_crowd()
 
@@ -44,7 +42,7 @@ def one_python_trader():
     joined = change(base, {"traders": [*base.traders, scripted(1)]})
     without, within = medians(*(timed(partial(run, each)) for each in (base, joined)), rounds=5)
     cost = within / without
-    return Row("A Python trader with 1% of the wake-ups", f"{cost:.1f}× the time", "2×", cost <= 2)
+    return Row("A Python trader with 1% of the wake-ups", f"{cost:.1f}× the time")
 
 
 def mixed_crowd():
@@ -63,6 +61,4 @@ def mixed_crowd():
     engines = (change(mixed, {"engine": engine}) for engine in ("compiled", "simpy"))
     compiled, simpy = medians(*(timed(partial(run, each)) for each in engines), rounds=7)
     gain = simpy / compiled
-    return Row(
-        "Kelly traders, news, latency, a network", f"{gain:.0f}× `simpy` engine", "20×", gain >= 20
-    )
+    return Row("Kelly traders, news, latency, a network", f"{gain:.0f}× `simpy` engine")

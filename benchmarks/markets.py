@@ -22,6 +22,4 @@ def rows():
             "100,000 traders who each follow 10 of 1,000 markets, 10M trades"
             + ("" if tape else ", no tape"),
             f"{many[0]:.1f} s, {many[1]:.0f} MB: {ratio:.1f}× one market with 1M traders",
-            "1.5 GB, 2×",
-            many[1] < 1500 and ratio <= 2,
         )

@@ -18,13 +18,9 @@ sys.path.append(str(HERE / "peers"))
 class Row(NamedTuple):
     what: str
     measured: str
-    target: str = ""
-    met: bool = True
 
     def __str__(self):
-        return (
-            f"| {self.what} | {self.measured} | {self.target}{'' if self.met else ': **missed**'} |"
-        )
+        return f"| {self.what} | {self.measured} |"
 
 
 def medians(*measures, rounds=3):

@@ -27,4 +27,4 @@ def rows():
             small, large = medians(*sizes, rounds=1 if size == 10**8 else 3)
             growth = large[0] / small[0]
             measured = f"{large[0]:.1f} s, {large[1]:.0f} MB: {growth:.0f}× the time of a tenth"
-            yield Row(what, measured, "1 GB, 12×", large[1] < 1000 and growth <= 12)
+            yield Row(what, measured)

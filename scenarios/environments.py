@@ -23,14 +23,16 @@ try:
 except ImportError as error:
     raise ImportError('the environments need Gymnasium: pip install "oddsmith[gym]"') from error
 
+MAX_STEPS = 1_000_000
+
 
 class _MarketEnv(gymnasium.Env):
     """Actions and observations are float32 vectors whose entries lie within ±1."""
 
     def __init__(self, scenario: Scenario | str | Path, steps: int) -> None:
         self.scenario, self.steps = as_scenario(scenario), steps
-        if not (isinstance(steps, int) and steps >= 1):
-            raise InputError(f"steps must be a whole number from 1 up, not {steps!r}")
+        if not (isinstance(steps, int) and 1 <= steps <= MAX_STEPS):
+            raise InputError(f"steps must be a whole number from 1 to {MAX_STEPS:,}, not {steps!r}")
         self._listing = listing = self.scenario.only_market("an environment")
         if (listing.opens, listing.closes) != (0, self.scenario.horizon):
             raise InputError("an episode runs from time 0 to the horizon; remove opens and closes")

@@ -82,7 +82,7 @@ def test_manifold_bets_count_what_met_the_pool(file, form):
 def test_json_lines_give_what_a_list_gives(file, odd):
     usual = {"outcome": "yes", "side": "buy", "size": 0.1, "note": 1, "user": {"id": 7}}
     rows = [usual | {"market": 10**25 + k % 2} for k in range(600)]
-    rows[300] |= {"side": "sell", "note": odd, "zebra": 1}
+    rows[300] |= {"side": "sell", "note": odd, "zebra": "stripes"}
     lines = read_log(file("\n".join(map(json.dumps, rows)), "log[1]*.jsonl"))
     whole = read_log(file(rows, "log.json"))
     assert lines.bundles.tolist() == whole.bundles.tolist()

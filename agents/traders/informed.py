@@ -26,7 +26,7 @@ class Bayesian(Belief):
     rate: Amount = 0.0
     """Further private signals per unit of time, at random moments."""
     sample: Annotated[Any, Varying(0, 100_000)] = 10.0
-    """Each signal is a poll of this many draws from the truth of the moment."""
+    """Each signal is a sample of this many draws from the truth of the moment."""
     accuracy: Fraction = None
     """Or else each is a clue, which names the final outcome with this probability."""
     lag: Amount = 0.0
@@ -89,8 +89,8 @@ class Bayesian(Belief):
             fill(counts, 0.0)
             for _ in range(round(self.sample)):
                 counts[self.random.choice(truth)] += 1
-            world.add_poll(self._evidence, time, counts)
-            world.add_poll(world.pooled, time, counts)
+            world.add_sample(self._evidence, time, counts)
+            world.add_sample(world.pooled, time, counts)
         else:
             named = world.draw_clue(self.random, self.accuracy)
             world.add_clue(self._evidence, named, self.accuracy)

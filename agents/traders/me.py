@@ -12,7 +12,7 @@ from ...market.makers.curve import Curve
 from ...market.native import Floats
 from ...market.order import FILLED, REASONS, Fill, Order
 from ...market.parts import position
-from ..participant import Participant
+from ..participant import ByName, Participant
 from .orders import Levels, LimitOrder, described, levels_of, orders_of
 from .population import Group
 
@@ -39,7 +39,7 @@ class Me(Participant):
         first = self._group.first_position + self.index * self._group.each
         positions = range(first, first + self._group.each)
         own = (Me(self._round, self._group, self.index, position) for position in positions)
-        return {me.market: me for me in own}
+        return ByName({me.market: me for me in own})
 
     @property
     def memory(self) -> dict:

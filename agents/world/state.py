@@ -24,7 +24,7 @@ class News(Model):
     rate: NonNegative = 0.0
     """News per unit of time, at random moments."""
     sample: Annotated[int, Field(ge=1, le=10**9)] = 100
-    """Each item is a poll of this many draws from the truth of the moment."""
+    """Each item is a sample of this many draws from the truth of the moment."""
     accuracy: Share | None = None
     """Or else each is a clue, which names the final outcome with this probability."""
 
@@ -37,9 +37,9 @@ class World(Model):
     news: News | None = None
     """Public signals."""
     half_life: Positive | None = None
-    """A poll counts half as much after this long. Set it when the truth moves."""
+    """A sample counts half as much after this long. Set it when the truth moves."""
     polls: Annotated[int, Field(ge=1, le=100_000)] = 50
-    """How often to compare the price with the truth and with the traders' beliefs."""
+    """How many times to ask the traders for their beliefs, and set those beside the price and the truth."""
     correlation: Share | None = None
     """With several markets: how much of the chance in their truths is common to them, from 0 to 1."""
 
@@ -54,7 +54,7 @@ class World(Model):
 class WorldState(Struct):
     """What a trader's parts see as `world` during one market. It is all drawn before the open.
 
-    Evidence is a vector: the count of each outcome in polls, then each outcome's log-likelihood
+    Evidence is a vector: the count of each outcome in samples, then each outcome's log-likelihood
     from clues, then the time as of which the counts have faded.
     """
 
@@ -101,7 +101,7 @@ class WorldState(Struct):
         return self.truths[max(self.moment(time), 0), outcome]
 
     @compiled
-    def add_poll(self, evidence: Floats, time: float, counts: Floats) -> None:
+    def add_sample(self, evidence: Floats, time: float, counts: Floats) -> None:
         age = time - evidence[-1]
         older = math.exp(-self.fade * abs(age))
         kept, added = (older, 1.0) if age > 0 else (1.0, older)
@@ -151,12 +151,12 @@ class WorldState(Struct):
         evidence[-1] -= self.horizon
 
     @compiled
-    def publish(self, polls: Matrix, random: Stream, accuracy: float) -> None:
+    def publish(self, samples: Matrix, random: Stream, accuracy: float) -> None:
         for item in range(len(self.news_times)):
             evidence = self.public[item + 1]
             copy(self.public[item], evidence)
-            if len(polls):
-                self.add_poll(evidence, self.news_times[item], polls[item])
+            if len(samples):
+                self.add_sample(evidence, self.news_times[item], samples[item])
             else:
                 self.add_clue(evidence, self.draw_clue(random, accuracy), accuracy)
 
@@ -213,8 +213,8 @@ def _break_news(news: News, state: WorldState, stream: tuple[Any, ...]) -> None:
     times = state.news_times = moments(news.times, news.rate, state.horizon, random)
     state.public = np.repeat(state.public, len(times) + 1, axis=0)
     truths = state.truths[np.searchsorted(state.change_times, times, "right") - 1]
-    polls = random.multinomial(news.sample, truths) if news.accuracy is None else truths[:0]
-    state.publish(polls.astype(float), Stream.named(*stream), news.accuracy or 0.0)
+    samples = random.multinomial(news.sample, truths) if news.accuracy is None else truths[:0]
+    state.publish(samples.astype(float), Stream.named(*stream), news.accuracy or 0.0)
 
 
 def _generator(*name: Any) -> np.random.Generator:

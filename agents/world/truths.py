@@ -52,7 +52,7 @@ class Truth(Part, family="truth"):
         """How many sampled outcomes the prior is worth to a Bayesian."""
         return outcomes
 
-    def suits_a_bayesian(self, prior: Floats, has_polls: bool) -> bool:
+    def suits_a_bayesian(self, prior: Floats, has_samples: bool) -> bool:
         """Whether it comes about as a `bayesian` belief assumes, so that theirs is a posterior."""
         return False
 
@@ -67,8 +67,8 @@ class FixedTruth(Truth, kind="fixed"):
         while True:
             yield _still(_or_prior(self.probabilities, prior))
 
-    def suits_a_bayesian(self, prior: Floats, has_polls: bool) -> bool:
-        return not has_polls and np.allclose(_or_prior(self.probabilities, prior), prior)
+    def suits_a_bayesian(self, prior: Floats, has_samples: bool) -> bool:
+        return not has_samples and np.allclose(_or_prior(self.probabilities, prior), prior)
 
 
 class Drawn(Truth):
@@ -87,7 +87,7 @@ class Drawn(Truth):
     def strength(self, outcomes: int) -> float:
         return self.concentration * outcomes
 
-    def suits_a_bayesian(self, prior: Floats, has_polls: bool) -> bool:
+    def suits_a_bayesian(self, prior: Floats, has_samples: bool) -> bool:
         return True
 
 

@@ -55,7 +55,7 @@ def polls_of(polled: Polls, state: WorldState, world: World) -> dict[str, np.nda
         evidence = np.log(truth + 1e-300) + clues
         weights = np.exp(evidence - evidence.max(axis=1, keepdims=True))
         truth = weights / weights.sum(axis=1, keepdims=True)
-    counts = np.count_nonzero((state.pooled + state.public[-1])[: len(state.prior)]) > 0
+    counts = bool(np.count_nonzero((state.pooled + state.public[-1])[: len(state.prior)]))
     is_posterior = world.truth.suits_a_bayesian(state.prior, counts) and not (counts and state.fade)
     return {
         "time": times,

@@ -356,7 +356,7 @@ def test_steps_give_the_same_run():
     with pytest.raises(InputError, match=r"30 markets.*simulation.markets\['launch-1'\]"):
         _ = simulation.prices
     with pytest.raises(
-        InputError, match="^there is no market 'lunch-1' here; did you mean 'launch-1'"
+        InputError, match=r"^there is no market 'lunch-1' here; did you mean 'launch-1'"
     ):
         _ = simulation.markets["lunch-1"]
 

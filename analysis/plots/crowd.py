@@ -1,5 +1,6 @@
 """Plots of the traders, and of many markets at once."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,16 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ..formatting import market_name
+from ..results.choosing import cell_name
 from ..results.result import Result
+from ..results.study import Study
 from .reading import OVER_TIME
 from .style import (
     BLUE,
     COLOURS,
     GREY,
     INK,
+    MARKERS,
     PALE,
     RED,
     bars,
@@ -157,19 +161,32 @@ def _by_age(polls: pl.DataFrame) -> pl.DataFrame:
 
 
 @plot
-def calibration(subject: Any, ax: Axes | None = None, *, bins: int = 5, **options: Any) -> Axes:
-    """How often outcomes happened, by their final price. Takes a result or a study."""
-    ax, table = given(ax), subject.calibration(bins, **options)
+def calibration(
+    subject: Any, ax: Axes | None = None, *, bins: int = 5, cell: int | Sequence[int] | None = None
+) -> Axes:
+    """How often outcomes happened, by their final price: in a result, or in a study's first cells."""
+    ax, tables = given(ax), {}
     ax.set_title("Calibration of the final prices")
-    if table.is_empty():
+    if isinstance(subject, Study):
+        cells = range(len(subject.cells)) if cell is None else np.atleast_1d(cell).tolist()
+        for k in cells[: len(COLOURS)]:
+            tables[cell_name(subject, k)] = subject.calibration(bins, k)
+    else:
+        tables["with a 95% interval"] = subject.calibration(bins)
+    if all(table.is_empty() for table in tables.values()):
         return say(ax, "No market is resolved.")
-    ideal = ax.plot([0, 1], color=GREY, ls="--", lw=1)[0]
-    ax.vlines(table["price"], table["low"], table["high"], color=BLUE, lw=1)
-    found = ax.plot(table["price"], table["happened"], "o", color=BLUE)[0]
-    ax.set(xlabel="final price", ylabel="happened", xmargin=0.02, ymargin=0.03)
+    entries = []
+    for (name, table), colour, marker in zip(tables.items(), COLOURS, MARKERS, strict=False):
+        ax.vlines(table["price"], table["low"], table["high"], color=colour, lw=1, alpha=0.6)
+        # Each is hollow and larger than the last, as makers with the same prices coincide.
+        style = {"ms": 5 + 2.5 * len(entries), "mfc": "none" if entries else colour}
+        line = ax.plot(table["price"], table["happened"], marker, color=colour, **style)
+        entries.append((line[0], name))
+    entries.append((ax.plot([0, 1], color=GREY, ls="--", lw=1)[0], "perfect"))
+    ax.set(xlabel="final price", ylabel="happened", xmargin=0.02, ymargin=0.05)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(PercentFormatter(1))
-    legend(ax, [(found, "with a 95% interval"), (ideal, "perfect")])
+    legend(ax, entries, 26)
     return ax
 
 

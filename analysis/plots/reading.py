@@ -55,7 +55,9 @@ def table_of(ax: Axes, all_series: list[Series]) -> pl.DataFrame:
         columns[name + " " * (name in columns)] = _named(axis, values)
     if any(series.value is not None for series in all_series):
         each = (np.full(len(s.x), np.nan) if s.value is None else s.value for s in all_series)
-        columns["shade"] = pl.Series(np.concatenate(list(each)), nan_to_null=True).round_sig_figs(10)
+        columns["shade"] = pl.Series(np.concatenate(list(each)), nan_to_null=True).round_sig_figs(
+            10
+        )
     return pl.DataFrame(columns, schema_overrides={"series": pl.String})
 
 

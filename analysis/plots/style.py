@@ -1,6 +1,8 @@
 """One quiet, colour-blind-safe look, applied only while Oddsmith draws."""
 
 import functools
+import os
+import textwrap
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -22,6 +24,8 @@ Plot = TypeVar("Plot", bound=Callable[..., Axes])
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 BLUE, RED = COLOURS[:2]
 INK, GREY, PALE, FAINT = "#22272E", "#59626C", "#B4BBC3", "#E4E7EB"
+MARKERS = "os^Dv<"
+DASHES = ("-", "--", ":", "-.", "--", ":")  # Lines that coincide must still show.
 SIZE = (5.0, 3.2)
 _SETTINGS: Any = {
     "font.size": 9.5,
@@ -131,13 +135,36 @@ def short(name: Any, most: int = 22) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
+def told_apart(names: Sequence[Any], most: int = 22) -> list[str]:
+    """The names, shortened so that no two are alike: by cutting what all share, or else the middle.
+
+    >>> told_apart(["Will sales top 100 in May?", "Will sales top 100 in June?"], 16)
+    ['…in May?', '…in June?']
+    """
+    whole = [short(name, 10_000) for name in names]
+    shared = os.path.commonprefix(whole)  # noqa: RUF071 - of text, not of paths.
+    start = shared.rstrip().rfind(" ") + 1
+    for cut in (
+        [short(name, most) for name in whole],
+        [name if len(name) <= most else short("…" + name[start:], most) for name in whole],
+        [_without_middle(name, most) for name in whole],
+    ):
+        if len(set(cut)) == len(names):
+            return cut
+    return [short(f"{k}. {name}", most) for k, name in enumerate(whole, 1)]
+
+
+def _without_middle(name: str, most: int) -> str:
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - (most + 1) // 2 :]}"
+
+
 def legend(ax: Axes, entries: Sequence[tuple[Any, str]], longest: int = 22) -> None:
     """A legend under the title, where it covers no data."""
     if not entries:
         return
     handles, labels = (
         [handle for handle, _ in entries],
-        [short(label, longest) for _, label in entries],
+        told_apart([label for _, label in entries], longest),
     )
     for handle, label in entries:
         handle.set_label(label)  # In full, for the plot's data.
@@ -167,10 +194,19 @@ def say(ax: Axes, message: str) -> Axes:
     return ax
 
 
+def _row_names(names: Sequence[str]) -> list[str]:
+    """A few rows have room for two lines each."""
+    if len(names) > 7:
+        return told_apart(names, 24)
+    return [textwrap.fill(name, 26) for name in told_apart(names, 44)]
+
+
 def rows_of(ax: Axes, names: Sequence[str]) -> np.ndarray:
     """Lay the axes out as named rows from the top, about a line at zero."""
     rows = np.arange(len(names))
-    ax.set_yticks(rows, [short(name, 24) for name in names], color=INK)
+    ax.set_yticks(rows, _row_names(names), color=INK)
+    for text, name in zip(ax.get_yticklabels(), names, strict=True):
+        text.set_label(name)  # In full, for the plot's data.
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.grid(False)
     ax.grid(axis="x", color=FAINT, linewidth=0.7)
@@ -199,6 +235,11 @@ def log_if_wide(ax: Axes, axis: str, values: Any) -> None:
         )
         ticks.set_major_formatter(_tick)
         ticks.set_minor_formatter(NullFormatter())
+
+
+def ring(ax: Axes, x: Any, y: Any, colour: str = INK) -> tuple[Any, str]:
+    """The mark of a chosen setting, as an entry for the legend."""
+    return ax.scatter(x, y, 130, "none", edgecolors=colour, lw=1.6, zorder=4), "chosen"
 
 
 def colour_bar(ax: Axes, colours: Any, label: str = "") -> Any:

@@ -10,6 +10,7 @@ from ..figures.names import amount_of, cell_of, heading_of, name_of, scale_of
 from ..figures.numeric import buckets_of
 from ..formatting import estimate, label, listing, plural, rounded
 from ..results.study import Study
+from .assumptions import LIQUIDITY, POINTS, POLL
 from .by_market_text import entry_table
 from .story import Story, TextTable
 from .study_tables import INTERVALS
@@ -35,14 +36,10 @@ def share_out(study: Study) -> Story:
     method = [
         f"The search tried {plural(len(study.cells), 'setting')} on {study.plan['replicates']:,} "
         f"simulated runs each. The figures here are from {found['fresh_runs']:,} other runs.",
-        "Liquidity is how much trading it takes to move a price. More of it steadies the price, "
-        "slows it, and raises the loss bound: the most that the maker can lose.",
+        LIQUIDITY,
     ]
     if study.has("truth_distance"):
-        method.append(
-            "A price of 60% for a true chance of 65% is an error of 5 points. A poll is the mean "
-            "belief, at the close, of the traders who follow the market, who may have learned from its price."
-        )
+        method += [POINTS, POLL]
     heading = f"How should a budget of {rounded(found['budget'])} be spent on {plural(markets, 'market')}?"
     return Story("Tuning", heading, answer, _starved(study), tables=tables, method=method)
 

@@ -80,7 +80,7 @@ def _trade_offs(options: Options, rival: int, chosen: int) -> tuple[list[str], l
     elif not math.isclose(own, other, rel_tol=1e-6):
         ratio = own / other if other else math.inf
         words = {2.0: "double", 0.5: "half"}.get(round(ratio, 2))
-        figures = f"{rounded(own)} against {rounded(other)}"
+        figures = f"{rounded(own)} against {rounded(other)}{each}"
         (good if own < other else bad).append(
             f"its loss bound is {f'{words}, {figures}' if words else figures}"
         )

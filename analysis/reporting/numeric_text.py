@@ -22,7 +22,7 @@ def lead_with_forecast(story: Story, result: Result, s: Summary) -> Story:
     usual = f"What {_noun(buckets)} does the market forecast, and how good is the forecast?"
     return story._replace(
         heading=result.info.get("question") or usual,
-        answer=[*_forecast(result, s, buckets), *_judged(result, s, buckets), *story.answer],
+        answer=[*forecast_of(result, s, buckets), *_judged(result, s, buckets), *story.answer],
         warnings=[*story.warnings, *_doubts(result)],
         lines=[*_lines(s, buckets, len(result.markets)), *story.lines],
     )
@@ -43,7 +43,7 @@ def _noun(buckets: Buckets) -> str:
     return "date" if buckets.first_day else "number"
 
 
-def _forecast(result: Result, s: Summary, buckets: Buckets) -> list[str]:
+def forecast_of(result: Result, s: Summary, buckets: Buckets) -> list[str]:
     median, low, high = (buckets.text(s[k]) for k in ("median", "interval_low", "interval_high"))
     whose = "In the last round, the" if len(result.markets) > 1 else "The"
     return [

@@ -2,20 +2,50 @@
 
 from ..formatting import number
 from ..results.reproduction import PRINTED_TABLE_1_MEAN, PRINTED_TABLE_1_RANGE, Reproduction
-from .story import Story, TextTable
+from .story import Brief, Story, TextTable
 
 
 def tell_of_papers(papers: Reproduction) -> Story:
     first, coins = papers.table("table1"), papers.final_flips()
-    gap = max(abs(row["papers_measure"] - row["printed"]) for row in papers.summary()["table2"])
     answer = [
         f"Table 1's claim holds on {(first['entropy'] > 0).sum()} of {len(first)} sequences, "
         "but its figures cannot be reproduced.",
-        f"Table 2 is matched to within {gap:.2f}, though its last row overstates the profit.",
+        f"Table 2 is matched to within {_table2_gap(papers):.2f}, though its last row overstates the profit.",
         f"Figure 2's claims hold for {coins['claim_holds'].sum()} of {len(coins)} coins.",
     ]
     tables = [_table1(papers), _table2(papers), _figure2(papers)]
     return Story("The papers' experiments", "Do the papers' claims hold?", answer, tables=tables)
+
+
+def brief_of_papers(papers: Reproduction, story: Story) -> Brief:
+    first, coins = papers.table("table1"), papers.final_flips()
+    profits, holds = (first["entropy"] > 0).sum(), coins["claim_holds"].sum()
+    answer = [
+        "Two papers claim that a market maker which learns from its orders can earn money, and "
+        "say which of two rules for sizing bets does better.",
+        f"On orders that were made to suit it, the learner profits in {profits} of {len(first)} "
+        "trials. That does not show that it would profit from real traders: replay a log of your "
+        "own before you rely on it.",
+    ]
+    rows = [
+        ["a learner profits from long swings", f"holds in {profits} of {len(first)} trials"],
+        ["how much it profits from them", "cannot be checked, as the paper omits its data"],
+        [
+            "its profit when the favourite alternates",
+            f"matched to within {_table2_gap(papers):.2f}, but one figure is overstated",
+        ],
+        ["which betting rule wins", f"holds in {holds} of {len(coins)} cases"],
+    ]
+    assumed = [
+        "All orders and bets are artificial, and built from the papers' descriptions.",
+        "The orders are fixed in advance, so nobody reacts to the prices or tries to game them.",
+    ]
+    table = TextTable("Claim by claim", ["claim", "finding"], rows)
+    return Brief(story.heading, answer, (), table, assumed, story.answer)
+
+
+def _table2_gap(papers: Reproduction) -> float:
+    return max(abs(row["papers_measure"] - row["printed"]) for row in papers.summary()["table2"])
 
 
 def _table1(papers: Reproduction) -> TextTable:

@@ -10,6 +10,7 @@ from ..results.study import Study
 from .learner_text import has_learner
 from .story import Picture
 
+MOST_CALIBRATED = 18
 _CALIBRATION = Picture(
     "calibration", "Good prices lie on the diagonal: what costs 70% happens 70% of the time."
 )
@@ -34,9 +35,13 @@ def of_result(result: Result) -> list[Picture]:
     whole = []
     if len(markets) > 1:
         whole.append(Picture("markets", "A few markets often decide the total."))
-    if markets["outcome"].count() >= 5 and not result.only_traded:
+    if (
+        markets["outcome"].count() >= 5
+        and not result.only_traded
+        and len(result.calibration(5)) > 1
+    ):
         whole.append(_CALIBRATION)
-    if "polls" in tables:
+    if "polls" in tables and result.table("polls")["time"].n_unique() > 1:
         whole.append(Picture("accuracy", "Lower is better. A poll is the traders' mean belief."))
     if "wealth" in tables and len(result.traders):
         lorenz = "The further the curve sags, the more cash is in few hands."
@@ -118,30 +123,57 @@ def of_study(study: Study) -> list[Picture]:
         metrics = metrics if study.has_maker else metrics[1:]
         by_market = each("by_market", f"Means {bars}.", metrics)
     if study.accuracy_metric and cells > 2 and study.has_maker:
-        frontier.append(Picture("frontier", "Lower and further left is better."))
-    if cells <= 6 and study.has_maker:
+        frontier.append(
+            Picture(
+                "frontier",
+                "Lower and further left is better. Vertical bars are 95% confidence intervals.",
+            )
+        )
+    is_one_case = study.runs["replicate"].n_unique() == 1
+    if is_one_case and 1 < cells <= 16 and study.has_maker:
+        tails.append(Picture("losses", "This is one case, so a gap may be luck."))
+    elif not is_one_case and cells <= 6 and study.has_maker:
         tails.append(Picture("losses", "The right-hand end is the risk."))
+    varied = [key for key in keys if study.cells[key].n_unique() > 1]
     if study.is_varied_replay:
-        has_many = len(study.runs) > cells
-        what = "Means per market" if has_many else "For the log's one market"
+        what = "For the log's one market" if is_one_case else "Means per market"
         caption = f"{what}, averaged over any other keys." if len(keys) > 2 else f"{what}."
-        maps = each("heat_map", caption) if len(keys) > 1 else []
-        return each("sweep", caption) + maps + (tails if has_many else [])
+        lines = each("sweep", caption) if varied else []
+        maps = each("heat_map", caption) if len(varied) > 1 else []
+        return lines + maps + ([] if is_one_case else tails + _calibrations(study))
     if kind in ("compare", "replay"):
+        if is_one_case or cells == 1:
+            return by_market + tails + _calibrations(study)
         caption = (
             f"Paired differences {bars}. A hollow point is within the noise, allowing for the "
             "number of comparisons."
+            if cells > 2
+            else "Each dot is one pair on the same luck. The band is the mean's 95% confidence interval."
         )
-        pictures = each("differences", caption, study.compared_metrics) if cells > 1 else []
-        pictures += by_market + tails
-        if study.has("outcome") and study.runs.filter(cell=0)["outcome"].count() >= 5:
-            caption = f"For {study.cells['label'][0]}. {_CALIBRATION.caption}"
-            pictures.append(_CALIBRATION._replace(caption=caption))
-        return pictures
-    if sensitive := study.sensitive_metrics():
+        changed = [m for m in study.compared_metrics if study.differences(m)["mean"].abs().sum()]
+        return each("differences", caption, changed) + by_market + tails + _calibrations(study)
+    if len(varied) > 1 and (sensitive := study.sensitive_metrics()):
         return each("sensitivity", "In all counts a key's interactions with the others.", sensitive)
-    if keys:
+    if varied:
         means += each("sweep", f"Means {bars}.")
-    if len(keys) > 1:
-        means += each("heat_map", "Means, averaged over any other keys.")
+    if len(varied) > 1:
+        means += each(
+            "heat_map",
+            "Means, averaged over any other keys."
+            if len(varied) > 2 and study.is_grid
+            else "Means.",
+        )
     return frontier + means if kind == "tune" else means + by_market + frontier + tails
+
+
+def _calibrations(study: Study) -> list[Picture]:
+    """Every maker's, three to a plot, where there are outcomes enough to fill one."""
+    if not (study.has("outcome") and "prices" in study.runs):
+        return []
+    if study.runs.filter(cell=0)["outcome"].count() < 5 or len(study.calibration(5)) < 2:
+        return []
+    caption = f"{_CALIBRATION.caption} Bars are 95% intervals."
+    cells = range(min(len(study.cells), MOST_CALIBRATED))
+    if len(cells) <= 3:
+        return [Picture("calibration", caption)]
+    return [Picture("calibration", caption, {"cell": [*cells[k : k + 3]]}) for k in cells[::3]]

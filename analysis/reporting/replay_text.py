@@ -51,6 +51,13 @@ _OPENINGS = {
 }
 
 
+def question_of(markets: pl.DataFrame) -> str | None:
+    """What a log's one market asks: its title, or a name that is words and no identifier."""
+    market = markets.row(0, named=True)
+    is_worded = market.get("title") or " " in (market.get("name") or "")
+    return market_name(market) if len(markets) == 1 and is_worded else None
+
+
 def reading_notes(log: dict[str, Any], markets: pl.DataFrame) -> list[str]:
     """How the log was read and used."""
     files = listing(log["files"]) if len(log["files"]) <= 2 else plural(len(log["files"]), "file")

@@ -8,16 +8,24 @@ from ..figures.evidence import evidence_of
 from ..figures.names import cell_of
 from ..figures.summary_keys import summarise
 from ..figures.vectors import as_lists, lengths_of
-from ..formatting import made_or_lost, market_name, number, outcome_name, plural, rounded
+from ..formatting import made_or_lost, number, outcome_name, plural, rounded
 from ..results.result import Result
 from . import book_text, programme_text
 from .learner_text import BROKEN_BOUND, diagnose, has_learner
 from .lines import main_lines, papers_lines, settled_count
 from .numeric_text import lead_with_forecast
-from .replay_text import by_market, calibration_table, depth_notes, predictability, reading_notes
+from .replay_text import (
+    by_market,
+    calibration_table,
+    depth_notes,
+    predictability,
+    question_of,
+    reading_notes,
+)
 from .story import Story, TextTable
 
 Summary = dict[str, Any]
+ONE_DRAW = "This is one draw of the crowd and the world; a sweep gives means over many."
 
 
 def tell(result: Result) -> Story:
@@ -52,7 +60,7 @@ def _run(result: Result, s: Summary) -> Story:
             f"The auction filled {plural(s['trades'], 'order')}, with no maker to gain or lose."
         ]
     elif result.has_maker:
-        money = _money(result, s)
+        money = money_of(result, s)
     else:
         usual, money = "How well does the book work with no maker?", []
     notes = [*result.info.get("warnings", ()), *warnings(s, "requotes" in result.tables)]
@@ -67,8 +75,8 @@ def _run(result: Result, s: Summary) -> Story:
         money[1:1] = programme_text.spread_of_profit(s)
         tables.insert(0, programme_text.by_market(result, s))
     if (len(result.markets) == 1 or result.is_programme) and s.get("truth_distance") is not None:
-        method.append("This is one draw of the crowd and the world; a sweep gives means over many.")
-    heading, answer = result.info.get("question") or usual, [*money, *_accuracy(result, s)]
+        method.append(ONE_DRAW)
+    heading, answer = result.info.get("question") or usual, [*money, *accuracy_of(result, s)]
     return Story("Run", heading, answer, notes, tables=tables, reasons=reasons, method=method)
 
 
@@ -87,7 +95,10 @@ def _interventions(result: Result) -> list[str]:
 def _replay(result: Result, s: Summary) -> Story:
     markets, log = result.markets, result.info["log"]
     evidence = predictability(evidence_of(result.info, markets))
-    answer, reasons = [*_money(result, s), *evidence, *_accuracy(result, s)], _price_move(result)
+    answer, reasons = (
+        [*money_of(result, s), *evidence, *accuracy_of(result, s)],
+        _price_move(result),
+    )
     spoiler, doubts = depth_notes(log, markets)
     if spoiler:
         answer = [
@@ -96,9 +107,7 @@ def _replay(result: Result, s: Summary) -> Story:
         ]
         reasons = []
     tables = [by_market(markets, result.outcomes, s)] if len(markets) > 1 else []
-    heading = f"What would a maker have earned on {log['files'][0]}?"
-    if len(markets) == 1 and "title" in markets:
-        heading = market_name(markets.row(0, named=True))
+    heading = question_of(markets) or f"What would a maker have earned on {log['files'][0]}?"
     return Story(
         "Replay",
         heading,
@@ -110,7 +119,7 @@ def _replay(result: Result, s: Summary) -> Story:
     )
 
 
-def _money(result: Result, s: Summary) -> list[str]:
+def money_of(result: Result, s: Summary) -> list[str]:
     markets, maker = result.markets, f"The {_kind(result)}"
     count, noun = len(markets), "market" if "log" in result.info or result.is_programme else "round"
     trades = plural(s["trades"], "trade") + (f" in {plural(count, noun)}" if count > 1 else "")
@@ -153,7 +162,7 @@ def _winner(result: Result) -> str:
     return outcome_name(name) if name.isdecimal() else f"“{name}”"
 
 
-def _accuracy(result: Result, s: Summary) -> list[str]:
+def accuracy_of(result: Result, s: Summary) -> list[str]:
     if s.get("truth_distance") is not None:
         return _errors(result, s)
     if s["brier"] is None:
@@ -163,7 +172,7 @@ def _accuracy(result: Result, s: Summary) -> list[str]:
         return [f"{score}."]
     logged = s.get("logged_brier")
     own = "" if logged is None else f" and {rounded(logged)} for the log's own"
-    return [f"{score}, against {rounded(_brier_of_even_odds(result))} for even odds{own}."]
+    return [f"{score}, against {rounded(brier_of_even_odds(result))} for even odds{own}."]
 
 
 def _errors(result: Result, s: Summary) -> list[str]:
@@ -192,7 +201,7 @@ def _errors(result: Result, s: Summary) -> list[str]:
     return [price, f"{poll}, and one weighted by their cash {points('cash_poll_truth_distance')}."]
 
 
-def _brier_of_even_odds(result: Result) -> float:
+def brier_of_even_odds(result: Result) -> float:
     """Σ (1/d − x_i)² = Σ x_i² − 1/d, and Σ x_i² is 1 unless a market resolved to shares."""
     scored, squares = as_lists(result.markets.drop_nulls("brier")), pl.lit(1.0)
     if "payout" in scored:

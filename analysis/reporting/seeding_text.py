@@ -12,10 +12,10 @@ def is_about_seeding(study: Study) -> bool:
     return len(study.unseeded) == 1 and study.has_maker and is_a_choice_of_maker(study)
 
 
-def seeding(study: Study) -> list[str]:
+def seeding(study: Study, cells: list[int] | None = None) -> list[str]:
     """No maker always costs least, so this gives the price of each gain and leaves the choice."""
     (bare,), lines = study.unseeded, []
-    seeded = study.means("trades").drop_nulls("mean")["cell"].to_list()
+    seeded = cells or study.means("trades").drop_nulls("mean")["cell"].to_list()
     for cell in [cell for cell in seeded if cell != bare][:4]:
         lines += [_cost(study, cell), *_effects(study, cell, bare)]
     return lines

@@ -7,7 +7,7 @@ from ..figures.replay_facts import misfit_of, misfit_spoils
 from ..formatting import listing, number, plural
 from ..results.choosing import charges_differ
 from ..results.study import Study
-from .replay_text import MISFIT_EFFECTS, depth_notes, reading_notes
+from .replay_text import MISFIT_EFFECTS, depth_notes, question_of, reading_notes
 from .story import Story
 from .study_tables import paired_table, totals_table
 
@@ -25,6 +25,7 @@ def tell_of_settings(study: Study) -> Story:
         spoiler, doubts = depth_notes(log, first)
         answer = [*spoiler, *answer]
     heading = f"How do the results on {log['files'][0]} depend on {listing(study.keys)}?"
+    heading = question_of(first) or heading
     answer += _cautions(study)
     return Story("Replay", heading, answer, doubts, tables=tables, method=reading_notes(log, first))
 

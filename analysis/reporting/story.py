@@ -34,7 +34,7 @@ class Picture(NamedTuple):
             for key, value in (self.options or {}).items()
             if key not in ("market", "until")
         ]
-        return re.sub(r"[^a-z0-9_]+", "-", "-".join([self.plot, *details]).lower())[:80]
+        return re.sub(r"[^a-z0-9_]+", "-", "-".join([self.plot, *details]).lower()).strip("-")[:80]
 
 
 class Story(NamedTuple):
@@ -53,3 +53,17 @@ class Story(NamedTuple):
     details: Sequence[Line] = ()
     """The papers' measures, where they do not explain the result. They are shown on request."""
     detailed_reasons: Sequence[str] = ()
+
+
+class Brief(NamedTuple):
+    """A report's first page: what someone who only decides needs."""
+
+    heading: str
+    answer: Sequence[str]
+    """The recommendation, or the finding."""
+    tiles: Sequence[Line] = ()
+    """At most four figures."""
+    alternatives: TextTable | None = None
+    assumptions: Sequence[str] = ()
+    covers: Sequence[str] = ()
+    """Sentences of the story that it says in other words, so that the page leaves them out."""

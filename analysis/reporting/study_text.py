@@ -14,7 +14,7 @@ from .by_market_text import with_markets
 from .choice_text import choice_of, terms_of, unlike_bounds
 from .learner_text import BROKEN_BOUND, diagnose, has_learner
 from .numeric_text import units_notes
-from .replay_text import depth_notes, reading_notes
+from .replay_text import depth_notes, question_of, reading_notes
 from .seeding_text import is_about_seeding, seeding
 from .settings_text import tell_of_settings
 from .story import Story
@@ -137,9 +137,15 @@ def _extremes(study: Study, metric: str) -> str:
     level = 1 - 0.05 / (len(ranked) / 2)
     gap = study.differences(metric, baseline=low["cell"], level=level).filter(cell=high["cell"])
     text = f"The {name} goes from {first} ({low['label']}) to {last} ({high['label']})"
-    if not gap["clear"].any():
-        text += ", which is within the noise" if low["runs"] > 1 else ", on one run each"
-    return f"{text}."
+    if gap["clear"].any():
+        return f"{text}."
+    if min(low["runs"], high["runs"]) < 2:
+        return f"{text}, on one run each."
+    if (
+        low["high"] < high["low"]
+    ):  # To call a gap between the intervals noise would puzzle a reader.
+        return f"{text}; as these are the extremes, it would take more runs to be sure of the gap."
+    return f"{text}, which is within the noise."
 
 
 def _driver(metric: str, indices: pl.DataFrame) -> str:
@@ -187,7 +193,7 @@ def _replay(study: Study) -> Story:
     spoiler, doubts = depth_notes(log, first)
     if spoiler:
         answer = [*spoiler, *choice_of(study)]
-    heading = f"Which maker would have done best on {log['files'][0]}?"
+    heading = question_of(first) or f"Which maker would have done best on {log['files'][0]}?"
     story = Story(
         "Replay", heading, answer, doubts, tables=tables, method=reading_notes(log, first)
     )

@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from ..figures.names import amount_of, cell_of, heading_of, name_of
+from ..figures.names import amount_of, cell_of, heading_of, name_of, scale_of
 from ..formatting import estimate, listing, number, plural, rounded
 from ..results.study import Study
 from .choice_text import unlike_bounds
@@ -25,8 +25,10 @@ def recommend(study: Study) -> Story:
         *unlike_bounds(study),
         f"On {found['fresh_runs']:,} fresh runs the {name_of(goal['metric'])} averages "
         f"{amount_of(goal['metric'], goal['mean'], goal['high'])}.",
-        "It has no maker." if found["cell"] in study.unseeded else _costs(study.tuned_costs()),
-        *(f"It meets the limit {limit['limit']}: {_standing(limit)}." for limit in limits),
+        "It has no maker."
+        if found["cell"] in study.unseeded
+        else costs_in_words(study.tuned_costs()),
+        *(f"It meets the limit {limit['limit']}: {standing_of(limit)}." for limit in limits),
     ]
     if not limits:
         answer.append("No limit was set.")
@@ -37,7 +39,7 @@ def recommend(study: Study) -> Story:
             f"cannot tell apart{leader if found['leader'] != found['cell'] else ''}."
         )
     warnings = [
-        f"The limit {limit['limit']} is on {_figure(limit)}, and {limit['share_past']:.0%} of single "
+        f"The limit {limit['limit']} is on {limited_figure(limit)}, and {limit['share_past']:.0%} of single "
         f"runs are past it.{_CAP if 'profit' in limit['key'] or 'loss' in limit['key'] else ''}"
         for limit in limits
         if limit["share_past"]
@@ -54,7 +56,7 @@ def _refusal(study: Study) -> list[str]:
     found = study.info["findings"]
     name, limits = study.cells["label"][found["cell"]], found["limits"]
     wanted = listing([limit["limit"] for limit in limits])
-    standing = listing([_standing(limit) for limit in limits])
+    standing = listing([standing_of(limit) for limit in limits])
     if found["cell"] in study.diverged:
         where = f"on fresh seeds with {name}" if found["fresh_runs"] else "with every one"
         return [f"No setting is recommended, as prices diverged {where}."]
@@ -74,7 +76,7 @@ def _refusal(study: Study) -> list[str]:
 _CAP = " To cap every run, limit loss_bound."
 
 
-def _costs(costs: dict[str, Any]) -> str:
+def costs_in_words(costs: dict[str, Any]) -> str:
     seen, bound = costs["worst_seen"], costs["loss_bound"]
     worst = f"the worst case in any run was a {'loss' if seen > 0 else 'profit'} of {rounded(abs(seen))}"
     most = (
@@ -91,7 +93,7 @@ def _costs(costs: dict[str, Any]) -> str:
     )
 
 
-def _figure(limit: dict[str, Any]) -> str:
+def limited_figure(limit: dict[str, Any]) -> str:
     statistic, name = limit["figure"].removesuffix(f"({limit['key']})"), name_of(limit["key"])
     if statistic == limit["key"]:
         return f"the {name}"
@@ -103,15 +105,22 @@ def _figure(limit: dict[str, Any]) -> str:
     )
 
 
-def _standing(limit: dict[str, Any]) -> str:
+def limit_in_words(limit: dict[str, Any]) -> str:
+    side = "at least" if {*limit["limit"]} & {">", "≥"} else "at most"
+    value = limit["value"]
+    amount = amount_of(limit["key"], value) if scale_of(limit["key"]) > 1 else f"{value:,.10g}"
+    return f"{limited_figure(limit).removeprefix('the ')} {side} {amount}"
+
+
+def standing_of(limit: dict[str, Any]) -> str:
     if limit["measured"] is None:
-        return f"{_figure(limit)} is not known"
-    return f"{_figure(limit)} is {amount_of(limit['key'], limit['measured'])}"
+        return f"{limited_figure(limit)} is not known"
+    return f"{limited_figure(limit)} is {amount_of(limit['key'], limit['measured'])}"
 
 
 def _frontier(study: Study) -> TextTable:
     (cost, error), found = study.frontier_metrics(), study.info["findings"]
-    tested = study.table("confirmation")["cell"].unique().to_list() if found["fresh_runs"] else []
+    tested = _tested(study)
     named = pl.col("cell").is_in([found["cell"], *tested])
     # The search crowds its last points around the winner; one row for each step in cost will do.
     step = (pl.col("cost").abs() + 1e-9).log(1.25).round()
@@ -142,7 +151,7 @@ def _frontier(study: Study) -> TextTable:
                 number(row["cost"]),
                 cell_of(error, row["error"], row["high"]),
                 *(cell_of(key, *others[key][row["cell"]], signed="profit" in key) for key in extra),
-                _within_limits(study, row["cell"], tested),
+                within_limits(study, row["cell"]),
             ]
             for row in frontier.iter_rows(named=True)
         ],
@@ -150,13 +159,19 @@ def _frontier(study: Study) -> TextTable:
     )
 
 
-def _within_limits(study: Study, cell: int, tested: list[int]) -> str:
+def _tested(study: Study) -> list[int]:
+    """The cells that got fresh runs."""
+    has_any = study.info["findings"]["fresh_runs"]
+    return study.table("confirmation")["cell"].unique().to_list() if has_any else []
+
+
+def within_limits(study: Study, cell: int) -> str:
     found = study.info["findings"]
     if cell in study.diverged:
         return "diverged"
     if cell not in found["feasible"]:
         return "no"
-    if cell in tested:
+    if cell in _tested(study):
         return "yes" if found["best"] and cell == found["cell"] else "not on fresh seeds"
     if not found["best"]:
         return "unconfirmed"

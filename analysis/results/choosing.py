@@ -3,10 +3,12 @@
 import json
 import math
 import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 import polars as pl
 
+from ..figures.names import setting_name
 from ..figures.replay_facts import misfit_spoils
 
 if TYPE_CHECKING:
@@ -43,6 +45,25 @@ def charges_differ(study: "Study") -> bool:
         for maker in study.info.get("makers", ())
     }
     return len(charges) > 1
+
+
+def chosen_cells(study: "Study") -> list[int]:
+    """The cell that a study recommends, if any, and then the compared makers that are as good."""
+    if study.info["kind"] == "tune":
+        found = study.info["findings"]
+        return [found["cell"]] if found["best"] else []
+    if study.info["kind"] == "sweep" or study.is_varied_replay:
+        return []
+    options = Options(study)
+    chosen = options.choose()
+    return [] if chosen is None else [chosen, *options.equals(chosen)]
+
+
+def cell_name(study: "Study", cell: int, chosen: Sequence[int] = ()) -> str:
+    """What a cell is called on a first page and in plots."""
+    name = setting_name(study.cells["label"][cell], study.keys)
+    name = "no maker" if name == "none" else name
+    return f"{name} (chosen)" if cell in chosen else name
 
 
 def _fee(maker: dict[str, Any]) -> str:
@@ -99,6 +120,18 @@ class Options:
         left = [cell for cell in left if math.isclose(self.bounds[cell], least, rel_tol=1e-6)]
         best = min(left, key=self.risks.__getitem__)
         return next(cell for cell in left if self.risk_gap(cell, best) <= 0)
+
+    def equals(self, chosen: int) -> list[int]:
+        """The other makers that these runs cannot tell from this one."""
+        gaps = (self.money_gap, self.risk_gap, self.error_gap)
+        return [
+            cell
+            for cell in self.cells
+            if cell != chosen
+            and cell not in self.diverged
+            and math.isclose(self.bounds[cell], self.bounds[chosen], rel_tol=1e-6)
+            and not any(gap(cell, chosen) for gap in gaps)
+        ]
 
     def _means(self, metric: str) -> dict[int, Any]:
         return dict(self.study.means(metric)["cell", "mean"].rows())

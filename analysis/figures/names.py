@@ -22,6 +22,7 @@ _NAMES = {
     "outcome_error": "median's miss of the outcome",
     "fees": "fee income",
     "book_fees": "exchange's fee income",
+    "trades": "number of trades",
     "orders": "number of orders",
     "ordered": "number of shares ordered",
     "maker_share": "maker's share of the volume",

@@ -44,9 +44,12 @@ def groups(result: Result, ax: Axes | None = None) -> Axes:
     if table.is_empty():
         return say(ax, "Profits need an outcome.")
     table = table.top_k(MOST_BARS, by=pl.col(key).abs()).sort(key, descending=True)
-    profits = [*table[key], result.markets[key].sum()]
-    colours = [BLUE if profit >= 0 else RED for profit in profits[:-1]]
-    return bars(ax, [*table["group"], "the maker"], profits, [*colours, GREY])
+    rows = [
+        (name, profit, BLUE if profit >= 0 else RED) for name, profit in table["group", key].rows()
+    ]
+    if result.has_maker:
+        rows.append(("the maker", result.markets[key].sum(), GREY))
+    return bars(ax, *zip(*rows, strict=True))
 
 
 @plot
@@ -177,7 +180,8 @@ def calibration(
         return say(ax, "No market is resolved.")
     entries = []
     for (name, table), colour, marker in zip(tables.items(), COLOURS, MARKERS, strict=False):
-        ax.vlines(table["price"], table["low"], table["high"], color=colour, lw=1, alpha=0.6)
+        ends = table["low"], table["high"]
+        ax.vlines(table["price"], *ends, color=colour, lw=1, alpha=0.6, label=name)
         # Each is hollow and larger than the last, as makers with the same prices coincide.
         style = {"ms": 5 + 2.5 * len(entries), "mfc": "none" if entries else colour}
         line = ax.plot(table["price"], table["happened"], marker, color=colour, **style)

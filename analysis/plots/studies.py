@@ -116,7 +116,7 @@ def _one_difference(ax: Axes, study: Study, metric: str, mean: dict[str, Any]) -
     ax.axhline(0, color=GREY, lw=0.7)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     base, other = told_apart([cell_name(study, cell) for cell in (0, mean["cell"])], 26)
-    ax.set(xlabel=f"{unit}s, from the lowest change", ylabel=f"{other}\nless {base}", xmargin=0)
+    ax.set(xlabel=f"{unit}s, from the lowest change", ylabel=f"{other}\nminus {base}", xmargin=0)
     verdict = "the mean" if mean["clear"] else "the mean, within the noise"
     legend(ax, [(dots, f"one {unit}"), (line, verdict)], 26)
     return ax
@@ -240,7 +240,7 @@ def heat_map(
         x, y = _positions(ax, table[across]), table[up]
         dots = ax.scatter(x, y, 18, table["mean"].to_numpy(), cmap=shades)
         if (mine := _is_chosen(study, table, study.keys)).any():
-            legend(ax, [ring(ax, x.filter(mine), y.filter(mine), RED)])
+            legend(ax, [ring(ax, x.filter(mine), y.filter(mine))])
         colour_bar(ax, dots, meaning)
         return ax
     table = _scaled(_margins(study, metric, across, up), metric)
@@ -251,7 +251,8 @@ def heat_map(
     means = np.full((len(ys), len(xs)), np.nan)
     cells = [(xs[x], ys[y], *rest) for x, y, *rest in table[across, up, "mean", "high"].rows()]
     for x, y, mean, _ in cells:
-        means[y, x] = np.nan if mean is None else mean
+        # Rounding error must not be stretched over the whole range of colours.
+        means[y, x] = np.nan if mean is None else float(f"{mean:.9g}")
     image = ax.imshow(means, origin="lower", aspect="auto", cmap=shades, interpolation="none")
     if len(xs) <= 7 and len(ys) <= 7:
         for x, y, mean, high in cells:
@@ -289,9 +290,11 @@ def frontier(
         entries.append((ax.scatter(rest["cost"], rest["error"], 14, PALE, linewidths=0), "beaten"))
     chosen = chosen_cells(study)
     if len(marked := table.filter(pl.col("cell").is_in(chosen))):
-        entries.append(ring(ax, marked["cost"], marked["error"], RED))
+        entries.append(ring(ax, marked["cost"], marked["error"]))
     for limit in study.info.get("findings", {}).get("limits", ()):
-        if limit["key"] == cost:
+        # A limit on a percentile, say, cannot be read against an axis of means.
+        is_on_means = limit["figure"] in (cost, f"mean({cost})") or cost == "loss_bound"
+        if limit["key"] == cost and is_on_means:
             entries.append((ax.axvline(limit["value"], color=INK, ls="--", lw=1), "your limit"))
     log_if_wide(ax, "x", table["cost"])
     keys = [] if "variant" in study.cells else study.keys

@@ -36,7 +36,7 @@ _HABITS = {
     "trade at random": ("noise",),
     "follow the trend": ("momentum",),
     "bet against the trend": ("contrarian",),
-    "push the price to a target": ("manipulator",),
+    "drive the price to a target": ("manipulator",),
     "exploit the maker": ("arbitrageur",),
     "leave orders for others to take": ("zero-intelligence",),
     "quote prices to others": ("inventory-quoter", "glosten-milgrom", "bayesian-quoter"),
@@ -56,7 +56,7 @@ def of_crowd(scenario: dict[str, Any], is_varied: bool = False) -> list[str]:
     for group in groups:
         name = f"{group.get('count', 1):,} “{group.get('name', 'traders')}”"
         by_habit.setdefault(_habit(group), []).append(name)
-    each = [f"{listing(_some(names, 'group'))}, to {habit}" for habit, names in by_habit.items()]
+    each = [_doing(names, habit) for habit, names in by_habit.items()]
     cash = [group.get("cash") for group in groups]
     purse = ""
     if all(isinstance(amount, int | float) for amount in cash):
@@ -71,6 +71,12 @@ def _habit(group: dict[str, Any]) -> str:
     kind = None if "process" in group else group.get("strategy", {}).get("kind")
     habits = (habit for habit, kinds in _HABITS.items() if kind in kinds)
     return next(habits, "follow a rule of their own")
+
+
+def _doing(groups: list[str], habit: str) -> str:
+    if len(groups) == 1 and groups[0].startswith("1 "):
+        habit = habit.replace(" ", "s ", 1)
+    return f"{listing(_some(groups, 'group'))}, who {habit}"
 
 
 def _span(amounts: Sequence[float]) -> str:
@@ -94,7 +100,7 @@ def of_makers(makers: Sequence[dict[str, Any]], with_terms: bool = True) -> list
 
 
 def _liquidity(makers: Sequence[dict[str, Any]]) -> list[str]:
-    if any("budget" in maker or "liquidity" not in maker for maker in makers):
+    if any(m["kind"] == "self-sizing" or "budget" in m or "liquidity" not in m for m in makers):
         return []
     return [f"a liquidity of {_span([maker['liquidity'] for maker in makers])}"]
 

@@ -29,12 +29,10 @@ def choice_of(study: Study) -> list[str]:
         return [_OBSTACLES[obstacle]]
     if (chosen := options.choose()) is None:
         return []
-    rivals = [cell for cell in options.cells if cell != chosen]
-    rivals.sort(key=lambda cell: options.errors.get(cell, 0))
     lines = [
         f"{'If you seed it, choose' if study.unseeded else 'Choose'} {options.labels[chosen]}."
     ]
-    for rival in rivals[:5]:
+    for rival in options.rivals(chosen)[:5]:
         lines += _against(options, rival, chosen)
     return lines
 

@@ -16,7 +16,7 @@ from .story import Line, TextTable
 from .study_tables import INTERVALS
 from .tiles import ERRORS, FORECASTERS, bound_tile, cost_tile, error_tile, worst_tile
 
-MOST_ROWS = 6
+MOST_ROWS = 8
 TITLE = "Against the alternatives"
 
 
@@ -63,7 +63,7 @@ def tiles_of(study: Study, runs: pl.DataFrame, whose: str = "to the maker") -> l
         return tiles
     is_replay = study.info["kind"] == "replay"
     seen = f"in the worst outcome of the worst of {len(runs):,} runs"
-    risks = [worst_tile(own.worst) if is_replay else worst_tile(own.worst, seen)]
+    risks = [worst_tile(own.worst) if is_replay or len(runs) == 1 else worst_tile(own.worst, seen)]
     tiles = [*risks, bound_tile(own.bound), *tiles]
     if own.profit is None:
         return tiles
@@ -77,7 +77,7 @@ def is_auction(study: Study) -> bool:
 def notable_cells(study: Study, first: Sequence[int] = ()) -> list[int]:
     """All that ran, if they are few; or else `first`, and the extremes of error and of cost."""
     ran = study.runs.filter(pl.col("error").is_null())["cell"].unique().sort().to_list()
-    if len(ran) <= MOST_ROWS + 2:
+    if len(ran) <= MOST_ROWS:
         return ran
     cells = list(first)
     for metric in filter(None, (study.accuracy_metric, study.money_metric)):
@@ -126,6 +126,8 @@ def _reading(study: Study, shown: int, has_gains: bool) -> str:
     if study.runs["replicate"].n_unique() > 1:
         is_replay = study.info["kind"] == "replay"
         notes.append("Amounts are totals over the markets." if is_replay else INTERVALS)
+        if not is_replay and study.has_maker:
+            notes.append("The worst case is the worst run's.")
     if shown < len(study.cells):
         notes.append(f"These are {shown} of the {len(study.cells):,} tried, with the extremes.")
     return " ".join(notes)

@@ -45,11 +45,10 @@ def of_result(result: Result) -> list[Picture]:
         whole.append(Picture("accuracy", "Lower is better. A poll is the traders' mean belief."))
     if "wealth" in tables and len(result.traders):
         lorenz = "The further the curve sags, the more cash is in few hands."
-        whole.append(
-            Picture("groups", "What one side can expect to gain, the others lose.")
-            if result.groups()["expected_profit"].count()
-            else Picture("groups", "What one side gains, the others lose.")
-        )
+        groups = result.groups()
+        gain = "can expect to gain" if groups["expected_profit"].count() else "gains"
+        if len(groups) > 1 or result.has_maker:
+            whole.append(Picture("groups", f"What one side {gain}, the others lose."))
         whole.append(
             Picture(
                 "wealth",
@@ -95,7 +94,7 @@ def _of_one_market(result: Result) -> tuple[list[Picture], list[Picture]]:
             "inventory": "Above zero a party gains if this outcome happens. The lines add up to zero.",
         }
         main += [Picture(plot, text + which, {"market": market}) for plot, text in of_book.items()]
-    if result.has_book and not one.has_maker:
+    if not one.has_maker:
         caption = main[0].caption.replace(captions["prices"], "The price of the last trade.")
         return [main[0]._replace(caption=caption), *main[2:]], []
     is_detail = result.info["kind"] == "stress" or not any(map(has_learner, result.makers))

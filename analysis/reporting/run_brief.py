@@ -53,7 +53,8 @@ def _forecast(result: Result, s: Summary) -> list[str]:
     price = forecast(result, result.markets.row(0, named=True), result.names())
     name, _, chance = price.rpartition(": ")
     name = outcome_name(name) if name.isdecimal() else f"“{name}”"
-    return [f"At the close, the market gave {name} a chance of {chance}."]
+    who = "this maker" if "log" in result.info else "the market"
+    return [f"At the close, {who} gave {name} a chance of {chance}."]
 
 
 def _outlay(result: Result, s: Summary, story: Story) -> list[str]:

@@ -3,11 +3,9 @@
 import json
 from typing import Any
 
-import polars as pl
-
 from ..figures.names import key_name, name_of, value_name
 from ..figures.replay_facts import misfit_spoils
-from ..formatting import label, listing, plural
+from ..formatting import label, listing
 from ..results.choosing import Options, cell_name, chosen_cells, maker_key
 from ..results.study import Study
 from . import assumptions
@@ -40,7 +38,8 @@ def brief_of_study(study: Study, story: Story) -> Brief:
 
 def _comparison(study: Study, story: Story) -> Brief:
     chosen, choice = chosen_cells(study), choice_of(study)
-    cells, labels = notable_cells(study, [*chosen[:2], 0]), study.cells["label"]
+    named = Options(study).rivals(chosen[0])[:3] if chosen else []
+    cells, labels = notable_cells(study, [*chosen[:2], 0, *named]), study.cells["label"]
     answer, covers = choice or story.answer, []
     if len(chosen) > 1:
         equals = labels.gather(chosen).to_list()
@@ -172,9 +171,11 @@ def _assumptions(study: Study) -> list[str]:
 
 def _sample(study: Study) -> str:
     fresh = study.info.get("findings", {}).get("fresh_runs")
-    runs = plural(study.runs.filter(pl.col("cell") == 0).height, "time")
+    runs = study.runs.filter(cell=0).height
     each = "Each option" if len(study.cells) > 1 else "It"
-    text = f"{each} was run {runs}, with a new draw of the crowd and the outcomes each time"
+    text = f"{each} was run {runs:,} times, on new draws of the crowd and the outcomes"
+    if runs == 1:
+        text = f"{each} was run only once, so luck may decide these figures"
     if fresh and study.info["findings"]["best"]:
         text += f", and the chosen one {fresh:,} times more"
     return f"{text}. Amounts are for one run."

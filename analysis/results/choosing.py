@@ -121,6 +121,11 @@ class Options:
         best = min(left, key=self.risks.__getitem__)
         return next(cell for cell in left if self.risk_gap(cell, best) <= 0)
 
+    def rivals(self, chosen: int) -> list[int]:
+        """The other makers, the most accurate first."""
+        others = [cell for cell in self.cells if cell != chosen]
+        return sorted(others, key=lambda cell: self.errors.get(cell, 0))
+
     def equals(self, chosen: int) -> list[int]:
         """The other makers that these runs cannot tell from this one."""
         gaps = (self.money_gap, self.risk_gap, self.error_gap)

@@ -63,11 +63,12 @@ def table_of(ax: Axes, all_series: list[Series]) -> pl.DataFrame:
 
 def frame_of(ax: Axes) -> dict[str, Any]:
     """Where the axes lie in their picture, as shares of it from the top left, and their scales."""
-    box = ax.get_position()
+    box, (low, high) = ax.get_position(), sorted(ax.get_ylim())
     return {
         "box": [box.x0, 1 - box.y1, box.x1, 1 - box.y0],
         "x": [*map(float, ax.get_xlim())],
         "y": [*map(float, ax.get_ylim())],
+        "levels": [float(y) for y in ax.get_yticks() if low <= y <= high],
         "log": ax.get_yscale() == "log",
         "dates": ax.get_gid() == OVER_DATES,
         "percent": isinstance(ax.yaxis.get_major_formatter(), PercentFormatter),

@@ -148,8 +148,8 @@ def losses(study: Study, ax: Axes | None = None) -> Axes:
 
 def _exceedance(ax: Axes, loss: pl.Series, cell: int) -> Any:
     at = np.unique(np.linspace(0, len(loss) - 1, 400).round().astype(int))
-    shares, style = [1, *(1 - (at + 1) / len(loss))], {"color": COLOURS[cell], "ls": DASHES[cell]}
-    return ax.step([loss[0], *loss.gather(at)], shares, where="post", **style)[0]
+    amounts, shares = [loss[0], *loss.gather(at)], [1, *(1 - (at + 1) / len(loss))]
+    return ax.step(amounts, shares, where="post", color=COLOURS[cell], ls=DASHES[cell])[0]
 
 
 @plot

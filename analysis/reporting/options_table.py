@@ -27,7 +27,7 @@ class Standing(NamedTuple):
     margin: float | None
     worst: float
     bound: float | None
-    error: Any
+    error: float | None
     error_high: float | None
 
 
@@ -57,8 +57,9 @@ def runs_of(study: Study, cell: int, table: str = "runs") -> pl.DataFrame:
 
 def tiles_of(study: Study, runs: pl.DataFrame, whose: str = "to the maker") -> list[Line]:
     own, metric = standing_in(study, runs), study.accuracy_metric
-    has_error = metric and own.error is not None
-    tiles = [error_tile(metric, own.error, own.error_high)] if has_error else []
+    tiles = []
+    if metric and own.error is not None:
+        tiles.append(error_tile(metric, own.error, own.error_high))
     if runs["cell"][0] in study.unseeded or is_auction(study):
         return tiles
     is_replay = study.info["kind"] == "replay"
@@ -79,7 +80,7 @@ def notable_cells(study: Study, first: Sequence[int] = ()) -> list[int]:
     ran = study.runs.filter(pl.col("error").is_null())["cell"].unique().sort().to_list()
     if len(ran) <= MOST_ROWS:
         return ran
-    cells = list(first)
+    cells = [cell for cell in first if cell in ran]
     for metric in filter(None, (study.accuracy_metric, study.money_metric)):
         ranked = study.means(metric).drop_nulls("mean").sort("mean")["cell"]
         cells += [*ranked.head(1), *ranked.tail(1)]
@@ -129,7 +130,7 @@ def _reading(study: Study, shown: int, has_gains: bool) -> str:
         if not is_replay and study.has_maker:
             notes.append("The worst case is the worst run's.")
     if shown < len(study.cells):
-        notes.append(f"These are {shown} of the {len(study.cells):,} tried, with the extremes.")
+        notes.append(f"Of {len(study.cells):,} tried, {shown} are shown, with the extremes.")
     return " ".join(notes)
 
 

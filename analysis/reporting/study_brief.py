@@ -112,7 +112,7 @@ def _driver(study: Study, metric: str) -> str:
 def _tuning(study: Study, story: Story) -> Brief:
     found, chosen = study.info["findings"], chosen_cells(study)
     cells = notable_cells(study, [found["cell"], found.get("leader", found["cell"])])
-    note = "Figures are from the search, and so differ from the fresh runs above."
+    note = "These rows are from the search; the large figures are from fresh runs."
     table = options_table(study, cells, chosen, note if chosen else "")
     if found["limits"]:
         marks = [within_limits(study, cell) for cell in cells] + ["–"] * len(table.rows)
@@ -124,16 +124,16 @@ def _tuning(study: Study, story: Story) -> Brief:
         f"the {key_name(key)} to {value_name(key, label(value))}"
         for key, value in found["best"].items()
     ]
-    costs = costs_in_words(study.tuned_costs())
+    goal = found["objective"]["metric"]
     aim = "highest" if "maximise" in study.plan else "lowest"
-    goal = f"The aim was the {aim} {name_of(found['objective']['metric']).removeprefix(_OWNER)}"
-    answer = [f"Set {listing(changes)}. {goal}."]
-    answer += [text for text in story.answer[1:] if text != costs][:MOST_SENTENCES]
+    covers = [story.answer[0], costs_in_words(study.tuned_costs())]
+    if goal in (study.money_metric, study.accuracy_metric):  # A tile has its mean.
+        covers += [text for text in story.answer if " fresh runs the " in text]
+    name = name_of(str(goal)).removeprefix("maker's ")
+    answer = [f"Set {listing(changes)}. The aim was the {aim} {name}."]
+    answer += [text for text in story.answer if text not in covers][:MOST_SENTENCES]
     tiles = tiles_of(study, runs_of(study, found["cell"], "confirmation"))
-    return Brief(story.heading, answer, tiles, table, covers=[story.answer[0], costs])
-
-
-_OWNER = "maker's "
+    return Brief(story.heading, answer, tiles, table, covers=covers)
 
 
 def _budget(study: Study, story: Story) -> Brief:
@@ -159,7 +159,8 @@ def _assumptions(study: Study) -> list[str]:
     else:
         is_varied = any(key.startswith("traders") for key in keys)
         source = [*assumptions.of_crowd(info["scenario"], is_varied), _sample(study)]
-    makers = _makers(study, settings) if study.has_maker and not is_auction(study) else []
+    first = [settings[cell] for cell in chosen_cells(study)]  # Only the first few are described.
+    makers = _makers(study, first + settings) if study.has_maker and not is_auction(study) else []
     with_terms = "log" not in info and not any(map(maker_key, keys))
     return [
         *source,
@@ -183,8 +184,6 @@ def _sample(study: Study) -> str:
 
 def _makers(study: Study, settings: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """The makers of all cells; only their kinds, where a cell changes those."""
-    if "makers" in study.info:
-        return study.info["makers"]
     owners = study.info.get("entries", {"": study.info.get("scenario")}).values()
     makers = []
     for setting in settings:

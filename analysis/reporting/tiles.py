@@ -1,6 +1,6 @@
 """The figures of a first page, which are the same for every kind of result."""
 
-from ..figures.names import amount_of
+from ..figures.names import cell_of
 from ..formatting import estimate, rounded
 from .story import Line
 
@@ -40,7 +40,7 @@ def bound_tile(bound: float | None) -> Line:
 
 
 def error_tile(metric: str, mean: float, high: float | None = None) -> Line:
-    value = amount_of(metric, mean, high)
+    value = cell_of(metric, mean, high)
     if metric == "brier":
         return Line("Brier score", value, "of the final prices; lower is better")
-    return Line("Final error", value, "of the forecast, against the true chances")
+    return Line("Final error", value, "points between the forecast and the true chances")

@@ -29,12 +29,10 @@ def choice_of(study: Study) -> list[str]:
         return [_OBSTACLES[obstacle]]
     if (chosen := options.choose()) is None:
         return []
-    rivals = [cell for cell in options.cells if cell != chosen]
-    rivals.sort(key=lambda cell: options.errors.get(cell, 0))
     lines = [
         f"{'If you seed it, choose' if study.unseeded else 'Choose'} {options.labels[chosen]}."
     ]
-    for rival in rivals[:5]:
+    for rival in options.rivals(chosen)[:5]:
         lines += _against(options, rival, chosen)
     return lines
 
@@ -80,7 +78,7 @@ def _trade_offs(options: Options, rival: int, chosen: int) -> tuple[list[str], l
     elif not math.isclose(own, other, rel_tol=1e-6):
         ratio = own / other if other else math.inf
         words = {2.0: "double", 0.5: "half"}.get(round(ratio, 2))
-        figures = f"{rounded(own)} against {rounded(other)}"
+        figures = f"{rounded(own)} against {rounded(other)}{each}"
         (good if own < other else bad).append(
             f"its loss bound is {f'{words}, {figures}' if words else figures}"
         )

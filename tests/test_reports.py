@@ -78,7 +78,7 @@ def test_a_report_leads_with_the_answer_and_needs_no_other_file(tmp_path):
         ),
         (lambda: run(load("echo-chambers")), ["The network", "How wealth is spread"]),
         (lambda: run(load("regimes")), ["The hedged maker's weights"]),
-        (lambda: run(scenario(rounds=6)), ["Calibration", "Wealth by group", "by market"]),
+        (lambda: run(scenario(rounds=6)), ["Wealth by group", "by market"]),
         (lambda: run(scenario(market=Market(outcomes=200))), ["Prices of 6 of 200 outcomes"]),
         (lambda: run(scenario(crowd(count=0), world=World())), ["Price", "loss bound"]),
         (lambda: run(scenario(world=World()), tape=False), ["Error against the true chances"]),
@@ -94,7 +94,7 @@ def test_a_report_leads_with_the_answer_and_needs_no_other_file(tmp_path):
                 replicates=3,
                 workers=1,
             ),
-            ["Cost against accuracy", "kind = hedged", "±"],
+            ["Cost against accuracy", "maker: hedged", "±"],
         ),
     ],
 )

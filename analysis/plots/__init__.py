@@ -3,8 +3,9 @@
 from .book import book, inventory
 from .crowd import accuracy, calibration, groups, markets, network, wealth
 from .market import depth, deviation, fan, leaders, prices, profit, weights
+from .papers import coins, sequences
 from .programmes import by_market, depths
-from .studies import coins, differences, frontier, heat_map, losses, sensitivity, sequences, sweep
+from .studies import differences, frontier, heat_map, losses, sensitivity, sweep
 from .style import save
 
 __all__ = [

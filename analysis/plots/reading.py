@@ -86,7 +86,10 @@ def _named(axis: Any, values: Floats) -> pl.Series:
     ticks = axis.get_majorticklocs()
     has_slots = isinstance(axis.get_major_locator(), FixedLocator) and not axis.axes.get_gid()
     if has_slots and np.array_equal(ticks, range(len(ticks))) and len(values):
-        names = pl.Series([label.get_text() for label in axis.get_ticklabels()], dtype=pl.String)
+        names = pl.Series(
+            [label.get_label() or label.get_text() for label in axis.get_ticklabels()],
+            dtype=pl.String,
+        )
         if values.min() > -0.5 and values.max() < len(names) - 0.5:
             return names.gather(values.round().astype(int))
     return pl.Series(values, nan_to_null=True).round_sig_figs(10)

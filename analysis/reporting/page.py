@@ -12,7 +12,7 @@ import tomli_w
 
 from ..formatting import printable
 from ..results.storage import Stored
-from .brief import brief_of
+from .brief import first_page
 from .downloads import link_to, numbers_of
 from .finder import finder_of
 from .pictures import pictures_of
@@ -77,8 +77,8 @@ def _data_of(ax: Any) -> dict[str, Any]:
 
 
 def _render(subject: Stored, figures: list[dict[str, Any]], whole: bool) -> str:
-    story, info = subject.story(), subject.info
-    brief, finder = brief_of(subject, story), finder_of(subject) if whole else None
+    (brief, story), info = first_page(subject, whole), subject.info
+    finder = finder_of(subject) if whole else None
     script = Path(__file__).with_suffix(".js").read_text("utf-8")
     # With one maker, the terminal's table of some markets gives way to that of all.
     is_replaced = finder and "markets" in subject.tables
@@ -86,7 +86,7 @@ def _render(subject: Stored, figures: list[dict[str, Any]], whole: bool) -> str:
         whole=whole,
         story=story,
         brief=brief,
-        more=[sentence for sentence in story.answer if sentence not in brief.answer],
+        more=story.answer,
         tables=[t for t in story.tables if not (is_replaced and t.title == "By market")],
         finder=finder,
         lines=[line for line in story.lines if line not in brief.tiles],

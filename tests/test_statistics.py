@@ -119,7 +119,7 @@ def test_a_larger_worst_case_loss_breaks_a_tie_and_is_named():
     study = comparison(risky={"worst_case_loss": 320 + WOBBLE}, safe={})
     assert study.story().answer[-2:] == [
         "Choose safe.",
-        "risky loses 300 more in the worst outcome.",
+        "risky on average loses 300 more in the worst outcome.",
     ]
 
 

@@ -69,7 +69,7 @@ def _trade_offs(options: Options, rival: int, chosen: int) -> tuple[list[str], l
         (good if gap > 0 else bad).append(f"earns {amount}")
     if gap := options.risk_gap(rival, chosen):
         amount = f"{rounded(abs(gap))} {'more' if gap > 0 else 'less'}{each}"
-        (good if gap < 0 else bad).append(f"loses {amount} in the worst outcome")
+        (good if gap < 0 else bad).append(f"on average loses {amount} in the worst outcome")
     if gap := options.error_gap(rival, chosen):
         (good if gap < 0 else bad).append(_errors(options, rival, chosen))
     own, other = options.bounds[rival], options.bounds[chosen]
@@ -120,7 +120,8 @@ def terms_of(study: Study) -> list[str]:
         given = "Each market has the liquidity that it was given."
         return [f"{given} {_bounds_in_words(Options(study), 'the makers')}"]
     if any(maker["kind"] == "self-sizing" for maker in makers):
-        return [f"A self-sizing maker sets its own depth. {_bounds_in_words(Options(study))}"]
+        given = "The self-sizing maker has a budget, and the others a liquidity."
+        return [f"{given} {_bounds_in_words(Options(study))}"]
     depths = [maker["liquidity"] for maker in makers]
     if len(set(depths)) == 1:
         return [

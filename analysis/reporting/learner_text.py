@@ -59,13 +59,12 @@ def _verdict(met: pl.DataFrame, s: dict[str, Any]) -> str:
             f"The trades meet a condition under which a learning maker can profit: "
             f"{' and '.join(found)}. That is the paper's estimate, not a guarantee."
         )
-    cause = "orders do not repeat the last one closely enough"
+    cause = "Orders do not repeat the last one closely enough."
     if met["low_deviation"].any():
-        where = "" if met["low_deviation"].all() else "where orders repeat the last one, "
-        cause = f"{where}the most sold outcome changes too seldom or too narrowly to pay for catching up"
+        cause = "The most bought outcome seldom changes by much, which is when such a maker gains."
     return (
-        f"The trades meet neither of the paper's two conditions for optimism to pay, as {cause}; "
-        "a maker can still profit without them."
+        f"The trades meet neither of the paper's two conditions for optimism to pay. {cause} "
+        "A maker can still profit without them."
     )
 
 

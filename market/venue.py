@@ -63,6 +63,12 @@ class Venue(Struct):
         if curve.fee:
             tape.fees[row] = curve.fee
         curve.advance()
+        self.end_row()
+
+    @compiled
+    def end_row(self) -> None:
+        """Finish a row of the tape with the quote and the depth that the fill left."""
+        curve, tape, row = self.curve, self.tape, self.tape.rows
         copy(curve.prices, tape.prices[row])
         if len(tape.depths):
             tape.depths[row] = curve.liquidity

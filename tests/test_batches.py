@@ -246,6 +246,8 @@ def test_money_is_conserved_and_the_bound_holds(
     assert traders["profit"].to_numpy() == approx(gains.to_numpy(), abs=1e-7)
     assert s["worst_case_loss"] <= (math.inf if s["loss_bound"] is None else s["loss_bound"]) + 1e-9
     assert result.trades.filter(pl.col("trader") == pl.col("seller")).is_empty()
+    if maker == "ls-lmsr":  # Its depth starts at its liquidity, and only grows.
+        assert result.trades["depth"].is_between(100 - 1e-9, 100 + s["shares"] + 1e-9).all()
 
 
 def test_a_batch_or_an_auction_can_fill_more_rows_than_a_page_has(monkeypatch):

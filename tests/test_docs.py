@@ -100,6 +100,9 @@ def test_the_reference_has_every_column_and_no_other():
         for column in result.table(name).columns
         if not (name in ("markets", "runs", "market_runs") and column.partition(".")[0] in KEYS)
     }
+    found |= {
+        ("trades", column) for column in replay(log, ["lmsr", "quadratic"]).table("trades").columns
+    }
     assert found == {
         (n, c) for n, table in REFRESH["COLUMNS"].items() for c in table if c != "about"
     }

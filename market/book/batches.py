@@ -290,5 +290,4 @@ class BatchVenue(BookVenue):
         tape.taker_fees[row], tape.resting_fees[row] = fee, resting_fee
         tape.worths[row] = dot(self.leg, self.mid)
         copy(self.leg, tape.bundles[row])
-        copy(self.curve.prices, tape.prices[row])
-        tape.rows = row + 1
+        self.end_row()

@@ -376,10 +376,8 @@ class BookVenue(_Writing):
         if seller == MAKER:
             self.fill()
         else:
-            tape.costs[row], tape.rows = self.leg_cost, row + 1
-            copy(self.curve.prices, tape.prices[row])
-            if len(tape.depths):
-                tape.depths[row] = self.curve.liquidity
+            tape.costs[row] = self.leg_cost
+            self.end_row()
         if fee + resting_fee:
             tape.costs[row] += fee
             tape.fees[row] += fee

@@ -24,6 +24,8 @@ def change(model: Described, settings: Mapping[str, Any]) -> Described:
     ('quadratic', 50.0)
     """
     data: Any = model
+    if hasattr(data, "giving_way_to"):
+        settings = {**settings, **data.giving_way_to(settings)}
     # Kinds first, so that the order in which settings are given does not matter.
     for key in sorted(settings, key=lambda key: (key.count("."), key.split(".")[-1] != "kind")):
         try:

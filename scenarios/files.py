@@ -43,6 +43,7 @@ def load(source: str | Path, settings: Mapping[str, Any] | None = None) -> Scena
         data = keep_old_fees(data)
     try:
         scenario = Scenario.from_dict(data)
+        scenario.drawn()  # It checks every crowd.
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     return change(scenario, settings) if settings else scenario

@@ -1,26 +1,29 @@
 """What a run is made of."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from html import escape
 from typing import Annotated, Any, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from ..agents import Traders, World
 from ..agents.engine.round import Engine
 from ..agents.traders.groups import MAX_TRADERS
 from ..agents.traders.investors import Investor
 from ..agents.traders.population import Following
+from ..agents.world import wandering  # noqa: F401 - defines a kind of truth.
 from ..agents.world.truths import FixedTruth
 from ..analysis.formatting import label
 from ..market import Lmsr, Maker, NoMaker, OrderBook
 from ..market.book.rules import MAX_BATCHES, MAX_LEVELS, MAX_OUTCOMES
 from ..market.parts import PER_OUTCOME, InputError, Model, Part, Positive, plain, suggest
 from . import from_files  # noqa: F401 - defines the kinds that read files.
+from .crowds import Crowds, check_crowds, left_open, settings_of
 from .markets import MAX_MARKETS, Listing, Market, list_market
 from .numeric import smooth_group, smooth_world, without_defaults
+from .settings import change
 
 MAX_HOLDINGS = 200_000_000
 MAX_POLLED = 20_000_000
@@ -74,6 +77,9 @@ class Scenario(Model):
     """The hidden truth. Without it, and without `market.outcome`, nothing is resolved."""
     traders: Annotated[tuple[Traders, ...], Field(max_length=10_000)] = ()
     """The groups of traders."""
+    crowds: Annotated[Crowds, AfterValidator(check_crowds)] | None = None
+    """Dotted keys of `traders` and `world`, in quotes, each with a value for every crowd. Seeds and
+    replicates take the crowds in turn. A key that you set or vary no longer differs by crowd."""
 
     @field_validator("world", "traders")
     @classmethod
@@ -211,6 +217,26 @@ class Scenario(Model):
                 key = f"markets.{market.name or place}" if self.markets else "market"
                 raise InputError(f"{key}.{error}") from None
         return listings
+
+    @cached_property
+    def by_crowd(self) -> list[Self]:
+        """A scenario for each of `crowds`."""
+        try:
+            return [change(self, own | {"crowds": None}) for own in settings_of(self.crowds or {})]
+        except InputError as error:
+            raise InputError(f"crowds: {error}") from None
+
+    def drawn(self, repeat: int = 0) -> Self:
+        """The scenario with the crowd whose turn it is, `repeat` replicates on."""
+        if not self.crowds:
+            return self
+        return self.by_crowd[(self.seed + self.replicate + repeat) % len(self.by_crowd)]
+
+    def giving_way_to(self, keys: Collection[str]) -> dict[str, Any]:
+        """What `change` must set as well, so that no crowd undoes these keys."""
+        if not self.crowds or "crowds" in keys:
+            return {}
+        return {"crowds": left_open(self.crowds, keys, [g.name for g in self.traders]) or None}
 
     def only_market(self, user: str) -> Listing:
         """The one market, for something that cannot take several."""

@@ -30,6 +30,7 @@ class Rounds:
     """Plays into a recorder, and keeps what the tape does not tell."""
 
     def __init__(self, scenario: Scenario, recorder: Recorder, repeat: int = 0) -> None:
+        scenario = scenario.drawn(repeat)
         self.scenario, self.recorder = scenario, recorder
         self.maker_memory: dict[Any, Any] = {}
         stream = scenario.seed, scenario.replicate + repeat

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .files import load, load_plugin
+    from .fitting import fit
     from .from_files import EdgeFile, Logged, Table
     from .logs import read_log
     from .markets import Market
@@ -27,6 +28,7 @@ __all__ = [
     "Table",
     "change",
     "compare",
+    "fit",
     "load",
     "load_plugin",
     "read_log",
@@ -42,6 +44,7 @@ __all__ = [
 # The command line lives in this package, and `--help` must not wait for numba.
 _HOMES = {
     "files": ("load", "load_plugin"),
+    "fitting": ("fit",),
     "from_files": ("EdgeFile", "Logged", "Table"),
     "logs": ("read_log",),
     "replaying": ("replay",),

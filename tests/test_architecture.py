@@ -13,6 +13,7 @@ AGENTS = {"agents", "agents/world", "agents/traders", "agents/engine"}
 ANALYSIS = {"analysis", "analysis/figures", "analysis/results", "analysis/plots"}
 ANALYSIS |= {"analysis/reporting"}
 BELOW_SCENARIOS = MARKET | AGENTS | ANALYSIS
+WITHIN_SCENARIOS = {"scenarios/logs", "scenarios/studies", "scenarios/fitting"}
 MAY_IMPORT = {
     "market/native": set(),
     "market/learning": {"market", "market/native"},
@@ -30,8 +31,9 @@ MAY_IMPORT = {
     "analysis": MARKET | ANALYSIS,
     "scenarios/logs": BELOW_SCENARIOS,
     "scenarios/studies": BELOW_SCENARIOS | {"scenarios"},
-    "scenarios": BELOW_SCENARIOS | {"scenarios/logs", "scenarios/studies"},
-    "scenarios/cli": BELOW_SCENARIOS | {"scenarios", "scenarios/logs", "scenarios/studies"},
+    "scenarios/fitting": BELOW_SCENARIOS | {"scenarios", "scenarios/logs", "scenarios/studies"},
+    "scenarios": BELOW_SCENARIOS | WITHIN_SCENARIOS,
+    "scenarios/cli": BELOW_SCENARIOS | WITHIN_SCENARIOS | {"scenarios"},
 }
 FILES = [
     p for top in ("market", "agents", "analysis", "scenarios") for p in ROOT.glob(f"{top}/**/*.py")

@@ -18,6 +18,8 @@ from .identity import installation
 from .worker import Batch, Job, play, serve
 
 MAX_WORKERS = 1024
+Player = Callable[[list[Job], bool], Batch]
+"""What a worker does with a batch: `play`, or a function of ours around it."""
 
 
 class Pool:
@@ -48,7 +50,7 @@ class Pool:
         with self._connected():
             return max(sum(self._client.nthreads().values()), 1)
 
-    def submit(self, jobs: list[Job], tapes: bool) -> Future[Batch]:
+    def submit(self, jobs: list[Job], tapes: bool, player: Player = play) -> Future[Batch]:
         if self._executor is None:
             from loky import ProcessPoolExecutor
 
@@ -62,7 +64,7 @@ class Pool:
                 self._workers, initializer=serve, initargs=(lifeline,), env=threads
             )
         speaks, self._has_spoken = not self._has_spoken, True
-        work = self._pack(jobs), tapes, speaks or not self.is_local
+        work = player, self._pack(jobs), tapes, speaks or not self.is_local
         with self._connected():
             return self._executor.submit(_unpack_and_play, installation(), *work)
 
@@ -130,7 +132,9 @@ def _forks(executor: Any) -> bool:
     return isinstance(executor, Standard) and bool(context) and context.get_start_method() == "fork"
 
 
-def _unpack_and_play(wanted: dict[str, str], jobs: bytes, tapes: bool, speaks: bool) -> Batch:
+def _unpack_and_play(
+    wanted: dict[str, str], player: Player, jobs: bytes, tapes: bool, speaks: bool
+) -> Batch:
     for name, version in installation().items():
         if version != wanted.get(name):
             raise InputError(
@@ -139,7 +143,7 @@ def _unpack_and_play(wanted: dict[str, str], jobs: bytes, tapes: bool, speaks: b
             )
     if not speaks:  # One worker is enough to say that parts are being compiled.
         logging.getLogger("oddsmith").disabled = True
-    return play(pickle.loads(jobs), tapes)
+    return player(pickle.loads(jobs), tapes)
 
 
 def _connect(address: str) -> Any:

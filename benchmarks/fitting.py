@@ -1,0 +1,148 @@
+"""Fits the logs of known crowds, and checks what the fits predict at other depths.
+
+python benchmarks/fitting.py [CROWD ...]    the trial, on all crowds or those named
+python benchmarks/fitting.py timings        a small log, a usual one, and ten times that
+"""
+
+import sys
+import time
+
+import numpy as np
+import polars as pl
+
+from oddsmith.scenarios import Scenario, change, fit, read_log, run, sweep
+
+FIGURES = ("shares", "worst_case_loss")
+FACTORS = (0.5, 4)
+
+
+def part(kind, **keys):
+    return {"kind": kind, **keys}
+
+
+def group(name, count, cash, rate, strategy, belief=None):
+    schedule = rate if isinstance(rate, dict) else part("poisson", rate=rate)
+    table = {"name": name, "count": count, "cash": cash, "schedule": schedule, "strategy": strategy}
+    return table | ({"belief": belief} if belief else {})
+
+
+def crowd(*traders, liquidity=100.0, fee=0.0, outcomes=2, truth="drawn", **world):
+    return Scenario.from_dict(
+        {
+            "horizon": 20.0,
+            "carry": {"wealth": False, "beliefs": False},
+            "market": {"outcomes": outcomes},
+            "maker": {"liquidity": liquidity, "fee": fee},
+            "world": {"truth": truth, "polls": 1, **world},
+            "traders": traders,
+        }
+    )
+
+
+def polled(sample, **keys):
+    return part("bayesian", sample=sample, **keys)
+
+
+def unequal(median, sigma=1.0):
+    return part("lognormal", median=median, sigma=sigma)
+
+
+def noise(count, rate, cash=200.0, **keys):
+    return group("noise", count, cash, rate, part("noise", **keys))
+
+
+# The method was worked out on these.
+PRACTICE = {
+    "half-kelly": crowd(
+        group("staff", 40, 100.0, 0.3, part("kelly", fraction=0.5), polled(20)),
+        noise(10, 0.3, 100.0, size=20.0),
+    ),
+    "cara": crowd(
+        group("informed", 10, 200.0, 1.0, part("cara", tolerance=100.0), polled(30)),
+        noise(40, 0.1, size=20.0),
+    ),
+    "poor": crowd(
+        group("informed", 20, unequal(12.0, 0.6), 0.2, part("kelly"), polled(10)),
+        noise(20, 0.1, size=6.0),
+    ),
+    "nudgers": crowd(
+        group("nudgers", 30, 1000.0, 0.25, part("nudge", fraction=0.15), part("noisy-signal")),
+        noise(15, 0.2, stake=5.0),
+    ),
+    "all-in": crowd(
+        group("bold", 25, unequal(30.0), 0.25, part("risk-neutral"), polled(8, rate=0.2)),
+        group("chasers", 10, 100.0, 0.3, part("momentum")),
+        noise(20, 0.15, size=10.0),
+    ),
+    "news": crowd(
+        group(
+            "analysts", 10, 300.0, part("on-news", delay=0.3), part("kelly"), polled(15, rate=0.3)
+        ),
+        group(
+            "public",
+            60,
+            unequal(25.0),
+            part("rush", rate=0.08, window=2.0),
+            part("kelly", fraction=0.5),
+            polled(3, lag=1.0),
+        ),
+        liquidity=200.0,
+        truth=part("drifting", volatility=0.2),
+        news={"rate": 0.4, "sample": 80},
+        half_life=4.0,
+    ),
+}
+# These were not looked at until the method was fixed.
+UNSEEN = {}
+CROWDS = PRACTICE | UNSEEN
+
+
+def log_of(scenario, markets=100, ids=True):
+    """A table such as a platform would export, and what happened in each market."""
+    result = run(change(scenario, {"rounds": markets, "seed": 77}))
+    names = [f"outcome_{k}" for k in range(len(scenario.market.names))]
+    table = result.trades.select(
+        "market",
+        "time",
+        *["trader"] * ids,
+        *(pl.col("bundle").arr.get(k).alias(name) for k, name in enumerate(names)),
+    )
+    happened = {str(k): names[outcome] for k, outcome in enumerate(result.markets["outcome"])}
+    return read_log(table, bundle=names, outcome=happened)
+
+
+def at_other_depths(scenario, replicates=1000):
+    depths = [factor * scenario.maker.liquidity for factor in FACTORS]
+    runs = sweep(scenario, {"maker.liquidity": depths}, replicates=replicates).runs
+    return runs.group_by("cell").agg(pl.mean(*FIGURES)).sort("cell").select(FIGURES).to_numpy()
+
+
+def timed_fit(scenario, log):
+    began = time.perf_counter()
+    return fit(log, scenario.maker), time.perf_counter() - began
+
+
+def trial(names):
+    print("| crowd | ids | shares, ½ | loss, ½ | shares, 4× | loss, 4× | seconds |")
+    print("|---|---|---|---|---|---|---|")
+    errors = []
+    for name in names:
+        truth = at_other_depths(CROWDS[name])
+        for ids in (True, False):
+            fitted, seconds = timed_fit(CROWDS[name], log_of(CROWDS[name], ids=ids))
+            errors.append((at_other_depths(fitted.scenario) / truth - 1).ravel())
+            cells = [name, "yes" if ids else "no", *(f"{e:+.0%}" for e in errors[-1])]
+            print("|", " | ".join(cells), f"| {seconds:.0f} |", flush=True)
+    print(f"\nMedian error {np.median(np.abs(errors)):.0%}, worst {np.abs(errors).max():.0%}")
+
+
+def timings():
+    usual = PRACTICE["half-kelly"]
+    busy = change(usual, {"traders.staff.count": 400, "traders.noise.count": 100})
+    for scenario, markets in ((usual, 5), (usual, 100), (usual, 1000), (busy, 100)):
+        log = log_of(scenario, markets)
+        print(f"{log}: {timed_fit(scenario, log)[1]:.0f} s", flush=True)
+
+
+if __name__ == "__main__":
+    timings() if sys.argv[1:] == ["timings"] else trial(sys.argv[1:] or CROWDS)

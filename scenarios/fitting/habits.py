@@ -1,0 +1,91 @@
+"""What a log shows directly: how many traders come, when, and how unequally."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from scipy.optimize import least_squares
+from scipy.special import ndtr, ndtri
+
+from ...analysis.figures.likeness import elapsed
+from ...market.native import Floats
+from .evidence import Evidence
+
+RUSH = 0.1
+"""The share of a market's life that a rush before the close lasts."""
+STAY_SIGMA = 1.5
+"""The standard deviation of the logarithm of how long traders stay."""
+_MOMENTS = (np.arange(200) + 0.5) / 200
+_BINS = 10
+
+
+class Habits(NamedTuple):
+    horizon: float
+    stay: float | None
+    """If trading fades: the share of a market's life by which half of the traders have left."""
+    surge: float
+    """The rush before the close, or 0."""
+    traders: float
+    """How many could trade in a market. Some never do."""
+    inequality: float
+    """The standard deviation of the logarithm of how often they come."""
+
+    @property
+    def presence(self) -> float:
+        """The mean rate of wake-ups, over that at the open."""
+        return float(_intensity(self.stay, self.surge).mean())
+
+
+def habits_of(evidence: Evidence) -> Habits:
+    tape = evidence.tape
+    spans = tape.group_by("market").agg(pl.max("time") - pl.min("time"))["time"].to_numpy()
+    shares = elapsed(tape["market"].to_numpy(), tape["time"].to_numpy())
+    # A market's first and last trades define its span, so they say nothing of the rest.
+    stay, surge = _arrivals(shares[(shares > 0) & (shares < 1)])
+    horizon = float(f"{np.median(spans) or 1:.2g}")
+    return Habits(horizon, stay, surge, *_turnout(evidence, stay, surge))
+
+
+def _intensity(stay: float | None, surge: float) -> Floats:
+    """The rate of wake-ups over a market's life: P(still there) × (1 + surge e^(−left / RUSH))."""
+    there = 1.0 if stay is None else ndtr(np.log(stay / _MOMENTS) / STAY_SIGMA)
+    return there * (1 + surge * np.exp((_MOMENTS - 1) / RUSH))
+
+
+def _arrivals(shares: Floats) -> tuple[float | None, float]:
+    """The stay and the surge that give each tenth of the time its share of the trades."""
+    if len(shares) < 2 * _BINS:
+        return None, 0.0
+    real = np.histogram(shares, _BINS, (0, 1))[0] / len(shares)
+
+    def misfit(logs: Floats) -> Floats:
+        rates = _intensity(*np.exp(logs)).reshape(_BINS, -1).sum(axis=1)
+        return np.sqrt(rates / rates.sum()) - np.sqrt(real)
+
+    stay, surge = np.exp(least_squares(misfit, [0.0, 0.0], bounds=([-3, -5], [4, 6])).x).tolist()
+    return (stay if stay < 5 else None), (surge if surge > 0.3 else 0.0)
+
+
+def _turnout(evidence: Evidence, stay: float | None, surge: float) -> tuple[float, float]:
+    """The N and σ that give the log's traders per market, and its chance of the same one twice.
+
+    A trader of weight w, whose mean is 1, makes Poisson(T w / N) of the T trades. So
+    N E[1 − e^(−T w / N)] of them trade, and two trades have one trader with chance E[w²] / N.
+    """
+    trades, seen, same = map(evidence.mean, ("trades", "traders", "same_trader"))
+    if np.isnan(seen):
+        return max(trades**0.6, 4), 0.5
+    normals = ndtri((np.arange(40) + 0.5) / 40)
+    stays = np.full(1, np.inf) if stay is None else stay * np.exp(STAY_SIGMA * normals)
+    exposures = (_intensity(None, surge) * (stays[:, None] >= _MOMENTS)).mean(axis=1)
+
+    def misfit(guess: Floats) -> list[float]:
+        count, weights = np.exp(guess[0]), np.outer(np.exp(guess[1] * normals), exposures)
+        weights /= weights.mean()
+        active = -count * np.expm1(-trades * weights / count).mean()
+        pairs = (weights**2).mean() / count
+        return [3 * np.log(active / seen), np.log((pairs + 0.1 / trades) / (same + 0.1 / trades))]
+
+    limits = [np.log(seen) - 1, 0], [np.log(10 * seen), 2]
+    found = least_squares(misfit, [np.log(seen), 0.5], bounds=limits).x
+    return float(np.exp(found[0])), float(found[1])

@@ -1,0 +1,147 @@
+"""The search for crowds whose statistics are the log's: the method of simulated moments.
+
+Each wave simulates a few markets of many crowds, and an emulator learns from them how the statistics
+follow from the knobs. Least squares on the emulator then finds crowds that fit, and the next wave
+is drawn around those. Each crowd aims at the log's statistics plus an error such as another log
+would have, from its own first guess, so that they differ as far as the log leaves open.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+from scipy.optimize import least_squares
+
+from ...analysis.figures.likeness import AMOUNTS
+from ...market.native import Floats, Matrix
+from .emulator import Emulator
+
+CROWDS = 10
+WAVES = (2.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.5)
+"""How the simulations are shared out."""
+REMEMBERED = 3
+"""The emulator learns from this many of the latest waves."""
+LEEWAY = 0.03
+"""No crowd of ours is the real one, so a statistic may be off by this, as a ratio or a correlation."""
+DECISIVE = ("trades", "shares", "worst_case_loss")
+"""These get no leeway, since budgets are set by them."""
+EDGE = 3.5
+
+
+class Moments:
+    """The statistics that a log has, as means over a handful of markets."""
+
+    def __init__(self, real: pl.DataFrame, handful: int, random: np.random.Generator) -> None:
+        real = real.drop("market", "name", "kept_out")
+        self.names = [c.name for c in real if c.is_not_nan().mean() > 0.5]  # pyright: ignore
+        self.handful, self.markets = handful, len(real)
+        self._logged = np.array([n in AMOUNTS or n.startswith("scale_") for n in self.names])
+        values = real.select(self.names).to_numpy()
+        self._sizes = np.nanmean(abs(values), axis=0) + 1e-12
+        resampled = self.of(real[random.integers(len(real), size=4000 * handful)])
+        self.target = np.nanmean(resampled, axis=0)
+        self.variances = np.nanvar(resampled, axis=0)
+
+    def of(self, markets: pl.DataFrame) -> Matrix:
+        """A row for each handful. Amounts are in logarithms, and a loss is a share of the log's."""
+        columns = (pl.col(n) if n in markets else pl.lit(None).alias(n) for n in self.names)
+        values = markets.with_columns(columns).select(self.names).cast(pl.Float64).to_numpy()
+        values = values.reshape(-1, self.handful, len(self.names))
+        with np.errstate(all="ignore"):
+            means = np.nansum(values, axis=1) / np.isfinite(values).sum(axis=1)
+            relative = means / self._sizes
+            means = np.where(self._logged, np.log(relative + 0.01), means)
+        loss = self.names.index("worst_case_loss")
+        means[:, loss] = np.arcsinh(2 * relative[:, loss])
+        return means
+
+
+def search(
+    simulate: Callable[[Matrix], pl.DataFrame],
+    moments: Moments,
+    knobs: int,
+    points: int,
+    random: np.random.Generator,
+) -> Matrix:
+    """The knobs of `CROWDS` crowds that fit, found by simulating `points` crowds in all."""
+    tried: list[Matrix] = []
+    seen: list[Matrix] = []
+    crowds = None
+    for wave, share in enumerate(WAVES):
+        count, caution = round(points * share / sum(WAVES)), 0.5**wave
+        fresh = random.normal(size=(count, knobs))
+        tried.append(
+            (fresh if crowds is None else _around(crowds, fresh, caution)).clip(-EDGE, EDGE)
+        )
+        seen.append(moments.of(simulate(tried[-1])))
+        recent, values = np.vstack(tried[-REMEMBERED:]), np.vstack(seen[-REMEMBERED:])
+        values = np.where(np.isfinite(values), values, moments.target)
+        is_last = wave == len(WAVES) - 1
+        aim = _Aim(Emulator(recent, values), moments, count, 0 if is_last else caution)
+        guesses = _in_pairs(random, CROWDS if is_last else 2 * CROWDS, knobs)
+        luck = _in_pairs(random, len(guesses), len(moments.names))
+        crowds = np.array(
+            [aim.solve(recent, values, *own) for own in zip(guesses, luck, strict=True)]
+        )
+    assert crowds is not None
+    return crowds
+
+
+def _around(crowds: Matrix, normals: Matrix, caution: float) -> Matrix:
+    """Points near the crowds, far enough apart to show the slope in every direction."""
+    return crowds[np.arange(len(normals)) % len(crowds)] + (0.25 + 0.4 * caution) * normals
+
+
+def _in_pairs(random: np.random.Generator, count: int, size: int) -> Matrix:
+    """Normal draws and their opposites, so that a few crowds have the mean of many."""
+    half = random.normal(size=(count // 2, size))
+    return np.vstack([half, -half])
+
+
+class _Aim:
+    """The distance from the log, in standard errors. `caution` widens them for a rough emulator."""
+
+    def __init__(self, emulator: Emulator, moments: Moments, latest: int, caution: float) -> None:
+        errors = emulator.errors[-latest:]
+        decisive = np.isin(moments.names, DECISIVE)
+        own = (errors**2).mean(axis=0) + 1e-12
+        correlations = errors.T @ errors / len(errors) / np.sqrt(np.outer(own, own))
+        sampling = np.maximum(own, moments.variances) * moments.handful / moments.markets
+        spreads = np.sqrt(sampling + 0.3 * caution * own)
+        self._luck = spreads[:, None] * _power(correlations, 0.5)
+        # Left uncorrelated with the rest, the decisive statistics are not traded against them.
+        correlations[decisive], correlations[:, decisive] = 0, 0
+        leeway = np.where(decisive, 0.0, LEEWAY)
+        spreads = np.where(decisive, 0.3, 1) * spreads
+        covariance = np.outer(spreads, spreads) * correlations
+        covariance += np.diag(np.where(decisive, 1, 0.3) * spreads**2 + leeway**2 + 1e-5)
+        scales = np.sqrt(np.diag(covariance))
+        self._whiten = _power(covariance / np.outer(scales, scales), -0.5) / scales
+        self._emulator, self._target, self._is_firm = emulator, moments.target, decisive
+
+    def solve(self, points: Matrix, values: Matrix, guess: Floats, luck: Floats) -> Floats:
+        """The crowd that is nearest both to `guess` and to the log with this `luck`."""
+        emulator, whiten, target = self._emulator, self._whiten, self._target + self._luck @ luck
+        is_firm = np.append(self._is_firm, np.ones(len(guess), bool))
+
+        def residuals(knobs: Floats) -> Floats:
+            return np.append(whiten @ (emulator(knobs) - target), knobs - guess)
+
+        def jacobian(knobs: Floats) -> Matrix:
+            return np.vstack([whiten @ emulator.jacobian(knobs), np.eye(len(guess))])
+
+        def loss(squares: Floats) -> Matrix:
+            """With two derivatives. A statistic that no crowd can match must not rule the rest."""
+            root = np.sqrt(1 + squares * ~is_firm / 4)
+            return np.array([2 * squares / (1 + root), 1 / root, ~is_firm / -8 / root**3])
+
+        misses = (values - emulator.errors - target) @ whiten.T
+        start = points[loss(np.hstack([misses, points - guess]) ** 2)[0].sum(axis=1).argmin()]
+        bounds = points.min(axis=0) - 0.1, points.max(axis=0) + 0.1  # Where the emulator has been.
+        how: dict = {"loss": loss, "ftol": 1e-3, "max_nfev": 30}
+        return least_squares(residuals, start, jacobian, bounds, **how).x  # pyright: ignore
+
+
+def _power(symmetric: Matrix, exponent: float) -> Matrix:
+    strengths, basis = np.linalg.eigh(symmetric)
+    return basis * strengths.clip(1e-12) ** exponent @ basis.T

@@ -56,7 +56,7 @@ class Simulation:
         self._has_me = cash is not None
         self.scenario = _joined(scenario, cash, belief) if cash is not None else scenario
         """What is being run."""
-        self._rounds = Rounds(Stage(self.scenario, holds_tape=tape is True), Recorder(tape))
+        self._rounds = Rounds(Stage(self.scenario.drawn(), holds_tape=tape is True), Recorder(tape))
         self._now, self._is_mid_step = 0.0, False
         self._result: Result | None = None
         self._me: tuple[int, Me] | None = None

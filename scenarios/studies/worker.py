@@ -67,6 +67,7 @@ def play(jobs: Sequence[Job], tapes: bool, tick: Callable[[float], None] | None 
     """A row for each job. One that fails has its cause in `error`."""
     began, failures = time.perf_counter(), {}
     alike: dict[Any, list[_Played]] = defaultdict(list)
+    jobs = [job._replace(scenario=job.scenario.drawn(job.repeat)) for job in jobs]
     stages = _Stages(jobs, tapes)
     for run, scenario, repeat in jobs:
         recorder = Recorder(tapes, tally=True)

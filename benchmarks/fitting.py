@@ -6,6 +6,7 @@ python benchmarks/fitting.py timings        a small log, a usual one, and ten ti
 
 import sys
 import time
+from zlib import crc32
 
 import numpy as np
 import polars as pl
@@ -97,9 +98,9 @@ UNSEEN = {}
 CROWDS = PRACTICE | UNSEEN
 
 
-def log_of(scenario, markets=100, ids=True):
+def log_of(scenario, markets=100, ids=True, seed=2):
     """A table such as a platform would export, and what happened in each market."""
-    result = run(change(scenario, {"rounds": markets, "seed": 77}))
+    result = run(change(scenario, {"rounds": markets, "seed": seed}))
     names = [f"outcome_{k}" for k in range(len(scenario.market.names))]
     table = result.trades.select(
         "market",
@@ -129,7 +130,9 @@ def trial(names):
     for name in names:
         truth = at_other_depths(CROWDS[name])
         for ids in (True, False):
-            fitted, seconds = timed_fit(CROWDS[name], log_of(CROWDS[name], ids=ids))
+            fitted, seconds = timed_fit(
+                CROWDS[name], log_of(CROWDS[name], 100, ids, crc32(name.encode()))
+            )
             errors.append((at_other_depths(fitted.scenario) / truth - 1).ravel())
             cells = [name, "yes" if ids else "no", *(f"{e:+.0%}" for e in errors[-1])]
             print("|", " | ".join(cells), f"| {seconds:.0f} |", flush=True)

@@ -19,13 +19,14 @@ from ..scenario import Scenario
 from .evidence import Evidence
 from .habits import RUSH, STAY_SIGMA, habits_of
 
-INVESTORS = ("holders", "watchers")
-GROUPS = (*INVESTORS, "noise")
+KINDS = ("holders", "watchers", "noise")
+GROUPS = {"holders": "holders", "bold": "holders", "watchers": "watchers"}
+GROUPS |= {"noise": "noise", "punters": "noise"}
+"""Each group, and the kind whose knobs it shares."""
 KNOBS = (
     *("traders", "visits", "activity_sigma", "cash_sigma", "size", "size_sigma"),
-    *("reach", "spread", "drift", "confidence"),
-    *(f"{group} {key}" for group in INVESTORS for key in ("count", "visits")),
-    *(f"{group} {key}" for group in INVESTORS for key in ("cash", "error", "fraction")),
+    *("reach", "spread", "drift", "confidence", "bold", "staking", "noise share"),
+    *(f"{k} {key}" for k in KINDS[:2] for key in ("share", "pace", "cash", "error", "fraction")),
 )
 """A crowd is a number for each. Before the fit each is standard normal, around what was read off."""
 STEPS = 20
@@ -35,12 +36,19 @@ class Family:
     def __init__(self, evidence: Evidence, seed: int) -> None:
         self.evidence, self.seed, self.habits = evidence, seed, habits_of(evidence)
         self._trades, self._has_ids = evidence.mean("trades"), "traders" in evidence.markets
+        self._has_outcomes = evidence.mean("brier") >= 0
         self._size = evidence.mean("shares") / self._trades
         self._depth = self._size / (4 * evidence.mean("move"))
         self._lean, self._spread = _final_log_odds(evidence)
 
-    def scenario(self, knobs: Floats, **changes: Any) -> Scenario:
-        return Scenario.from_dict(self.tables(knobs) | changes)
+    def scenario(self, knobs: Floats) -> Scenario:
+        """For trials, so without the polls and the empty groups, which change no trade."""
+        tables = self.tables(knobs)
+        tables["world"]["polls"] = 1
+        present = [group for group in tables["traders"] if group["count"]]
+        # A worker summarises runs together if their groups have the same names.
+        tables["traders"] = [group | {"name": f"group {k}"} for k, group in enumerate(present)]
+        return Scenario.from_dict(tables)
 
     def tables(self, knobs: Floats) -> dict[str, Any]:
         """One market with this crowd, as TOML would give it."""
@@ -48,7 +56,7 @@ class Family:
         market: dict[str, Any] = {"outcomes": evidence.outcomes}
         if np.ptp(evidence.prior) > 0.01:
             market["prior"] = _chances(evidence.prior)
-        confidence = math.exp(0.5 * at["confidence"]) if evidence.mean("brier") >= 0 else 1.0
+        confidence = math.exp(0.5 * at["confidence"]) if self._has_outcomes else 1.0
         return {
             "seed": self.seed,
             "horizon": self.habits.horizon,
@@ -74,45 +82,56 @@ class Family:
         }
 
     def _groups(self, at: dict[str, float], confidence: float) -> list[dict[str, Any]]:
-        doubt = 0.25 if self._has_ids else 0.7
-        traders = self.habits.traders * math.exp(doubt * at["traders"])
-        counts = traders * softmax([1.1 * at[f"{g} count"] for g in INVESTORS] + [0])
-        counts = counts.round().clip(1)
-        visits = counts * np.exp([0.9 * at[f"{g} visits"] for g in INVESTORS] + [0])
-        visits *= self._trades * math.exp(0.15 * at["visits"]) / visits.sum()
-        parts = [*(self._investors(name, at, confidence) for name in INVESTORS), self._noise(at)]
+        bold, staking = (min(max(0.2 + 0.5 * at[key], 0), 1) for key in ("bold", "staking"))
+        splits = {"holders": 1 - bold, "bold": bold, "watchers": 1}
+        splits |= {"noise": 1 - staking, "punters": staking}
+        # A kind of trader can be absent altogether.
+        shares = {kind: max(1 + 0.7 * at[f"{kind} share"], 0) ** 2 for kind in KINDS}
+        shares["noise"] += 1e-6
+        paces = {kind: math.exp(0.8 * at.get(f"{kind} pace", 0)) for kind in KINDS}
+        visits = np.array([shares[GROUPS[name]] * splits[name] for name in GROUPS])
+        counts = visits / [paces[kind] for kind in GROUPS.values()]
+        traders = self.habits.traders * math.exp((0.25 if self._has_ids else 0.7) * at["traders"])
+        counts = (counts * traders / counts.sum()).round()
+        counts[visits.argmax()] = max(counts[visits.argmax()], 1)
+        visits *= self._trades * math.exp(0.15 * at["visits"]) / visits[counts > 0].sum()
         return [
-            {"name": name, "count": int(count)} | own | {"schedule": self._schedule(n / count, at)}
-            for name, count, n, own in zip(GROUPS, counts, visits, parts, strict=True)
+            {"name": name, "count": int(count)}
+            | (self._noise(name, at) if kind == "noise" else self._investors(name, at, confidence))
+            | {"schedule": self._schedule(total / count if count else 1, at)}
+            for (name, kind), count, total in zip(GROUPS.items(), counts, visits, strict=True)
         ]
 
     def _investors(self, name: str, at: dict[str, float], confidence: float) -> dict[str, Any]:
-        cash = 2 * math.sqrt(self._size * self._depth) * math.exp(1.5 * at[f"{name} cash"])
-        error = 0.45 * math.exp(0.8 * at[f"{name} error"]) / confidence
+        kind = GROUPS[name]
+        wealth = at[f"{kind} cash"] + 0.15 * max(at[f"{kind} cash"], 0) ** 2
+        cash = 2 * math.sqrt(self._size * self._depth) * math.exp(1.5 * wealth)
+        error = 0.45 * math.exp(0.7 * at[f"{kind} error"]) / confidence
         signal = {"kind": "noisy-signal", "noise": _short(error), "fresh": name == "watchers"}
         belief = {"kind": "biased", "confidence": _short(confidence), "base": signal}
+        strategy = {"kind": "kelly", "fraction": _short(expit(0.5 + 1.8 * at[f"{kind} fraction"]))}
+        if name == "bold":
+            cash, strategy = cash / 3, {"kind": "risk-neutral"}
         return {
             "cash": _lognormal(cash, 2 * expit(-1 + 1.1 * at["cash_sigma"])),
-            "belief": belief if self.evidence.mean("brier") >= 0 else signal,
-            "strategy": {
-                "kind": "kelly",
-                "fraction": _short(expit(0.7 + 1.8 * at[f"{name} fraction"])),
-            },
+            "belief": belief if self._has_outcomes else signal,
+            "strategy": strategy,
         }
 
-    def _noise(self, at: dict[str, float]) -> dict[str, Any]:
-        size = self._size * math.exp(0.8 * at["size"])
-        sizes = _lognormal(size, 2 * expit(-1.5 + 1.2 * at["size_sigma"]))
+    def _noise(self, name: str, at: dict[str, float]) -> dict[str, Any]:
+        size, sigma = (
+            self._size * math.exp(0.8 * at["size"]),
+            2 * expit(-1.5 + 1.2 * at["size_sigma"]),
+        )
+        key, price = ("size", 1) if name == "noise" else ("stake", 0.7 / len(self.evidence.prior))
         return {
             "cash": _short(10 * self._size * self._trades, 1),  # So that it does not bind.
-            "strategy": {"kind": "noise", "size": sizes},
+            "strategy": {"kind": "noise", key: _lognormal(size * price, sigma)},
         }
 
     def _schedule(self, visits: float, at: dict[str, float]) -> dict[str, Any]:
-        habits, doubt = self.habits, 0.2 if self._has_ids else 0.4
-        sigma = min(
-            float(np.logaddexp(0, 8 * (habits.inequality + doubt * at["activity_sigma"]))) / 8, 2
-        )
+        habits = self.habits
+        sigma = min((habits.inequality + 0.1) * math.exp(0.7 * at["activity_sigma"] - 0.4), 2)
         rate = _lognormal(visits / habits.horizon / habits.presence, sigma)
         schedule: dict[str, Any] = {"kind": "poisson", "rate": rate}
         if habits.surge:

@@ -13,27 +13,26 @@ LEAST_PRICE = 1e-3
 
 class Statistic(NamedTuple):
     label: str
-    topic: str
     is_share: bool = False
 
 
 SHOWN = {
-    "trades": Statistic("Trades per market", "activity"),
-    "traders": Statistic("Traders per market", "activity"),
-    "shares": Statistic("Shares per market", "money"),
-    "worst_case_loss": Statistic("Worst-case loss", "money"),
-    "median_size": Statistic("Shares in the median trade", "sizes"),
-    "large_size": Statistic("Shares in a large trade (90th percentile)", "sizes"),
-    "early": Statistic("Trades in the first fifth of the time", "arrivals", True),
-    "late": Statistic("Trades in the last fifth", "arrivals", True),
-    "top_trader": Statistic("Largest trader's part of the shares", "concentration", True),
-    "same_trader": Statistic("Chance that two trades have one trader", "concentration", True),
-    "move": Statistic("Price move per trade", "price moves", True),
-    "late_move": Statistic("Net move over the second half of the trades", "price moves", True),
-    "reversals": Statistic("Trades that go against the last", "reversals", True),
-    "final_price": Statistic("Final price of the first outcome", "final prices", True),
-    "final_move": Statistic("Net move from open to close", "final prices", True),
-    "brier": Statistic("Brier score", "accuracy"),
+    "trades": Statistic("Trades"),
+    "traders": Statistic("Traders"),
+    "shares": Statistic("Shares traded"),
+    "worst_case_loss": Statistic("Worst-case loss"),
+    "median_size": Statistic("Size of the median trade"),
+    "large_size": Statistic("Size at the 90th percentile"),
+    "early": Statistic("Trades in the first fifth of the time", True),
+    "late": Statistic("Trades in the last fifth of the time", True),
+    "top_trader": Statistic("Largest trader's part of the shares", True),
+    "same_trader": Statistic("Pairs of trades by the same trader", True),
+    "move": Statistic("Price move per trade", True),
+    "late_move": Statistic("Net move after the middle trade", True),
+    "reversals": Statistic("Trades that go against the last", True),
+    "final_price": Statistic("Final price of the first outcome", True),
+    "final_move": Statistic("Net move from open to close", True),
+    "brier": Statistic("Brier score"),
 }
 """Those that a report shows. The others tell kinds of trader apart."""
 AMOUNTS = ("trades", "traders", "shares", "median_size", "large_size", "top_trader", "same_trader")

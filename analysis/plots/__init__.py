@@ -2,6 +2,7 @@
 
 from .book import book, inventory
 from .crowd import accuracy, calibration, groups, markets, network, wealth
+from .fits import bands, likeness
 from .market import depth, deviation, fan, leaders, prices, profit, weights
 from .programmes import by_market, depths
 from .studies import coins, differences, frontier, heat_map, losses, sensitivity, sequences, sweep
@@ -9,6 +10,7 @@ from .style import save
 
 __all__ = [
     "accuracy",
+    "bands",
     "book",
     "by_market",
     "calibration",
@@ -23,6 +25,7 @@ __all__ = [
     "heat_map",
     "inventory",
     "leaders",
+    "likeness",
     "losses",
     "markets",
     "network",

@@ -1,10 +1,12 @@
 """Results in words, tables and a page."""
 
 from ..formatting import printable
+from ..results.fit import Fit
 from ..results.reproduction import Reproduction
 from ..results.result import Result
 from ..results.storage import Stored
 from ..results.study import Study
+from .fit_text import tell_of_fit
 from .learner_text import diagnose
 from .page import fragment, write_report
 from .papers_text import tell_of_papers
@@ -20,6 +22,8 @@ def story_of(subject: Stored) -> Story:
         return tell(subject)
     if isinstance(subject, Study):
         return conclude(subject)
+    if isinstance(subject, Fit):
+        return tell_of_fit(subject)
     assert isinstance(subject, Reproduction)
     return tell_of_papers(subject)
 

@@ -18,7 +18,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    *(simulate.run, replay.replay, simulate.stress),
+    *(simulate.run, replay.replay, replay.fit, simulate.stress),
     *(study.sweep, study.compare, study.tune),
     *(simulate.reproduce, browse.report, browse.init),
 ):

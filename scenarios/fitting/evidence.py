@@ -9,7 +9,7 @@ import polars as pl
 from ...analysis.figures.likeness import matrix_of, statistics_of
 from ...analysis.formatting import plural, rounded
 from ...market import InputError, Maker
-from ...market.makers.matching import Choice, as_deep, as_maker, sets_liquidity
+from ...market.makers.matching import Choice, as_deep, sets_liquidity
 from ...market.native import Floats
 from ..logs import Log
 from ..replaying import replay

@@ -28,7 +28,7 @@ def measure(jobs: list[Job], tapes: bool) -> Batch:
     rows, tape, _ = play(jobs, tapes)
     if (causes := rows["error"].drop_nulls()).len():
         raise InputError(f"a market could not be simulated: {causes[0]}")
-    measured = rows.select("run", "error")
+    measured = rows.select("run", "error", "expected_profit", "truth_distance")
     if tape is not None and len(tape):
         markets = rows.with_columns(
             market="run", prior=np.array([job.scenario.market.opening for job in jobs])
@@ -47,15 +47,15 @@ class Trials:
         self._pool, self._journal, self._batch, self._progress = pool, journal, batch, progress
         self.count = self.reused = 0
 
-    def run(self, scenarios: Sequence[Scenario], each: int, paired: bool = False) -> pl.DataFrame:
-        """A row for `each` markets of every scenario in turn. It is null for one with no trades.
+    def run(self, scenarios: Sequence[Scenario], each: int, period: int = 0) -> pl.DataFrame:
+        """A row for `each` markets of every scenario in turn. One with no trades has nulls.
 
-        If `paired`, all scenarios meet the same draws.
+        With a `period`, scenarios that are so far apart in the list meet the same draws.
         """
         runs = range(self.count, self.count + len(scenarios) * each)
         done = set(self._rows()["run"])
         jobs = [
-            Job(run, scenarios[k // each], runs[k % each] if paired else run)
+            Job(run, scenarios[k // each], runs[k % (period * each)] if period else run)
             for k, run in enumerate(runs)
             if run not in done
         ]

@@ -156,10 +156,10 @@ class Scenario(Model):
         for listing in self.listings:
             if listing.maker.is_budgeted and self.carry.learner and self.rounds > 1:
                 raise ValueError("carry.learner: a maker on a budget must open each round afresh")
-            for change in listing.maker.depth_changes or ():
-                if change.time > self.horizon:
+            for due in listing.maker.depth_changes or ():
+                if due.time > self.horizon:
                     raise ValueError(
-                        f"maker.depth_changes: time {change.time:g} is past the horizon, "
+                        f"maker.depth_changes: time {due.time:g} is past the horizon, "
                         f"{self.horizon:g}"
                     )
 

@@ -1,9 +1,9 @@
 """The crowds that a fit chooses among.
 
-Three groups answer a change of depth in three ways. `noise` buys the same shares at any depth.
-`holders` keep one view and trade until they hold what it is worth to them, and `watchers` take a new
-view at each visit. Both are Kelly bettors, who trade in proportion to their cash while that is
-small beside the depth, and in proportion to the depth once it is large.
+Its groups answer a change of depth in different ways. `noise` and `punters` buy as much at any depth.
+`holders` and the `bold` keep one view, and trade until they hold what it is worth to them; `watchers`
+take a new view at each visit. These three trade in proportion to their cash while that is small beside
+the depth, and in proportion to the depth once it is large.
 """
 
 import math
@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.special import expit, softmax
+from scipy.special import softmax
 
 from ...analysis.figures.likeness import LEAST_PRICE, matrix_of
 from ...market.native import Floats
@@ -71,7 +71,9 @@ class Family:
         """Prices show what traders believe, which is the truth's log-odds times their confidence."""
         reach = math.exp(0.15 + 0.45 * at["reach"]) / confidence
         spread = reach * self._spread * math.exp(0.45 * at["spread"])
-        drifting = expit(-1 + 1.8 * at["drift"])  # The share of the variance that comes later.
+        drifting = (
+            _within(0.4 + 0.35 * at["drift"]) ** 2
+        )  # The share of the variance that comes later.
         truth: dict[str, Any] = {"kind": "wandering"}
         if self._lean.any():
             truth["start"] = _chances(softmax(np.log(self.evidence.prior) + reach * self._lean))
@@ -82,13 +84,14 @@ class Family:
         }
 
     def _groups(self, at: dict[str, float], confidence: float) -> list[dict[str, Any]]:
-        bold, staking = (min(max(0.2 + 0.5 * at[key], 0), 1) for key in ("bold", "staking"))
+        bold, staking = (_within(0.1 + 0.5 * at[key]) for key in ("bold", "staking"))
         splits = {"holders": 1 - bold, "bold": bold, "watchers": 1}
         splits |= {"noise": 1 - staking, "punters": staking}
         # A kind of trader can be absent altogether.
         shares = {kind: max(1 + 0.7 * at[f"{kind} share"], 0) ** 2 for kind in KINDS}
         shares["noise"] += 1e-6
-        paces = {kind: math.exp(0.8 * at.get(f"{kind} pace", 0)) for kind in KINDS}
+        unlike = 0.6 + 0.7 * self.habits.inequality
+        paces = {kind: math.exp(unlike * at.get(f"{kind} pace", 0)) for kind in KINDS}
         visits = np.array([shares[GROUPS[name]] * splits[name] for name in GROUPS])
         counts = visits / [paces[kind] for kind in GROUPS.values()]
         traders = self.habits.traders * math.exp((0.25 if self._has_ids else 0.7) * at["traders"])
@@ -109,11 +112,12 @@ class Family:
         error = 0.45 * math.exp(0.7 * at[f"{kind} error"]) / confidence
         signal = {"kind": "noisy-signal", "noise": _short(error), "fresh": name == "watchers"}
         belief = {"kind": "biased", "confidence": _short(confidence), "base": signal}
-        strategy = {"kind": "kelly", "fraction": _short(expit(0.5 + 1.8 * at[f"{kind} fraction"]))}
+        fraction = min(math.exp(-0.5 + 0.9 * at[f"{kind} fraction"]), 1)
+        strategy = {"kind": "kelly", "fraction": _short(fraction)}
         if name == "bold":
             cash, strategy = cash / 3, {"kind": "risk-neutral"}
         return {
-            "cash": _lognormal(cash, 2 * expit(-1 + 1.1 * at["cash_sigma"])),
+            "cash": _lognormal(cash, _within(0.5 + 0.5 * at["cash_sigma"], 2)),
             "belief": belief if self._has_outcomes else signal,
             "strategy": strategy,
         }
@@ -121,7 +125,7 @@ class Family:
     def _noise(self, name: str, at: dict[str, float]) -> dict[str, Any]:
         size, sigma = (
             self._size * math.exp(0.8 * at["size"]),
-            2 * expit(-1.5 + 1.2 * at["size_sigma"]),
+            _within(0.3 + 0.5 * at["size_sigma"], 2),
         )
         key, price = ("size", 1) if name == "noise" else ("stake", 0.7 / len(self.evidence.prior))
         return {
@@ -131,7 +135,7 @@ class Family:
 
     def _schedule(self, visits: float, at: dict[str, float]) -> dict[str, Any]:
         habits = self.habits
-        sigma = min((habits.inequality + 0.1) * math.exp(0.7 * at["activity_sigma"] - 0.4), 2)
+        sigma = _within((habits.inequality + 0.1) * (0.5 + 0.5 * at["activity_sigma"]), 2)
         rate = _lognormal(visits / habits.horizon / habits.presence, sigma)
         schedule: dict[str, Any] = {"kind": "poisson", "rate": rate}
         if habits.surge:
@@ -152,6 +156,11 @@ def _final_log_odds(evidence: Evidence) -> tuple[Floats, float]:
     is_real = markets >= 5 and markets * (mean**2).sum() > 4 * moves.var(axis=0, ddof=1).sum()
     lean = mean * is_real
     return lean, max(math.sqrt(2 * ((moves - lean) ** 2).sum() / markets / (outcomes - 1)), 0.1)
+
+
+def _within(value: float, most: float = 1.0) -> float:
+    """Clipped, not squeezed, so that a crowd can have none of a thing, or all."""
+    return min(max(value, 0.0), most)
 
 
 def _lognormal(mean: float, sigma: float) -> dict[str, Any]:

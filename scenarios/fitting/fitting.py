@@ -28,9 +28,9 @@ from .search import CROWDS, Moments, search
 from .trials import Trials, open_trials
 from .writing import groups_of, scenario_text
 
-SIMULATIONS = 14_000
+SIMULATIONS = 9000
 LEAST_SIMULATIONS, MAX_SIMULATIONS = 500, 200_000
-POINTS = 2000
+POINTS = 1500
 """The most crowds that the search tries. Further simulations go into more markets of each."""
 MAX_CELLS = 24
 DEPTHS = (0.5, 2, 4)
@@ -55,7 +55,7 @@ def fit(
 
     The log is replayed as by `replay`, whose keywords these are. One market in five, chosen by
     `seed`, is kept out to judge the fit by. The search simulates about `simulations` markets: left
-    out, 14,000, or fewer if they are busy. The report then tries each setting of the maker in `vary`;
+    out, 9,000, or fewer if they are busy. The report then tries each setting of the maker in `vary`;
     left out, half, twice and four times the depth. `options` are those of a study.
 
     >>> fit(Log.of_bundles(["yes", "no"], np.eye(2)))  # doctest: +ELLIPSIS
@@ -72,7 +72,7 @@ def fit(
         change(middle, cell)
     work = 1 + evidence.mean("trades") * len(evidence.outcomes) / _BUSY
     simulations = simulations or int(round(SIMULATIONS / max(work / 1.5, 1), -2))
-    each = max(simulations // 280, 8)
+    each = max(simulations // 225, 8)
     identity = Identity(middle, cells, simulations, evidence.markets.write_csv())
     options["inputs"] = [*options.get("inputs", ()), *log.inputs]
     total = simulations + len(cells) * CROWDS * each

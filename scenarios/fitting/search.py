@@ -7,6 +7,7 @@ would have, from its own first guess, so that they differ as far as the log leav
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -16,10 +17,27 @@ from ...analysis.figures.likeness import AMOUNTS
 from ...market.native import Floats, Matrix
 from .emulator import Emulator
 
+
+class Wave(NamedTuple):
+    share: float
+    """Of all the simulations."""
+    scatter: float
+    """How far its points lie from the last wave's crowds. The last wave only corrects the level."""
+    caution: float
+    crowds: int
+
+
 CROWDS = 10
-WAVES = (2.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.5)
-"""How the simulations are shared out."""
-REMEMBERED = 3
+WAVES = (
+    Wave(0.2, 1.0, 1.0, 2 * CROWDS),
+    Wave(0.12, 0.55, 0.5, 2 * CROWDS),
+    Wave(0.12, 0.45, 0.2, 2 * CROWDS),
+    Wave(0.12, 0.35, 0.1, 2 * CROWDS),
+    Wave(0.14, 0.3, 0.03, CROWDS),
+    Wave(0.16, 0.25, 0.0, CROWDS),
+    Wave(0.14, 0.08, 0.0, CROWDS),
+)
+REMEMBERED = 4
 """The emulator learns from this many of the latest waves."""
 LEEWAY = 0.03
 """No crowd of ours is the real one, so a statistic may be off by this, as a ratio or a correlation."""
@@ -66,36 +84,26 @@ def search(
     """The knobs of `CROWDS` crowds that fit, found by simulating `points` crowds in all."""
     tried: list[Matrix] = []
     seen: list[Matrix] = []
-    crowds = None
-    for wave, share in enumerate(WAVES):
-        count, caution = round(points * share / sum(WAVES)), 0.5**wave
-        fresh = random.normal(size=(count, knobs))
-        tried.append(
-            (fresh if crowds is None else _around(crowds, fresh, caution)).clip(-EDGE, EDGE)
-        )
+    guesses, luck = _in_pairs(random, knobs), _in_pairs(random, len(moments.names))
+    crowds = np.zeros((1, knobs))
+    for wave in WAVES:
+        count = round(points * wave.share)
+        centres = crowds[np.arange(count) % len(crowds)]
+        tried.append((centres + wave.scatter * random.normal(size=centres.shape)).clip(-EDGE, EDGE))
         seen.append(moments.of(simulate(tried[-1])))
         recent, values = np.vstack(tried[-REMEMBERED:]), np.vstack(seen[-REMEMBERED:])
         values = np.where(np.isfinite(values), values, moments.target)
-        is_last = wave == len(WAVES) - 1
-        aim = _Aim(Emulator(recent, values), moments, count, 0 if is_last else caution)
-        guesses = _in_pairs(random, CROWDS if is_last else 2 * CROWDS, knobs)
-        luck = _in_pairs(random, len(guesses), len(moments.names))
+        aim = _Aim(Emulator(recent, values), moments, count, wave.caution)
         crowds = np.array(
-            [aim.solve(recent, values, *own) for own in zip(guesses, luck, strict=True)]
+            [aim.solve(recent, values, guesses[k], luck[k]) for k in range(wave.crowds)]
         )
-    assert crowds is not None
     return crowds
 
 
-def _around(crowds: Matrix, normals: Matrix, caution: float) -> Matrix:
-    """Points near the crowds, far enough apart to show the slope in every direction."""
-    return crowds[np.arange(len(normals)) % len(crowds)] + (0.25 + 0.4 * caution) * normals
-
-
-def _in_pairs(random: np.random.Generator, count: int, size: int) -> Matrix:
-    """Normal draws and their opposites, so that a few crowds have the mean of many."""
-    half = random.normal(size=(count // 2, size))
-    return np.vstack([half, -half])
+def _in_pairs(random: np.random.Generator, size: int) -> Matrix:
+    """Normal draws, each followed by its opposite, so that a few crowds have the mean of many."""
+    half = random.normal(size=(CROWDS, size))
+    return np.hstack([half, -half]).reshape(-1, size)
 
 
 class _Aim:

@@ -94,7 +94,57 @@ PRACTICE = {
     ),
 }
 # These were not looked at until the method was fixed.
-UNSEEN = {}
+UNSEEN = {
+    "three-way": crowd(
+        group("informed", 15, unequal(150.0), 0.4, part("kelly"), polled(25)),
+        noise(30, 0.1, size=12.0),
+        liquidity=60.0,
+        outcomes=3,
+    ),
+    "fee": crowd(
+        group(
+            "informed",
+            12,
+            400.0,
+            0.5,
+            part("cara", tolerance=250.0),
+            part("noisy-signal", noise=0.4),
+        ),
+        noise(25, 0.2, stake=8.0, fee_aversion=10.0),
+        fee=0.02,
+        liquidity=150.0,
+    ),
+    "one-visit": crowd(
+        group("readers", 30, 60.0, part("once"), part("kelly"), part("price-reader", accuracy=0.6)),
+        group("faders", 8, 200.0, 0.3, part("contrarian")),
+        noise(15, part("once"), size=15.0),
+        liquidity=80.0,
+    ),
+    "opinions": crowd(
+        group(
+            "fans",
+            50,
+            part("pareto", minimum=15.0),
+            part("bursts", rate=0.05),
+            part("kelly"),
+            part("dirichlet", concentration=3.0, mean=[0.65, 0.35]),
+        ),
+        group("whales", 2, 2000.0, 0.3, part("risk-neutral"), part("noisy-signal", noise=0.2)),
+        truth=[0.65, 0.35],
+    ),
+    "coin-bettors": crowd(
+        group(
+            "learners",
+            25,
+            80.0,
+            part("periodic", period=2.5),
+            part("kt-bettor"),
+            part("anchored", base=polled(12, rate=0.1)),
+        ),
+        noise(10, 0.4, 40.0, size=8.0),
+        liquidity=50.0,
+    ),
+}
 CROWDS = PRACTICE | UNSEEN
 
 

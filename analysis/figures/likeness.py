@@ -114,15 +114,9 @@ def _of_sizes(by: _Markets, sizes: Floats) -> dict[str, Floats]:
     }
 
 
-def elapsed(market: Ints, times: Floats) -> Floats:
-    """The share of the time from each market's first trade to its last, or NaN if there is none."""
-    by = _Markets(market)
-    spans = by.each(times[by.lasts] - times[by.firsts])
-    return (times - by.each(times[by.firsts])) / np.where(spans > 0, spans, np.nan)
-
-
 def _of_times(by: _Markets, times: Floats) -> dict[str, Floats]:
-    shares = elapsed(by.each(by.firsts), times)
+    """Time runs from a market's first trade to its last, as a log shows no open or close."""
+    shares = (times - by.each(times[by.firsts])) / by.each(times[by.lasts] - times[by.firsts])
     unknown = 0 * by.sum(shares)
     return {"early": by.mean(shares < 0.2) + unknown, "late": by.mean(shares > 0.8) + unknown}
 
@@ -139,7 +133,8 @@ def _of_prices(
         "late_move": _distance(final, prices[by.row_at(0.5)]),
         "final_price": final[:, 0],
         "final_move": _distance(final, priors),
-        "timidity": _dot(surprise, final - priors),
+        # Above 0 if prices fall short of what happens. It is scaled to be like a correlation.
+        "timidity": 10 * _dot(surprise, final - priors),
     }
 
 

@@ -141,7 +141,7 @@ def _checked(checks: pl.DataFrame, markets: int, kept_out: bool) -> TextTable:
 def _what_if(fit: Fit) -> TextTable:
     rows = []
     for cell in fit.what_if().partition_by("cell"):
-        figures = cell.select("simulated", "low", "high").to_numpy()
+        figures = cell.select("simulated", "low", "high").to_numpy(writable=True)
         figures[WHAT_IF.index("truth_distance")] *= 100
         texts = ("{} ({} to {})".format(*map(rounded, own)) for own in figures.tolist())
         rows.append([cell["label"][0], *texts])

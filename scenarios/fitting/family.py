@@ -29,6 +29,8 @@ KNOBS = (
     *(f"{k} {key}" for k in KINDS[:2] for key in ("share", "pace", "cash", "error", "fraction")),
 )
 """A crowd is a number for each. Before the fit each is standard normal, around what was read off."""
+COMMON = np.array([knob.endswith("_sigma") for knob in KNOBS])
+"""The knobs that all the crowds of a fit share, which keeps its scenario short."""
 STEPS = 20
 
 
@@ -56,7 +58,7 @@ class Family:
         market: dict[str, Any] = {"outcomes": evidence.outcomes}
         if np.ptp(evidence.prior) > 0.01:
             market["prior"] = _chances(evidence.prior)
-        confidence = math.exp(0.5 * at["confidence"]) if self._has_outcomes else 1.0
+        confidence = math.exp(0.7 * at["confidence"]) if self._has_outcomes else 1.0
         return {
             "seed": self.seed,
             "horizon": self.habits.horizon,

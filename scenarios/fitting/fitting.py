@@ -23,7 +23,7 @@ from ..studies.identity import Identity
 from ..studies.plans import Settings
 from ..studies.runner import Options
 from .evidence import Evidence, gather
-from .family import KNOBS, Family
+from .family import COMMON, KNOBS, Family
 from .search import CROWDS, Moments, search
 from .trials import Trials, open_trials
 from .writing import groups_of, scenario_text
@@ -131,7 +131,7 @@ def _search(trials: Trials, family: Family, simulations: int) -> np.ndarray:
     def simulate(points: np.ndarray) -> pl.DataFrame:
         return trials.run([family.scenario(knobs) for knobs in points], handful)
 
-    return search(simulate, moments, len(KNOBS), simulations // handful, random)
+    return search(simulate, moments, COMMON, simulations // handful, random)
 
 
 def _try_out(

@@ -7,7 +7,6 @@ import polars as pl
 from scipy.optimize import least_squares
 from scipy.special import ndtr, ndtri
 
-from ...analysis.figures.likeness import elapsed
 from ...market.native import Floats
 from .evidence import Evidence
 
@@ -16,7 +15,6 @@ RUSH = 0.1
 STAY_SIGMA = 1.5
 """The standard deviation of the logarithm of how long traders stay."""
 _MOMENTS = (np.arange(200) + 0.5) / 200
-_BINS = 10
 
 
 class Habits(NamedTuple):
@@ -39,9 +37,7 @@ class Habits(NamedTuple):
 def habits_of(evidence: Evidence) -> Habits:
     tape = evidence.tape
     spans = tape.group_by("market").agg(pl.max("time") - pl.min("time"))["time"].to_numpy()
-    shares = elapsed(tape["market"].to_numpy(), tape["time"].to_numpy())
-    # A market's first and last trades define its span, so they say nothing of the rest.
-    stay, surge = _arrivals(shares[(shares > 0) & (shares < 1)])
+    stay, surge = _arrivals(*map(evidence.mean, ("trades", "early", "late")))
     horizon = float(f"{np.median(spans) or 1:.2g}")
     return Habits(horizon, stay, surge, *_turnout(evidence, stay, surge))
 
@@ -52,18 +48,20 @@ def _intensity(stay: float | None, surge: float) -> Floats:
     return there * (1 + surge * np.exp((_MOMENTS - 1) / RUSH))
 
 
-def _arrivals(shares: Floats) -> tuple[float | None, float]:
-    """The stay and the surge that give each tenth of the time its share of the trades."""
-    if len(shares) < 2 * _BINS:
+def _arrivals(trades: float, early: float, late: float) -> tuple[float | None, float]:
+    """The stay and the surge that put these shares of the trades in the first and last fifths."""
+    if np.isnan(early):
         return None, 0.0
-    real = np.histogram(shares, _BINS, (0, 1))[0] / len(shares)
+    # A market's first and last trades mark its span, so they say nothing of the rest.
+    real = (np.array([early, late]) * trades - 1) / (trades - 2)
 
     def misfit(logs: Floats) -> Floats:
-        rates = _intensity(*np.exp(logs)).reshape(_BINS, -1).sum(axis=1)
-        return np.sqrt(rates / rates.sum()) - np.sqrt(real)
+        fifths = _intensity(*np.exp(logs)).reshape(5, -1).sum(axis=1)
+        return fifths[[0, -1]] / fifths.sum() - real
 
-    stay, surge = np.exp(least_squares(misfit, [0.0, 0.0], bounds=([-3, -5], [4, 6])).x).tolist()
-    return (stay if stay < 5 else None), (surge if surge > 0.3 else 0.0)
+    found = least_squares(misfit, [0.0, 0.0], bounds=([-4, -5], [4, 6])).x
+    stay, surge = np.exp(found).tolist()
+    return (stay if stay < 3 else None), (surge if surge > 0.4 else 0.0)
 
 
 def _turnout(evidence: Evidence, stay: float | None, surge: float) -> tuple[float, float]:

@@ -24,6 +24,7 @@ class Wave(NamedTuple):
     scatter: float
     """How far its points lie from the last wave's crowds. The last wave only corrects the level."""
     caution: float
+    """How far to distrust the emulator after it. At 0 the common knobs are settled."""
     crowds: int
 
 
@@ -77,11 +78,15 @@ class Moments:
 def search(
     simulate: Callable[[Matrix], pl.DataFrame],
     moments: Moments,
-    knobs: int,
+    common: np.ndarray,
     points: int,
     random: np.random.Generator,
 ) -> Matrix:
-    """The knobs of `CROWDS` crowds that fit, found by simulating `points` crowds in all."""
+    """The knobs of `CROWDS` crowds that fit, found by simulating `points` crowds in all.
+
+    `common` tells, for each knob, whether the crowds must agree on it.
+    """
+    knobs, held = len(common), np.zeros_like(common)
     tried: list[Matrix] = []
     seen: list[Matrix] = []
     guesses, luck = _in_pairs(random, knobs), _in_pairs(random, len(moments.names))
@@ -94,8 +99,10 @@ def search(
         recent, values = np.vstack(tried[-REMEMBERED:]), np.vstack(seen[-REMEMBERED:])
         values = np.where(np.isfinite(values), values, moments.target)
         aim = _Aim(Emulator(recent, values), moments, count, wave.caution)
+        if not wave.caution:
+            held, guesses[:, common] = common, crowds[:, common].mean(axis=0)
         crowds = np.array(
-            [aim.solve(recent, values, guesses[k], luck[k]) for k in range(wave.crowds)]
+            [aim.solve(recent, values, guesses[k], held, luck[k]) for k in range(wave.crowds)]
         )
     return crowds
 
@@ -127,16 +134,22 @@ class _Aim:
         self._whiten = _power(covariance / np.outer(scales, scales), -0.5) / scales
         self._emulator, self._target, self._is_firm = emulator, moments.target, decisive
 
-    def solve(self, points: Matrix, values: Matrix, guess: Floats, luck: Floats) -> Floats:
-        """The crowd that is nearest both to `guess` and to the log with this `luck`."""
+    def solve(
+        self, points: Matrix, values: Matrix, guess: Floats, held: np.ndarray, luck: Floats
+    ) -> Floats:
+        """The crowd that is nearest both to `guess` and to the log with this `luck`.
+
+        Knobs that are `held` stay at the guess.
+        """
+        pull = np.where(held, 100.0, 1.0)
         emulator, whiten, target = self._emulator, self._whiten, self._target + self._luck @ luck
         is_firm = np.append(self._is_firm, np.ones(len(guess), bool))
 
         def residuals(knobs: Floats) -> Floats:
-            return np.append(whiten @ (emulator(knobs) - target), knobs - guess)
+            return np.append(whiten @ (emulator(knobs) - target), pull * (knobs - guess))
 
         def jacobian(knobs: Floats) -> Matrix:
-            return np.vstack([whiten @ emulator.jacobian(knobs), np.eye(len(guess))])
+            return np.vstack([whiten @ emulator.jacobian(knobs), np.diag(pull)])
 
         def loss(squares: Floats) -> Matrix:
             """With two derivatives. A statistic that no crowd can match must not rule the rest."""
@@ -145,9 +158,11 @@ class _Aim:
 
         misses = (values - emulator.errors - target) @ whiten.T
         start = points[loss(np.hstack([misses, points - guess]) ** 2)[0].sum(axis=1).argmin()]
+        start = np.where(held, guess, start)
         bounds = points.min(axis=0) - 0.1, points.max(axis=0) + 0.1  # Where the emulator has been.
         how: dict = {"loss": loss, "ftol": 1e-3, "max_nfev": 30}
-        return least_squares(residuals, start, jacobian, bounds, **how).x  # pyright: ignore
+        found = least_squares(residuals, start.clip(*bounds), jacobian, bounds, **how).x  # pyright: ignore
+        return np.where(held, guess, found)
 
 
 def _power(symmetric: Matrix, exponent: float) -> Matrix:

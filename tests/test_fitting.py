@@ -41,7 +41,7 @@ def export(scenario, markets):
 
 
 def log_of(scenario, markets):
-    return read_log(export(scenario, markets), bundle=["yes", "no"])
+    return read_log(export(scenario, markets), bundle=["yes", "no"], price="price")
 
 
 SEVERAL = crowd(noise(), crowds={"traders.noise.count": [1, 2, 3], "traders.0.cash": [7, 8, 9]})

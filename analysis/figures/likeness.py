@@ -155,6 +155,12 @@ def _of_paths(by: _Markets, flow: Matrix, before: Matrix, levels: Matrix) -> dic
         "outward": by.cosine(flow, before, second_half),
         "lean": settled[:, 0],
     }
+    # A stake of cash buys more of a longshot, and a number of shares does not.
+    far, sizes = np.tanh(_dot(before, before)), np.sqrt(_dot(flow, flow))
+    is_inward = _dot(flow, before) < 0
+    for name, weights in (("inward", far * is_inward), ("outward", far * ~is_inward)):
+        columns[f"scale_{name}_trades"] = by.mean(weights)
+        columns[f"scale_{name}_sizes"] = by.mean(weights * sizes)
     for lag in (4, 16):
         net = levels - levels[(rows - lag).clip(0)]
         spread = by.mean(_dot(net, net), (by.place >= lag) & (by.progress >= 0.2))

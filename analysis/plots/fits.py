@@ -28,7 +28,7 @@ def bands(fit: Fit, ax: Axes | None = None) -> Axes:
             places = ((own["real"] - middle) / (half + 1e-9)).clip(-FARTHEST, FARTHEST)
             rows = [names.index(name) for name in own["statistic"]]
             entries.append((ax.plot(places, rows, marker, ms=3.5, color=colour)[0], label))
-    ax.set_yticks(range(len(names)), [SHOWN[name].label for name in names], color=INK, size=7.5)
+    ax.set_yticks(range(len(names)), [SHOWN[name].label for name in names], color=INK, size=7)
     ax.set_xticks([-2.2, 0, 2.2], ["lower", "in the band", "higher"])
     ax.set(xlim=(-FARTHEST - 0.2, FARTHEST + 0.2), ylim=(len(names) - 0.4, -0.6))
     ax.tick_params(axis="x", length=0)

@@ -61,7 +61,7 @@ def _brief(fit: Fit, story: Story) -> Brief:
 @pictures_of.register
 def _pictures(fit: Fit) -> list[Picture]:
     known = set(fit.checks()["statistic"])
-    caption = "Of as many simulated markets as were fitted, nine sets in ten lie in the grey."
+    caption = "The grey is a 90% band for each of the fitted markets, in rank order."
     return [
         Picture("bands", "One dot in ten falls outside by chance. One at the edge may be further."),
         *(Picture("likeness", caption, {"statistic": name}) for name in _PLOTTED if name in known),

@@ -129,7 +129,9 @@ def _search(trials: Trials, family: Family, simulations: int) -> np.ndarray:
     moments = Moments(family.evidence.fitted, handful, random)
 
     def simulate(points: np.ndarray) -> pl.DataFrame:
-        return trials.run([family.scenario(knobs) for knobs in points], handful)
+        distinct, places = np.unique(points, axis=0, return_inverse=True)
+        scenarios = [family.scenario(knobs) for knobs in distinct]  # Each is set up once.
+        return trials.run([scenarios[place] for place in places.ravel()], handful)
 
     return search(simulate, moments, COMMON, simulations // handful, random)
 

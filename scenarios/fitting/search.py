@@ -7,7 +7,7 @@ would have, from its own first guess, so that they differ as far as the log leav
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -22,7 +22,7 @@ class Wave(NamedTuple):
     share: float
     """Of all the simulations."""
     scatter: float
-    """How far its points lie from the last wave's crowds. The last wave only corrects the level."""
+    """How far its points lie from the last wave's crowds."""
     caution: float
     """How far to distrust the emulator after it. At 0 the common knobs are settled."""
     crowds: int
@@ -36,9 +36,10 @@ WAVES = (
     Wave(0.12, 0.35, 0.1, 2 * CROWDS),
     Wave(0.14, 0.3, 0.03, CROWDS),
     Wave(0.16, 0.25, 0.0, CROWDS),
-    Wave(0.14, 0.08, 0.0, CROWDS),
 )
-REMEMBERED = 4
+LAST_LOOK = 1 - sum(wave.share for wave in WAVES)
+"""The rest of the simulations show where the chosen crowds really stand."""
+REMEMBERED = 3
 """The emulator learns from this many of the latest waves."""
 LEEWAY = 0.03
 """No crowd of ours is the real one, so a statistic may be off by this, as a ratio or a correlation."""
@@ -90,21 +91,20 @@ def search(
     tried: list[Matrix] = []
     seen: list[Matrix] = []
     guesses, luck = _in_pairs(random, knobs), _in_pairs(random, len(moments.names))
-    crowds = np.zeros((1, knobs))
+    crowds, aim = np.zeros((1, knobs)), None
     for wave in WAVES:
         count = round(points * wave.share)
         centres = crowds[np.arange(count) % len(crowds)]
         tried.append((centres + wave.scatter * random.normal(size=centres.shape)).clip(-EDGE, EDGE))
         seen.append(moments.of(simulate(tried[-1])))
-        recent, values = np.vstack(tried[-REMEMBERED:]), np.vstack(seen[-REMEMBERED:])
-        values = np.where(np.isfinite(values), values, moments.target)
-        aim = _Aim(Emulator(recent, values), moments, count, wave.caution)
+        aim = _Aim(tried[-REMEMBERED:], seen[-REMEMBERED:], moments, wave.caution)
         if not wave.caution:
             held, guesses[:, common] = common, crowds[:, common].mean(axis=0)
-        crowds = np.array(
-            [aim.solve(recent, values, guesses[k], held, luck[k]) for k in range(wave.crowds)]
-        )
-    return crowds
+        crowds = np.array([aim.solve(guesses[k], held, luck[k]) for k in range(wave.crowds)])
+    assert aim
+    repeats = round(points * LAST_LOOK / CROWDS)
+    levels = moments.of(simulate(crowds.repeat(repeats, axis=0))).reshape(CROWDS, repeats, -1)
+    return np.array([aim.level(crowds[k], levels[k], held, luck[k]) for k in range(CROWDS)])
 
 
 def _in_pairs(random: np.random.Generator, size: int) -> Matrix:
@@ -116,8 +116,13 @@ def _in_pairs(random: np.random.Generator, size: int) -> Matrix:
 class _Aim:
     """The distance from the log, in standard errors. `caution` widens them for a rough emulator."""
 
-    def __init__(self, emulator: Emulator, moments: Moments, latest: int, caution: float) -> None:
-        errors = emulator.errors[-latest:]
+    def __init__(
+        self, tried: list[Matrix], seen: list[Matrix], moments: Moments, caution: float
+    ) -> None:
+        self._points, values = np.vstack(tried), np.vstack(seen)
+        self._values = np.where(np.isfinite(values), values, moments.target)
+        emulator = Emulator(self._points, self._values)
+        errors = emulator.errors[-len(tried[-1]) :]
         decisive = np.isin(moments.names, DECISIVE)
         own = (errors**2).mean(axis=0) + 1e-12
         correlations = errors.T @ errors / len(errors) / np.sqrt(np.outer(own, own))
@@ -134,35 +139,42 @@ class _Aim:
         self._whiten = _power(covariance / np.outer(scales, scales), -0.5) / scales
         self._emulator, self._target, self._is_firm = emulator, moments.target, decisive
 
-    def solve(
-        self, points: Matrix, values: Matrix, guess: Floats, held: np.ndarray, luck: Floats
-    ) -> Floats:
-        """The crowd that is nearest both to `guess` and to the log with this `luck`.
+    def solve(self, guess: Floats, held: np.ndarray, luck: Floats) -> Floats:
+        """The crowd that is nearest both to `guess` and to the log with this `luck`."""
+        target = self._target + self._luck @ luck
+        misses = (self._values - self._emulator.errors - target) @ self._whiten.T
+        costs = self._loss(np.hstack([misses, self._points - guess]) ** 2)[0].sum(axis=1)
+        return self._descend(self._points[costs.argmin()], target, guess, held)
 
-        Knobs that are `held` stay at the guess.
-        """
-        pull = np.where(held, 100.0, 1.0)
-        emulator, whiten, target = self._emulator, self._whiten, self._target + self._luck @ luck
-        is_firm = np.append(self._is_firm, np.ones(len(guess), bool))
+    def level(self, crowd: Floats, seen: Matrix, held: np.ndarray, luck: Floats) -> Floats:
+        """The least change that makes up what `crowd` was `seen` to lack in the decisive statistics."""
+        seen = np.where(np.isfinite(seen), seen, self._target)
+        lack = self._target + self._luck @ luck - seen.mean(axis=0)
+        return self._descend(crowd, self._emulator(crowd) + lack * self._is_firm, crowd, held, 3.0)
+
+    def _descend(
+        self, start: Floats, target: Floats, guess: Floats, held: np.ndarray, pull: float = 1.0
+    ) -> Floats:
+        """Knobs are pulled toward the guess, and those that are `held` stay there."""
+        emulator, whiten, pulls = self._emulator, self._whiten, np.where(held, 100.0, pull)
 
         def residuals(knobs: Floats) -> Floats:
-            return np.append(whiten @ (emulator(knobs) - target), pull * (knobs - guess))
+            return np.append(whiten @ (emulator(knobs) - target), pulls * (knobs - guess))
 
         def jacobian(knobs: Floats) -> Matrix:
-            return np.vstack([whiten @ emulator.jacobian(knobs), np.diag(pull)])
+            return np.vstack([whiten @ emulator.jacobian(knobs), np.diag(pulls)])
 
-        def loss(squares: Floats) -> Matrix:
-            """With two derivatives. A statistic that no crowd can match must not rule the rest."""
-            root = np.sqrt(1 + squares * ~is_firm / 4)
-            return np.array([2 * squares / (1 + root), 1 / root, ~is_firm / -8 / root**3])
+        # The emulator only knows where it has been.
+        bounds = self._points.min(axis=0) - 0.1, self._points.max(axis=0) + 0.1
+        how: Any = {"jac": jacobian, "bounds": bounds, "loss": self._loss, "ftol": 1e-3}
+        start = np.where(held, guess, start).clip(*bounds)
+        return np.where(held, guess, least_squares(residuals, start, max_nfev=30, **how).x)
 
-        misses = (values - emulator.errors - target) @ whiten.T
-        start = points[loss(np.hstack([misses, points - guess]) ** 2)[0].sum(axis=1).argmin()]
-        start = np.where(held, guess, start)
-        bounds = points.min(axis=0) - 0.1, points.max(axis=0) + 0.1  # Where the emulator has been.
-        how: dict = {"loss": loss, "ftol": 1e-3, "max_nfev": 30}
-        found = least_squares(residuals, start.clip(*bounds), jacobian, bounds, **how).x  # pyright: ignore
-        return np.where(held, guess, found)
+    def _loss(self, squares: np.ndarray) -> np.ndarray:
+        """With two derivatives. A statistic that no crowd can match must not rule the rest."""
+        is_soft = np.append(~self._is_firm, np.zeros(self._points.shape[1]))
+        root = np.sqrt(1 + squares * is_soft / 4)
+        return np.array([2 * squares / (1 + root), 1 / root, is_soft / -8 / root**3])
 
 
 def _power(symmetric: Matrix, exponent: float) -> Matrix:

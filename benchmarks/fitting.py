@@ -1,6 +1,7 @@
 """Fits the logs of known crowds, and checks what the fits predict at other depths.
 
-python benchmarks/fitting.py [CROWD ...]    the trial, on all crowds or those named
+python benchmarks/fitting.py [CROWD ...]    the trial, on the unseen crowds or those named
+python benchmarks/fitting.py anonymous      the same on logs that do not say who traded
 python benchmarks/fitting.py timings        a small log, a usual one, and ten times that
 """
 
@@ -162,7 +163,7 @@ def log_of(scenario, markets=100, ids=True, seed=2):
     return read_log(table, bundle=names, outcome=happened)
 
 
-def at_other_depths(scenario, replicates=1000):
+def at_other_depths(scenario, replicates=600):
     depths = [factor * scenario.maker.liquidity for factor in FACTORS]
     runs = sweep(scenario, {"maker.liquidity": depths}, replicates=replicates).runs
     return runs.group_by("cell").agg(pl.mean(*FIGURES)).sort("cell").select(FIGURES).to_numpy()
@@ -173,19 +174,16 @@ def timed_fit(scenario, log):
     return fit(log, scenario.maker), time.perf_counter() - began
 
 
-def trial(names):
-    print("| crowd | ids | shares, ½ | loss, ½ | shares, 4× | loss, 4× | seconds |")
-    print("|---|---|---|---|---|---|---|")
+def trial(names, ids):
+    print("| crowd | shares at ½ | loss at ½ | shares at 4× | loss at 4× | seconds |")
+    print("|---|---|---|---|---|---|")
     errors = []
     for name in names:
-        truth = at_other_depths(CROWDS[name])
-        for ids in (True, False):
-            fitted, seconds = timed_fit(
-                CROWDS[name], log_of(CROWDS[name], 100, ids, crc32(name.encode()))
-            )
-            errors.append((at_other_depths(fitted.scenario) / truth - 1).ravel())
-            cells = [name, "yes" if ids else "no", *(f"{e:+.0%}" for e in errors[-1])]
-            print("|", " | ".join(cells), f"| {seconds:.0f} |", flush=True)
+        known = CROWDS[name]
+        fitted, seconds = timed_fit(known, log_of(known, 100, ids, crc32(name.encode())))
+        predicted = at_other_depths(change(fitted.scenario, {"world.polls": 1}))
+        errors.append((predicted / at_other_depths(known) - 1).ravel())
+        print("|", name, *(f"| {e:+.0%}" for e in errors[-1]), f"| {seconds:.0f} |", flush=True)
     print(f"\nMedian error {np.median(np.abs(errors)):.0%}, worst {np.abs(errors).max():.0%}")
 
 
@@ -198,4 +196,5 @@ def timings():
 
 
 if __name__ == "__main__":
-    timings() if sys.argv[1:] == ["timings"] else trial(sys.argv[1:] or CROWDS)
+    named = [word for word in sys.argv[1:] if word in CROWDS]
+    timings() if "timings" in sys.argv else trial(named or UNSEEN, "anonymous" not in sys.argv)

@@ -32,16 +32,18 @@ def noise(count=20, **keys):
 
 
 def export(scenario, markets):
-    """A table of trades, with no liquidity in it."""
-    trades = run(change(scenario, {"rounds": markets})).trades
-    bundle, prices = pl.col("bundle").arr, pl.col("prices").arr
+    """A table of purchases and the prices after them."""
+    trades, bundle = run(change(scenario, {"rounds": markets})).trades, pl.col("bundle").arr
     return trades.select(
-        "market", "time", "trader", yes=bundle.get(0), no=bundle.get(1), price=prices.get(0)
+        *("market", "time", "trader"),
+        outcome=bundle.arg_max().replace_strict({0: "yes", 1: "no"}),
+        shares=bundle.max() - bundle.min(),
+        yes_price=pl.col("prices").arr.get(0),
     )
 
 
 def log_of(scenario, markets):
-    return read_log(export(scenario, markets), bundle=["yes", "no"], price="price")
+    return read_log(export(scenario, markets))
 
 
 SEVERAL = crowd(noise(), crowds={"traders.noise.count": [1, 2, 3], "traders.0.cash": [7, 8, 9]})
@@ -124,14 +126,15 @@ def test_turnout_arrivals_and_depth_are_read_off_the_log():
 
 
 def test_noise_is_fitted_as_trading_the_same_shares_at_any_depth():
-    fitted = fit(log_of(crowd(noise()), 60), simulations=2000, workers=1)
+    fitted = fit(log_of(crowd(noise()), 60), simulations=1500, workers=1)
     study = sweep(fitted.scenario, {"maker.liquidity": [50, 400]}, replicates=100, workers=1)
     assert list(study.means("shares")["mean"]) == approx([20 * 0.3 * 10 * 10] * 2, rel=0.25)
 
 
 def test_the_command_writes_a_scenario_and_a_report_and_resumes(cli, tmp_path, monkeypatch):
-    table = export(crowd(noise()), 10).drop("trader").rename({"yes": "<i>", "no": 'a "b"'})
-    table.drop("price").write_csv("log.csv")
+    sides = {"<i>": pl.col("outcome") == "yes", 'a "b"': pl.col("outcome") == "no"}
+    bundles = {name: pl.col("shares") * side for name, side in sides.items()}
+    export(crowd(noise()), 10).select("market", "time", **bundles).write_csv("log.csv")
     command = ["fit", "log.csv", "--bundle", "<i>", "--bundle", 'a "b"', "--set", "maker.fee=0.01"]
     command += ["--set", "maker.liquidity=60", "--vary", "maker.liquidity=30"]
     command += ["--simulations", 500, "--workers", 1, "--json"]

@@ -150,13 +150,18 @@ class _Aim:
         """The least change that makes up what `crowd` was `seen` to lack in the decisive statistics."""
         seen = np.where(np.isfinite(seen), seen, self._target)
         lack = self._target + self._luck @ luck - seen.mean(axis=0)
-        return self._descend(crowd, self._emulator(crowd) + lack * self._is_firm, crowd, held, 3.0)
+        target = self._emulator(crowd) + lack * self._is_firm
+        return self._descend(crowd, target, crowd, held, heed=0.2)
 
     def _descend(
-        self, start: Floats, target: Floats, guess: Floats, held: np.ndarray, pull: float = 1.0
+        self, start: Floats, target: Floats, guess: Floats, held: np.ndarray, heed: float = 1.0
     ) -> Floats:
-        """Knobs are pulled toward the guess, and those that are `held` stay there."""
-        emulator, whiten, pulls = self._emulator, self._whiten, np.where(held, 100.0, pull)
+        """Knobs are pulled toward the guess, and those that are `held` stay there.
+
+        `heed` is the weight of the statistics that are not decisive.
+        """
+        emulator, pulls = self._emulator, np.where(held, 100.0, 1.0)
+        whiten = self._whiten * np.where(self._is_firm, 1.0, heed)[:, None]
 
         def residuals(knobs: Floats) -> Floats:
             return np.append(whiten @ (emulator(knobs) - target), pulls * (knobs - guess))

@@ -170,7 +170,7 @@ def _method(fit: Fit) -> list[str]:
     return [
         *info["notes"],
         f"The log's maker is taken to be {info['maker_label']}. A log shows no fee; give any with "
-        "--set maker.fee=.",
+        "--set maker.fee=RATE.",
         "When traders come, and how many and how unequally, was read off the log. Their cash, "
         f"information and noise were fitted by simulating {info['simulations']:,} markets, with seed "
         f"{info['seed']}.",

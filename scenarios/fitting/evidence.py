@@ -8,7 +8,7 @@ import polars as pl
 
 from ...analysis.figures.likeness import matrix_of, statistics_of
 from ...analysis.formatting import plural, rounded
-from ...market import InputError, Maker
+from ...market import InputError, Lmsr, Maker
 from ...market.makers.matching import Choice, as_deep, sets_liquidity
 from ...market.native import Floats
 from ..logs import Log
@@ -103,7 +103,6 @@ def _with_depths(log: Log, warnings: list[str]) -> Log:
     """Where the reader found no liquidity, that of the LMSR which moves as far on as many shares."""
     if log.depths is not None:
         return log
-    advice = "If you know it, give it with --set maker.liquidity=."
     if log.bundles is not None and log.prices is not None and log.openings is not None:
         moves, sizes = (np.ptp(x, axis=1) for x in (log.moves(log.openings), log.bundles))
         known = np.isfinite(moves)
@@ -117,8 +116,8 @@ def _with_depths(log: Log, warnings: list[str]) -> Log:
                 )
             return replace(log, depths=np.full(len(log.markets), depth))
     warnings.append(
-        f"The log does not show its liquidity, so the default is assumed. Every amount depends on "
-        f"that. {advice}"
+        f"The log does not show its liquidity, so {rounded(Lmsr().liquidity)} is assumed. Every figure "
+        "depends on that: if you know it, fit again with --set maker.liquidity=NUMBER."
     )
     return log
 

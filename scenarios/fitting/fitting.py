@@ -80,7 +80,7 @@ def fit(
         crowds = _search(trials, family, simulations)
         simulated = _try_out(trials, [family.scenario(own) for own in crowds], cells, each)
         tables = [family.tables(own) for own in crowds]
-        text = scenario_text(tables, len(evidence.fitted), evidence.time_unit)
+        text = scenario_text(tables, len(evidence.fitted), family.habits.time_unit)
         info = _info(evidence, cells) | {"scenario_text": text, "groups": groups_of(tables)}
         info |= {"seed": seed, "simulations": simulations, "reused": trials.reused}
         info |= {"notes": log.account.get("notes", [])}
@@ -154,7 +154,8 @@ def _columns(names: Any) -> pl.Expr:
 
 def _info(evidence: Evidence, cells: Sequence[Settings]) -> dict[str, Any]:
     maker = evidence.maker
-    size = f"{maker.sized_by}={label(getattr(maker, maker.sized_by))}"
+    key = maker.sized_by if getattr(maker, maker.sized_by) else "liquidity"
+    size = f"{key}={label(getattr(maker, key))}"
     others = [
         describe({k.removeprefix("maker."): v for k, v in cell.items()}) for cell in cells[1:]
     ]

@@ -14,11 +14,14 @@ RUSH = 0.1
 """The share of a market's life that a rush before the close lasts."""
 STAY_SIGMA = 1.5
 """The standard deviation of the logarithm of how long traders stay."""
+_UNITS = {"days": "days", "trade": "trades, as the log has no times", "time": "the log's own unit"}
 _MOMENTS = (np.arange(200) + 0.5) / 200
 
 
 class Habits(NamedTuple):
     horizon: float
+    """How long the median market was traded."""
+    time_unit: str
     stay: float | None
     """If trading fades: the share of a market's life by which half of the traders have left."""
     surge: float
@@ -38,8 +41,10 @@ def habits_of(evidence: Evidence) -> Habits:
     tape = evidence.tape
     spans = tape.group_by("market").agg(pl.max("time") - pl.min("time"))["time"].to_numpy()
     stay, surge = _arrivals(*map(evidence.mean, ("trades", "early", "late")))
-    horizon = float(f"{np.median(spans) or 1:.2g}")
-    return Habits(horizon, stay, surge, *_turnout(evidence, stay, surge))
+    horizon, unit = float(f"{np.median(spans):.2g}"), _UNITS[evidence.time_unit]
+    if not 1e-3 <= horizon <= 1e5:  # As in milliseconds, where rates would be too small to state.
+        horizon, unit = 100.0, "hundredths of a market's life"
+    return Habits(horizon, unit, stay, surge, *_turnout(evidence, stay, surge))
 
 
 def _intensity(stay: float | None, surge: float) -> Floats:

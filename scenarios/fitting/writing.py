@@ -16,7 +16,6 @@ ABOUT = {
     "noise": "buy a number of shares at random",
     "punters": "stake a sum of cash at random",
 }
-_TIME_UNITS = {"days": "days", "trade": "trades, as the log has no times", "time": "the log's time"}
 
 
 def groups_of(crowds: Sequence[dict[str, Any]]) -> dict[str, dict[str, Any]]:
@@ -39,7 +38,7 @@ def scenario_text(crowds: Sequence[dict[str, Any]], markets: int, time_unit: str
         "# In this file, the table [crowds] at the end overrides the keys that it lists.",
         'description = "How does the fitted crowd trade?"',
         f"seed = {first['seed']}",
-        f"horizon = {first['horizon']}  # in {_TIME_UNITS.get(time_unit, 'its own unit')}",
+        f"horizon = {first['horizon']}  # in {time_unit}",
         f"carry = {_inline(first['carry'])}  # so that rounds = 30 is 30 separate markets",
         *_table("[market]", first["market"]),
         *_table("[maker]  # the log's own", _maker_table(first["maker"])),

@@ -1,6 +1,7 @@
 """Plots of a fit: the real markets against the simulated."""
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
@@ -49,7 +50,8 @@ def likeness(fit: Fit, ax: Axes | None = None, *, statistic: str = "shares") -> 
     logs = np.sort(np.random.default_rng(0).choice(simulated, (500, count)), axis=1)
     ends = np.quantile(logs, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=0).repeat(2, axis=1)
     steps = np.linspace(0, 1, count + 1).repeat(2)[1:-1]
-    entries = [(ax.fill_between(steps, *ends, color=GREY, alpha=0.25, linewidth=0), "simulated")]
+    band = ax.fill_between(steps, *ends, color=GREY, alpha=0.25, linewidth=0)
+    entries: list[tuple[Artist, str]] = [(band, "simulated")]
     for kept_out, label, colour, marker in _PARTS:
         if len(values := real.filter(kept_out=kept_out)[statistic].drop_nulls().sort()):
             values = values.gather_every(1 + len(values) // 300)

@@ -93,9 +93,6 @@ PRACTICE = {
         news={"rate": 0.4, "sample": 80},
         half_life=4.0,
     ),
-}
-# These were not looked at until the method was fixed.
-UNSEEN = {
     "three-way": crowd(
         group("informed", 15, unequal(150.0), 0.4, part("kelly"), polled(25)),
         noise(30, 0.1, size=12.0),
@@ -144,6 +141,50 @@ UNSEEN = {
         ),
         noise(10, 0.4, 40.0, size=8.0),
         liquidity=50.0,
+    ),
+}
+# These were written after the method was fixed, and nothing was changed for them.
+UNSEEN = {
+    "four-way": crowd(
+        group("informed", 20, 300.0, 0.3, part("cara", tolerance=unequal(40.0, 0.7)), polled(15)),
+        noise(25, 0.15, stake=4.0),
+        outcomes=4,
+    ),
+    "trend": crowd(
+        group(
+            "informed", 12, 150.0, 0.4, part("kelly", fraction=0.7), part("noisy-signal", noise=0.6)
+        ),
+        group("chasers", 15, 150.0, 0.25, part("momentum", strength=0.3)),
+        noise(15, 0.2, size=12.0),
+        truth=part("drifting", volatility=0.2),
+        fee=0.01,
+    ),
+    "rich": crowd(
+        group("sharps", 6, 5000.0, 0.3, part("risk-neutral"), polled(40)),
+        noise(40, part("cyclic", rate=0.1, period=5.0), size=25.0),
+        liquidity=250.0,
+    ),
+    "small-change": crowd(
+        group("public", 90, unequal(8.0), part("once"), part("risk-neutral"), polled(5)),
+        group("nudgers", 4, 500.0, 0.3, part("nudge", fraction=0.1), polled(20)),
+        liquidity=120.0,
+    ),
+    "partisans": crowd(
+        group(
+            "fans",
+            35,
+            part("pareto", minimum=25.0),
+            part("bursts", rate=0.06),
+            part("kelly"),
+            part(
+                "biased",
+                confidence=1.4,
+                lean=part("normal", mean=0.2, sd=0.5),
+                base=polled(10, rate=0.1),
+            ),
+        ),
+        noise(20, 0.1, size=8.0),
+        liquidity=75.0,
     ),
 }
 CROWDS = PRACTICE | UNSEEN

@@ -52,7 +52,7 @@ def _brief(fit: Fit, story: Story) -> Brief:
         f"The log's maker was {fit.info['maker_label']}.",
         "The same people come to your next markets, as often, with as much cash and knowledge.",
         "A deeper market or another fee draws nobody in and puts nobody off.",
-        "The crowd is made of Kelly bettors, traders who go all in, and noise. A log shows one "
+        "The crowd is made of Kelly bettors, traders who go all in, chartists and noise. A log shows one "
         "depth, so the further you go from it, the more rests on that.",
     ]
     return Brief(story.heading, story.answer, tiles, None, assumptions)

@@ -3,7 +3,8 @@
 Its groups answer a change of depth in different ways. `noise` and `punters` buy as much at any depth.
 `holders` and the `bold` keep one view, and trade until they hold what it is worth to them; `watchers`
 take a new view at each visit. These three trade in proportion to their cash while that is small beside
-the depth, and in proportion to the depth once it is large.
+the depth, and in proportion to the depth once it is large. `chasers` and `faders` follow or oppose the
+price's last moves, so they swell or damp the others' trading by the same factor at any depth.
 """
 
 import math
@@ -20,12 +21,14 @@ from .evidence import Evidence
 from .habits import RUSH, STAY_SIGMA, habits_of
 
 KINDS = ("holders", "watchers", "noise")
+CHARTISTS = {"chasers": "momentum", "faders": "contrarian"}
 GROUPS = {"holders": "holders", "bold": "holders", "watchers": "watchers"}
-GROUPS |= {"noise": "noise", "punters": "noise"}
+GROUPS |= {"noise": "noise", "punters": "noise"} | dict.fromkeys(CHARTISTS, "chartists")
 """Each group, and the kind whose knobs it shares."""
 KNOBS = (
     *("traders", "visits", "activity_sigma", "cash_sigma", "size", "size_sigma"),
     *("reach", "spread", "drift", "confidence", "bold", "staking", "noise share"),
+    *("trend", "chartists pace", "chartists strength"),
     *(f"{k} {key}" for k in KINDS[:2] for key in ("share", "pace", "cash", "error", "fraction")),
 )
 """A crowd is a number for each. Before the fit each is standard normal, around what was read off."""
@@ -89,11 +92,13 @@ class Family:
         bold, staking = (_within(0.1 + 0.5 * at[key]) for key in ("bold", "staking"))
         splits = {"holders": 1 - bold, "bold": bold, "watchers": 1}
         splits |= {"noise": 1 - staking, "punters": staking}
+        splits |= {"chasers": max(at["trend"] - 0.3, 0), "faders": max(-at["trend"] - 0.3, 0)}
         # A kind of trader can be absent altogether.
         shares = {kind: max(1 + 0.7 * at[f"{kind} share"], 0) ** 2 for kind in KINDS}
-        shares["noise"] += 1e-6
+        shares["noise"] += 0.02  # Someone must trade, and chartists only follow the others.
+        shares["chartists"] = 0.3 * sum(shares.values())
         unlike = 0.6 + 0.7 * self.habits.inequality
-        paces = {kind: math.exp(unlike * at.get(f"{kind} pace", 0)) for kind in KINDS}
+        paces = {kind: math.exp(unlike * at.get(f"{kind} pace", 0)) for kind in shares}
         visits = np.array([shares[GROUPS[name]] * splits[name] for name in GROUPS])
         counts = visits / [paces[kind] for kind in GROUPS.values()]
         traders = self.habits.traders * math.exp((0.25 if self._has_ids else 0.7) * at["traders"])
@@ -102,10 +107,19 @@ class Family:
         visits *= self._trades * math.exp(0.15 * at["visits"]) / visits[counts > 0].sum()
         return [
             {"name": name, "count": int(count)}
-            | (self._noise(name, at) if kind == "noise" else self._investors(name, at, confidence))
+            | self._conduct(name, at, confidence)
             | {"schedule": self._schedule(total / count if count else 1, at)}
-            for (name, kind), count, total in zip(GROUPS.items(), counts, visits, strict=True)
+            for name, count, total in zip(GROUPS, counts, visits, strict=True)
         ]
+
+    def _conduct(self, name: str, at: dict[str, float], confidence: float) -> dict[str, Any]:
+        if name in CHARTISTS:
+            strength = min(0.45 * math.exp(0.5 * at["chartists strength"]), 1.5)
+            strategy = {"kind": CHARTISTS[name], "strength": _short(strength)}
+            return {"cash": _short(20 * self._size, 2), "strategy": strategy}
+        if GROUPS[name] == "noise":
+            return self._noise(name, at)
+        return self._investors(name, at, confidence)
 
     def _investors(self, name: str, at: dict[str, float], confidence: float) -> dict[str, Any]:
         kind = GROUPS[name]

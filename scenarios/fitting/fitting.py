@@ -28,9 +28,9 @@ from .search import CROWDS, Moments, search
 from .trials import Trials, open_trials
 from .writing import groups_of, scenario_text
 
-SIMULATIONS = 9000
+SIMULATIONS = 10_000
 LEAST_SIMULATIONS, MAX_SIMULATIONS = 500, 200_000
-POINTS = 1500
+POINTS = 2000
 """The most crowds that the search tries. Further simulations go into more markets of each."""
 MAX_CELLS = 24
 DEPTHS = (0.5, 2, 4)
@@ -55,7 +55,7 @@ def fit(
 
     The log is replayed as by `replay`, whose keywords these are. One market in five, chosen by
     `seed`, is kept out to judge the fit by. The search simulates about `simulations` markets: left
-    out, 9,000, or fewer if they are busy. The report then tries each setting of the maker in `vary`;
+    out, 10,000, or fewer if they are busy. The report then tries each setting of the maker in `vary`;
     left out, half, twice and four times the depth. `options` are those of a study.
 
     >>> fit(Log.of_bundles(["yes", "no"], np.eye(2)))  # doctest: +ELLIPSIS
@@ -72,7 +72,7 @@ def fit(
         change(middle, cell)
     work = 1 + evidence.mean("trades") * len(evidence.outcomes) / _BUSY
     simulations = simulations or int(round(SIMULATIONS / max(work / 1.5, 1), -2))
-    each = max(simulations // 225, 8)
+    each = max(simulations // 250, 8)
     identity = Identity(middle, cells, simulations, evidence.markets.write_csv())
     options["inputs"] = [*options.get("inputs", ()), *log.inputs]
     total = simulations + len(cells) * CROWDS * each
@@ -145,7 +145,7 @@ def _try_out(
     figures = markets.select(_columns({*SHOWN, *WHAT_IF})).fill_nan(None)
     return figures.select(
         (row // len(crowds)).alias("cell"), (row % len(crowds)).alias("crowd"), pl.all()
-    ).with_columns(pl.col("trades", "shares", "worst_case_loss").fill_null(0))
+    )
 
 
 def _columns(names: Any) -> pl.Expr:

@@ -29,16 +29,18 @@ class Wave(NamedTuple):
 
 
 CROWDS = 10
+SPARE = 4
+"""So many more are found, and the worst are dropped."""
 WAVES = (
     Wave(0.2, 1.0, 1.0, 2 * CROWDS),
     Wave(0.12, 0.55, 0.5, 2 * CROWDS),
     Wave(0.12, 0.45, 0.2, 2 * CROWDS),
     Wave(0.12, 0.35, 0.1, 2 * CROWDS),
-    Wave(0.14, 0.3, 0.03, CROWDS),
-    Wave(0.16, 0.25, 0.0, CROWDS),
+    Wave(0.12, 0.3, 0.03, CROWDS + SPARE),
+    Wave(0.12, 0.25, 0.0, CROWDS + SPARE),
 )
-LAST_LOOK = 1 - sum(wave.share for wave in WAVES)
-"""The rest of the simulations show where the chosen crowds really stand."""
+LOOKS, LOOK = 2, 0.1
+"""The rest of the simulations show, twice, where the chosen crowds really stand."""
 REMEMBERED = 3
 """The emulator learns from this many of the latest waves."""
 LEEWAY = 0.03
@@ -60,13 +62,26 @@ class Moments:
         self._sizes = np.nanmean(abs(values), axis=0) + 1e-12
         resampled = self.of(real[random.integers(len(real), size=4000 * handful)])
         self.target = np.nanmean(resampled, axis=0)
+        self._whole = self.of(real, len(real))[0]
+        self.is_decisive = np.isin(self.names, DECISIVE)
         self.variances = np.nanvar(resampled, axis=0)
 
-    def of(self, markets: pl.DataFrame) -> Matrix:
+    def by_crowd(self, markets: pl.DataFrame, crowds: int) -> Matrix:
+        """A row for each crowd, to set against `target`.
+
+        The logarithm of a handful's mean slights the rare, busy market, and a budget must not. So a
+        decisive statistic is as far from its target as its plain mean is from the log's.
+        """
+        handfuls = self.of(markets).reshape(crowds, -1, len(self.names))
+        usual = np.where(np.isfinite(handfuls), handfuls, self.target).mean(axis=1)
+        plain = self.target + np.nan_to_num(self.of(markets, len(markets) // crowds) - self._whole)
+        return np.where(self.is_decisive, plain, usual)
+
+    def of(self, markets: pl.DataFrame, handful: int = 0) -> Matrix:
         """A row for each handful. Amounts are in logarithms, and a loss is a share of the log's."""
         columns = (pl.col(n) if n in markets else pl.lit(None).alias(n) for n in self.names)
         values = markets.with_columns(columns).select(self.names).cast(pl.Float64).to_numpy()
-        values = values.reshape(-1, self.handful, len(self.names))
+        values = values.reshape(-1, handful or self.handful, len(self.names))
         with np.errstate(all="ignore"):
             means = np.nansum(values, axis=1) / np.isfinite(values).sum(axis=1)
             relative = means / self._sizes
@@ -102,9 +117,15 @@ def search(
             held, guesses[:, common] = common, crowds[:, common].mean(axis=0)
         crowds = np.array([aim.solve(guesses[k], held, luck[k]) for k in range(wave.crowds)])
     assert aim
-    repeats = round(points * LAST_LOOK / CROWDS)
-    levels = moments.of(simulate(crowds.repeat(repeats, axis=0))).reshape(CROWDS, repeats, -1)
-    return np.array([aim.level(crowds[k], levels[k], held, luck[k]) for k in range(CROWDS)])
+    luck = luck[: len(crowds)]
+    for _ in range(LOOKS):
+        repeats = max(round(points * LOOK / len(crowds)), 1)
+        markets = simulate(crowds.repeat(repeats, axis=0))
+        levels = moments.by_crowd(markets, len(crowds))
+        best = np.sort(aim.misfits(levels).argsort()[: max(len(crowds) - SPARE // LOOKS, CROWDS)])
+        crowds = np.array([aim.level(crowds[k], levels[k], held, luck[k]) for k in best])
+        luck = luck[best]
+    return crowds
 
 
 def _in_pairs(random: np.random.Generator, size: int) -> Matrix:
@@ -123,7 +144,7 @@ class _Aim:
         self._values = np.where(np.isfinite(values), values, moments.target)
         emulator = Emulator(self._points, self._values)
         errors = emulator.errors[-len(tried[-1]) :]
-        decisive = np.isin(moments.names, DECISIVE)
+        decisive = moments.is_decisive
         own = (errors**2).mean(axis=0) + 1e-12
         correlations = errors.T @ errors / len(errors) / np.sqrt(np.outer(own, own))
         sampling = np.maximum(own, moments.variances) * moments.handful / moments.markets
@@ -146,10 +167,15 @@ class _Aim:
         costs = self._loss(np.hstack([misses, self._points - guess]) ** 2)[0].sum(axis=1)
         return self._descend(self._points[costs.argmin()], target, guess, held)
 
-    def level(self, crowd: Floats, seen: Matrix, held: np.ndarray, luck: Floats) -> Floats:
+    def misfits(self, seen: Matrix) -> Floats:
+        """How far each row is from the log. The decisive statistics count less, as `level` mends them."""
+        misses = (seen - self._target) @ self._whiten.T * np.where(self._is_firm, 0.3, 1.0)
+        padded = np.pad(misses, ((0, 0), (0, self._points.shape[1])))
+        return self._loss(padded**2)[0].sum(axis=1)
+
+    def level(self, crowd: Floats, seen: Floats, held: np.ndarray, luck: Floats) -> Floats:
         """The least change that makes up what `crowd` was `seen` to lack in the decisive statistics."""
-        seen = np.where(np.isfinite(seen), seen, self._target)
-        lack = self._target + self._luck @ luck - seen.mean(axis=0)
+        lack = self._target + self._luck @ luck - seen
         target = self._emulator(crowd) + lack * self._is_firm
         return self._descend(crowd, target, crowd, held, heed=0.2)
 

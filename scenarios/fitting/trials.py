@@ -21,6 +21,8 @@ from ..studies.pools import Pool
 from ..studies.runner import Options
 from ..studies.worker import Batch, Job, failed, play, stack
 
+_NONE_IF_IDLE = ("trades", "shares", "worst_case_loss")
+
 
 def measure(jobs: list[Job], tapes: bool) -> Batch:
     """Play runs of one market each, and keep the statistics in place of the tapes."""
@@ -35,6 +37,9 @@ def measure(jobs: list[Job], tapes: bool) -> Batch:
         )
         statistics = statistics_of(tape.with_columns(market="run"), markets)
         measured = measured.join(statistics, left_on="run", right_on="market", how="left")
+    if "trades" not in measured:
+        measured = measured.with_columns(**dict.fromkeys(_NONE_IF_IDLE, 0.0))
+    measured = measured.with_columns(pl.col(_NONE_IF_IDLE).fill_null(0))
     return Batch(measured, None, time.perf_counter() - began)
 
 
@@ -48,7 +53,7 @@ class Trials:
         self.count = self.reused = 0
 
     def run(self, scenarios: Sequence[Scenario], each: int, period: int = 0) -> pl.DataFrame:
-        """A row for `each` markets of every scenario in turn. One with no trades has nulls.
+        """A row for `each` markets of every scenario in turn.
 
         With a `period`, scenarios that are so far apart in the list meet the same draws.
         """

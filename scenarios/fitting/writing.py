@@ -15,6 +15,8 @@ ABOUT = {
     "watchers": "take a new view at each visit",
     "noise": "buy a number of shares at random",
     "punters": "stake a sum of cash at random",
+    "chasers": "buy what has been rising",
+    "faders": "buy what has been falling",
 }
 
 

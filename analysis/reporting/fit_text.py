@@ -7,9 +7,9 @@ import polars as pl
 from ..figures.likeness import SHOWN
 from ..formatting import listing, plural, rounded
 from ..results.fit import WHAT_IF, Fit
-from .brief import Brief, brief_of
+from .brief import brief_of
 from .pictures import pictures_of
-from .story import Line, Picture, Story, TextTable
+from .story import Brief, Line, Picture, Story, TextTable
 
 FEW_MARKETS = 10
 ENOUGH = 0.8
@@ -55,7 +55,7 @@ def _brief(fit: Fit, story: Story) -> Brief:
         "The crowd is made of Kelly bettors, traders who go all in, chartists and noise. A log shows one "
         "depth, so the further you go from it, the more rests on that.",
     ]
-    return Brief(story.heading, story.answer, tiles, None, assumptions)
+    return Brief(story.heading, story.answer, tiles, story.tables[0], assumptions)
 
 
 @pictures_of.register

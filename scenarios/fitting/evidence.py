@@ -117,7 +117,7 @@ def _with_depths(log: Log, warnings: list[str]) -> Log:
             return replace(log, depths=np.full(len(log.markets), depth))
     warnings.append(
         f"The log does not show its liquidity, so {rounded(Lmsr().liquidity)} is assumed. Every figure "
-        "depends on that: if you know it, fit again with --set maker.liquidity=NUMBER."
+        "depends on that: if you know it, fit again, for example with --set maker.liquidity=250."
     )
     return log
 

@@ -146,7 +146,7 @@ def _what_if(fit: Fit) -> TextTable:
         texts = ("{} ({} to {})".format(*map(rounded, own)) for own in figures.tolist())
         rows.append([cell["label"][0], *texts])
     note = (
-        "Means for one market. In brackets is the 90% range that the log leaves open, among crowds "
+        "Means for one market. In brackets is the range that the log leaves open, among crowds "
         "of this kind. The first row is the log's own maker."
     )
     return TextTable("What this crowd would do", ["Maker", *_HEADINGS], rows, note)

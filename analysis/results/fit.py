@@ -35,10 +35,14 @@ class Fit(Stored):
         return pl.DataFrame(rows).drop_nans().with_columns(within=within)
 
     def what_if(self) -> pl.DataFrame:
-        """Each figure's mean for a market in each cell, and the 90% band that the crowds leave."""
+        """Each figure's mean for a market in each cell, and the range that the log leaves open.
+
+        That is the band for as many markets as were fitted. Ten crowds alone can lie close by chance.
+        """
+        fitted = len(self.table("real").filter(kept_out=False))
         return pl.DataFrame(
             {"cell": cell, "label": label, "figure": name}
-            | band_of(self._by_crowd(name, cell), float("inf"))._asdict()
+            | band_of(self._by_crowd(name, cell), fitted)._asdict()
             for cell, label in enumerate(self.info["cells"])
             for name in WHAT_IF
         )

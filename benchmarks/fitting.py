@@ -5,6 +5,7 @@ python benchmarks/fitting.py anonymous      the same on logs that do not say who
 python benchmarks/fitting.py timings        a small log, a usual one, and ten times that
 """
 
+import os
 import sys
 import time
 from zlib import crc32
@@ -211,8 +212,10 @@ def at_other_depths(scenario, replicates=600):
 
 
 def timed_fit(scenario, log):
-    began = time.perf_counter()
-    return fit(log, scenario.maker), time.perf_counter() - began
+    """The fit, and its seconds: on the clock, and of all cores together."""
+    began, used = time.perf_counter(), sum(os.times()[:4])
+    fitted = fit(log, scenario.maker)
+    return fitted, f"{time.perf_counter() - began:.0f} ({sum(os.times()[:4]) - used:.0f} of CPU)"
 
 
 def trial(names, ids):
@@ -224,7 +227,7 @@ def trial(names, ids):
         fitted, seconds = timed_fit(known, log_of(known, 100, ids, crc32(name.encode())))
         predicted = at_other_depths(change(fitted.scenario, {"world.polls": 1}))
         errors.append((predicted / at_other_depths(known) - 1).ravel())
-        print("|", name, *(f"| {e:+.0%}" for e in errors[-1]), f"| {seconds:.0f} |", flush=True)
+        print("|", name, *(f"| {e:+.0%}" for e in errors[-1]), f"| {seconds} |", flush=True)
     print(f"\nMedian error {np.median(np.abs(errors)):.0%}, worst {np.abs(errors).max():.0%}")
 
 
@@ -233,7 +236,7 @@ def timings():
     busy = change(usual, {"traders.staff.count": 400, "traders.noise.count": 100})
     for scenario, markets in ((usual, 5), (usual, 100), (usual, 1000), (busy, 100)):
         log = log_of(scenario, markets)
-        print(f"{log}: {timed_fit(scenario, log)[1]:.0f} s", flush=True)
+        print(f"{log}: {timed_fit(scenario, log)[1]}", flush=True)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from .book import book, inventory
 from .crowd import accuracy, calibration, groups, markets, network, wealth
+from .fits import bands, likeness
 from .market import depth, deviation, fan, leaders, prices, profit, weights
 from .papers import coins, sequences
 from .programmes import by_market, depths
@@ -10,6 +11,7 @@ from .style import save
 
 __all__ = [
     "accuracy",
+    "bands",
     "book",
     "by_market",
     "calibration",
@@ -24,6 +26,7 @@ __all__ = [
     "heat_map",
     "inventory",
     "leaders",
+    "likeness",
     "losses",
     "markets",
     "network",

@@ -39,6 +39,7 @@ from .traders.strategies import (
 from .world.bell import Bell
 from .world.state import News, World
 from .world.truths import Drawn, Drifting, Features, FixedTruth, Regimes, Truth
+from .world.wandering import Wandering
 
 __all__ = [
     "Alternating",
@@ -104,6 +105,7 @@ __all__ = [
     "Truth",
     "Uniform",
     "Unit",
+    "Wandering",
     "WordOfMouth",
     "World",
     "ZeroIntelligence",

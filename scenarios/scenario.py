@@ -13,7 +13,6 @@ from ..agents.engine.round import Engine
 from ..agents.traders.groups import MAX_TRADERS
 from ..agents.traders.investors import Investor
 from ..agents.traders.population import Following
-from ..agents.world import wandering  # noqa: F401 - defines a kind of truth.
 from ..agents.world.truths import FixedTruth
 from ..analysis.formatting import label
 from ..market import Lmsr, Maker, NoMaker, OrderBook

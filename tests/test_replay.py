@@ -159,3 +159,21 @@ def test_every_real_log_replays_and_every_row_is_accounted_for(data):
         if file.name == "data_api_trades.csv":
             assert (log["rows"], log["used"], log["mode"]) == (342, 205, "prices")
             assert summary["worst_case_loss"] == approx(0.6, abs=0.05)
+
+
+@pytest.mark.parametrize("form", ["frame", "csv"])
+def test_an_lmsrs_own_tape_tells_its_liquidity_and_its_prior(form, tmp_path):
+    market = {"outcomes": ["a", "b", "c"], "prior": [0.6, 0.3, 0.1]}
+    result = run(scenario(market=market, maker=Lmsr(liquidity=37), rounds=2))
+    result.to_csv(tmp_path / "tape.csv")
+    markets = replay(result.trades if form == "frame" else tmp_path / "tape.csv").markets
+    assert markets["liquidity"].to_list() == [37, 37]
+    assert markets["prior"].to_numpy() == approx(np.array([[0.6, 0.3, 0.1]] * 2))
+    assert markets["worst_case_loss"].to_numpy() == approx(
+        result.markets["worst_case_loss"].to_numpy()
+    )
+
+
+def test_another_makers_tape_tells_neither():
+    log = read_log(run(scenario(maker={"kind": "hedged", "liquidity": 37})).trades)
+    assert log.depths is None and log.openings is None

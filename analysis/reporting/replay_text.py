@@ -36,6 +36,7 @@ _ROLES = {
     "amount": "the shares, if they fit an LMSR",
     "bundle": "each outcome's shares",
     "before": "the price before",
+    "quotes": "the maker's quote",
     "price": "the price",
     "prices": "each outcome's price",
     "volume": "whether anything traded",

@@ -17,7 +17,7 @@ from .sheet import Sheet
 from .unknown.inquiry import option
 
 MAX_NUMBERS = 400_000_000
-_VECTORS = ("bundle", "prices", "before")
+_VECTORS = ("bundle", "prices", "before", "quotes")
 _c = pl.col
 
 

@@ -1,18 +1,21 @@
 """How deep a log's own market was, and what that says of its bundles and its opening."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 import polars as pl
 
 from ...market import Lmsr
-from ...market.native import Floats
+from ...market.native import Floats, Matrix
 from .log import Log
 from .sheet import Sheet
 
 _c = pl.col
 CLOSE = 0.1
 """Shares and prices agree with a liquidity if they are within this share of it."""
+EXACT = 1e-6
 # Logged prices are rounded, which spoils the smaller moves. They count only if moves are few.
 _IS_LARGE, _FEW = _c("move") >= _c("move").median().over("market"), 20
 
@@ -21,6 +24,8 @@ def find(
     log: Log, sheet: Sheet, rows: pl.DataFrame, stated: Mapping[int, float | None], notes: list[str]
 ) -> None:
     """Set the log's `depths`, and what follows from them. An order book has none."""
+    if "quotes" in rows and log.bundles is not None:
+        _of_our_tape(log, rows["quotes"].to_numpy(), notes)
     if log.prices is None or log.openings is None or log.opened_at is None:
         return
     sizes = next((rows[key] for key in ("amount", "shares") if key in rows), None)
@@ -41,7 +46,21 @@ def find(
     log.depths = None if np.isnan(depths).all() else depths.clip(1e-9, 1e15)
 
 
-def _of_an_lmsr(log: Log, sizes: pl.Series, notes: list[str]) -> Floats | None:
+def _of_our_tape(log: Log, quotes: Matrix, notes: list[str]) -> None:
+    """It is not rounded, so only an exact fit tells the liquidity and the opening."""
+    assert log.bundles is not None
+    priced = replace(log, prices=quotes.clip(1e-300))
+    priced.open_at(None)
+    columns = log.bundles.T
+    sizes = pl.Series(reduce(np.maximum, columns) - reduce(np.minimum, columns))
+    if (depths := _of_an_lmsr(priced, sizes, notes, EXACT)) is not None:
+        _step_back(priced, sizes, depths, np.ones(len(depths), bool), 100 * EXACT)
+        log.depths, log.openings, log.opened_at = depths, priced.openings, priced.opened_at
+
+
+def _of_an_lmsr(
+    log: Log, sizes: pl.Series, notes: list[str], close: float = CLOSE
+) -> Floats | None:
     """Each market's liquidity, if four trades in five agree with it. An LMSR sells b Δ log-odds."""
     assert log.prices is not None
     at = np.arange(1, len(sizes), len(sizes) // 200_000 + 1)
@@ -49,7 +68,7 @@ def _of_an_lmsr(log: Log, sizes: pl.Series, notes: list[str]) -> Floats | None:
     ratios = _ratios(log, at, sizes, np.log(log.prices[at - 1]))
     ratios = ratios.filter(_IS_LARGE | (pl.len() < _FEW)).filter(pl.len().over("market") > 1)
     typical = _c("ratio").median()
-    fit = ratios.select(((_c("ratio") / typical.over("market") - 1).abs() <= CLOSE).mean()).item()
+    fit = ratios.select(((_c("ratio") / typical.over("market") - 1).abs() <= close).mean()).item()
     if len(ratios) < 3 or not fit >= 0.8:
         return None
     overall = float(f"{ratios.select(typical).item():.6g}")
@@ -91,10 +110,12 @@ def _ratios(log: Log, at: np.ndarray, sizes: pl.Series, before: np.ndarray) -> p
     return ratios.filter(_c("ratio") > 0, _c("move") > 0)
 
 
-def _step_back(log: Log, sizes: pl.Series, depths: Floats, markets: np.ndarray) -> None:
+def _step_back(
+    log: Log, sizes: pl.Series, depths: Floats, markets: np.ndarray, rounding: float = 0.02
+) -> None:
     """Open these markets where an LMSR stood before their first trade, if its size tells."""
     assert log.prices is not None and log.openings is not None and log.opened_at is not None
-    firsts, rounding = log.bounds[:-1], 0.02
+    firsts = log.bounds[:-1]
     levels = np.log(log.prices[firsts])
     from_even = (
         abs(np.ptp(levels, axis=1) - sizes.gather(firsts).abs().to_numpy() / depths) <= rounding

@@ -75,8 +75,13 @@ def _from_frame(name: str, frame: pl.DataFrame) -> SourceTable:
             outcomes[market] = [*map(str, range(width))]
         frame = frame.with_columns(bundle=padded(frame["bundle"]))
     if isinstance(kind := frame.schema.get("bundle"), pl.Array):
-        shares = (pl.col("bundle").arr.get(k).alias(f"bundle.{k}") for k in range(kind.size))
-        frame = frame.select(*(k for k in ("market", "time", "trader") if k in frame), *shares)
+        vectors = [key for key in ("bundle", "prices") if frame.schema.get(key) == kind]
+        entries = (
+            pl.col(key).arr.get(k).alias(f"{key}.{k}") for key in vectors for k in range(kind.size)
+        )
+        frame = frame.select(
+            *(k for k in ("market", "time", "trader", "seller") if k in frame), *entries
+        )
     table = SourceTable(name, frame)
     table.outcomes = {respell(market): own for market, own in outcomes.items() if market}
     return table

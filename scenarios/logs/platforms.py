@@ -199,7 +199,13 @@ KNOWN = (
     Known(
         "bundles",
         marks=_is_our_tape,
-        roles={"market": "market", "time": "time", "trader": "trader", "bundle": r"^bundle\."},
+        roles={
+            "market": "market",
+            "time": "time",
+            "trader": "trader",
+            "bundle": r"^bundle\.",
+            "quotes": r"^prices\.",
+        },
     ),
 )
 

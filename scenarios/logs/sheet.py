@@ -14,7 +14,7 @@ from .vocabulary import BUY, FLAGS, NOT_TRADES, SELL, SIDES, words
 
 WHOLE = 0.2
 """Prices of all the outcomes add up to 1, give or take this much, as some are stale."""
-_NUMBERS = ("size", "price", "before", "prices", "bundle", "amount", "volume", "payout")
+_NUMBERS = ("size", "price", "before", "prices", "bundle", "quotes", "amount", "volume", "payout")
 _HUNDREDTHS = ("cent", "pct", "%", "¢")
 
 
@@ -170,6 +170,13 @@ class Sheet:
         self.columns["bundle"] = pl.Series(
             shares * self.layout.unit if self.layout.unit else shares
         )
+        # Our own tape's prices only tell of its maker, and in a book not even that.
+        if (
+            len(quotes := self.roles.get("quotes", ())) == len(columns)
+            and "seller" not in self.unused
+        ):
+            prices = pl.DataFrame([cells.numbers(column, required=False) for column in quotes])
+            self.columns["quotes"] = pl.Series(prices.to_numpy(order="c"))
 
     def _take_price_columns(self) -> None:
         """A zero or a blank is a price of zero if the rest of its row is whole, and else no quote."""

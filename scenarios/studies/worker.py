@@ -8,8 +8,10 @@ import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from itertools import groupby
+from typing import Any, NamedTuple, cast
 
+import numpy as np
 import polars as pl
 
 from ...analysis.figures.per_market import markets_table, with_figures
@@ -83,7 +85,7 @@ def play(jobs: Sequence[Job], tapes: bool, tick: Callable[[float], None] | None 
             alike[shape].append(_Played(run, scenario, recorder, facts))
     rows = stack([failed(failures), *map(_summaries, alike.values())]).sort("run")
     played = sorted((one for group in alike.values() for one in group), key=lambda one: one.run)
-    tape = stack([_tape(one) for one in played]) if tapes and played else None
+    tape = _tape(played) if tapes and played else None
     return Batch(rows, tape, time.perf_counter() - began)
 
 
@@ -118,9 +120,11 @@ def _summaries(played: list[_Played]) -> pl.DataFrame:
     return rows
 
 
-def _tape(played: _Played) -> pl.DataFrame:
-    tape = played.recorder.tape().lazy()
-    return tape.select(pl.lit(played.run, pl.Int64).alias("run"), pl.all()).collect()
+def _tape(played: list[_Played]) -> pl.DataFrame:
+    tapes = [cast(pl.DataFrame, one.recorder.tape()) for one in played]
+    runs = pl.Series("run", np.repeat([one.run for one in played], [*map(len, tapes)]), pl.Int64)
+    alike = (pl.concat(each) for _, each in groupby(tapes, lambda tape: tape.dtypes))
+    return stack(list(alike)).insert_column(0, runs)
 
 
 def serve(lifeline: Any) -> None:

@@ -128,9 +128,7 @@ def tape_table(page: Page, market: int | np.ndarray) -> pl.DataFrame:
     """A page of the tape as a table, without copying it."""
     shape = {key: pl.Array(pl.Float64, page[key].shape[1]) for key in page if page[key].ndim == 2}
     table = pl.DataFrame(dict(page), schema_overrides=shape)
-    # A query, even for one constant, takes longer than a small run's trades do.
-    numbers = pl.Series("market", np.atleast_1d(market), pl.Int32)
-    return table.hstack([numbers if np.ndim(market) else numbers.new_from_index(0, len(table))])
+    return table.with_columns(market=pl.lit(market, pl.Int32))
 
 
 def weights_table(curves: Sequence[Curve] | Mapping[int, Curve]) -> dict[str, pl.DataFrame]:

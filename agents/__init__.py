@@ -10,7 +10,7 @@ from .traders.distributions import Choice, Lognormal, Normal, Number, Pareto, Un
 from .traders.flows import Alternating, Flow, StrongLeaders
 from .traders.groups import Traders
 from .traders.informed import Bayesian, Learned, PriceReader
-from .traders.investors import Cara, CocobBettor, Kelly, KtBettor, RiskNeutral
+from .traders.investors import Cara, CocobBettor, Crra, Kelly, KtBettor, RiskNeutral
 from .traders.me import Me
 from .traders.networks import Edges, Generated, Network
 from .traders.quoters import BayesianQuoter, GlostenMilgrom, InventoryQuoter, Unit
@@ -56,6 +56,7 @@ __all__ = [
     "CocobBettor",
     "Contrarian",
     "Controls",
+    "Crra",
     "Cyclic",
     "Dirichlet",
     "Drawn",

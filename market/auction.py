@@ -53,8 +53,10 @@ def clearing_trades(demands: Demands, opening: Floats) -> tuple[Floats, Matrix]:
     bundles = np.zeros_like(demands.beliefs)
     if not bets.any():
         return opening, bundles
-    beliefs, wealths, fractions, tolerances = bettors = Demands(*(c[bets] for c in demands))
-    if tolerances.any():
+    beliefs, wealths, fractions, tolerances, _ = bettors = Demands(
+        *(column[bets] if isinstance(column, np.ndarray) else column for column in demands)  # pyright: ignore[reportArgumentType]
+    )
+    if tolerances.any() or np.any(bettors.aversions != 1):
         prices, holdings = equilibrium(bettors)
         holdings *= wealths.sum() / holdings.sum(axis=0)  # What the solver left over.
     else:

@@ -1,4 +1,4 @@
-"""The competitive equilibrium of Kelly, CARA and risk-neutral traders, none of whom can borrow."""
+"""The competitive equilibrium of CRRA, CARA and risk-neutral traders, none of whom can borrow."""
 
 import math
 from typing import NamedTuple
@@ -17,12 +17,14 @@ MAX_OUTCOMES = 2000
 
 
 class Demands(NamedTuple):
-    """A row for each trader. A Kelly trader has a tolerance of 0, and a risk-neutral one of ∞."""
+    """A row for each trader. A CRRA trader has a tolerance of 0, and a risk-neutral one of ∞."""
 
     beliefs: Matrix
     wealths: Floats
     fractions: Floats
     tolerances: Floats
+    aversions: Floats | float = 1.0
+    """Of the CRRA traders. Kelly's is 1."""
 
 
 class _Response(NamedTuple):
@@ -39,15 +41,20 @@ def equilibrium(demands: Demands) -> tuple[Floats, Matrix]:
     """
     if demands.beliefs.shape[1] > MAX_OUTCOMES:
         raise InputError(
-            f"an auction of cara or risk-neutral traders takes {MAX_OUTCOMES:,} outcomes at most"
+            f"an auction of crra, cara or risk-neutral traders takes {MAX_OUTCOMES:,} outcomes at most"
         )
     demands = demands._replace(beliefs=np.maximum(demands.beliefs, SMALLEST_BELIEF))
     wealths, tolerances = demands.wealths, demands.tolerances
-    cap, growth, last = 1e-3, 4.0, min((tolerances / wealths).max(), NEUTRAL)
+    aversions = np.where(tolerances == 0, demands.aversions, 1.0)
+    boldest = max((tolerances / wealths).max(), 1 / aversions.min() if aversions.min() < 1 else 0)
+    cap, growth, last = 1e-3, 4.0, min(boldest, NEUTRAL)
     prices = _pool(demands, np.minimum(tolerances, cap * wealths))
     for _ in range(MOST_STAGES):
         next_cap = min(cap * growth, last)
-        stage = demands._replace(tolerances=np.minimum(tolerances, next_cap * wealths))
+        stage = demands._replace(
+            tolerances=np.minimum(tolerances, next_cap * wealths),
+            aversions=np.maximum(aversions, 1 / max(next_cap, 1.0)),
+        )
         solved, response = _newton(stage, prices)
         if (
             not np.abs(response.excess).max() < TOLERATED
@@ -61,7 +68,7 @@ def equilibrium(demands: Demands) -> tuple[Floats, Matrix]:
 
 
 def _pool(demands: Demands, tolerances: Floats) -> Floats:
-    """A first guess: the geometric mean of beliefs, by tolerance, with all Kelly traders as one."""
+    """A first guess: the geometric mean of beliefs, by tolerance, with all CRRA traders as one."""
     stakes = demands.wealths * demands.fractions * (tolerances == 0)
     logs = tolerances @ np.log(demands.beliefs)
     if stakes.any():
@@ -106,23 +113,31 @@ def _move(
 
 
 def _respond(demands: Demands, prices: Floats) -> _Response:
-    """Kelly holds w (λ f/p + 1 − λ). CARA holds τ (ln(f/p) − k)⁺, with the k at which that costs w."""
-    beliefs, wealths, fractions, tolerances = demands
-    is_kelly, holdings = tolerances == 0, np.empty_like(beliefs)
+    """What each trader holds at these prices.
 
-    stakes = (wealths * fractions)[is_kelly, None]
-    bets = stakes * beliefs[is_kelly] / prices
-    holdings[is_kelly] = bets + wealths[is_kelly, None] - stakes
-    slopes = np.outer(bets.sum(axis=0), prices) - np.diag(bets.sum(axis=0))
+    CRRA holds w (λ r/(p·r) + 1 − λ), for r = (f/p)^(1/γ). CARA holds τ (ln(f/p) − k)⁺, with the k
+    at which that costs w.
+    """
+    beliefs, wealths, fractions, tolerances, aversions = demands
+    is_crra, holdings = tolerances == 0, np.empty_like(beliefs)
 
-    wealth, tolerance = wealths[~is_kelly, None], tolerances[~is_kelly, None]
-    edges = np.log(beliefs[~is_kelly] / prices)
+    stakes = (wealths * fractions)[is_crra, None]
+    powers = 1 / np.broadcast_to(aversions, len(wealths))[is_crra, None]
+    odds = beliefs[is_crra] / prices
+    shares = (odds / odds.max(axis=1, keepdims=True)) ** powers
+    shares /= (shares @ prices)[:, None]
+    bets = stakes * shares
+    holdings[is_crra] = bets + wealths[is_crra, None] - stakes
+    slopes = bets.T @ (prices * (1 + (powers - 1) * shares)) - np.diag((powers * bets).sum(axis=0))
+
+    wealth, tolerance = wealths[~is_crra, None], tolerances[~is_crra, None]
+    edges = np.log(beliefs[~is_crra] / prices)
     edges -= edges.max(axis=1, keepdims=True)
     # k is the largest of those that spending w on the best one, two, … outcomes would give.
     order = np.argsort(-edges, axis=1)
     gains = (np.take_along_axis(edges, order, 1) * prices[order]).cumsum(axis=1)
     levels = (gains - wealth / tolerance) / prices[order].cumsum(axis=1)
-    held = holdings[~is_kelly] = tolerance * np.maximum(edges - levels.max(1, keepdims=True), 0.0)
+    held = holdings[~is_crra] = tolerance * np.maximum(edges - levels.max(1, keepdims=True), 0.0)
     holds = held > 0
     shifts = prices * (held - wealth - tolerance * holds) / (holds @ prices)[:, None]
     slopes -= np.diag((tolerance * holds).sum(axis=0)) + holds.T @ shifts

@@ -111,6 +111,9 @@ class _IncompleteTradables(Tradables):
     basis: Matrix
     work: Matrix
 
+    def span(self, outcomes: int) -> Matrix:
+        return self.basis
+
     @compiled
     def confine(self, curve: Curve) -> None:
         """Least squares weighted by the prices, which keeps the order's push on each security."""

@@ -61,14 +61,12 @@ class Series:
         self.maker = MakerAgent(
             listing.maker, question, commons, memory, listing.market.void, scenario.book
         )
-        curve = self.maker.venue.curve
         self.setup = Setup(
             stream=stream,
             count=0,
             outcomes=question.outcomes,
             horizon=listing.closes,
             securities=question.securities,
-            solvable=self.maker.venue.counter.logarithmic and not curve.tradables.restricted,
             features=getattr(world.truth, "count", 0),
             scene=Scene(),
             opens=listing.opens,

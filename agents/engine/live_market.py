@@ -98,4 +98,4 @@ class LiveMarket:
         """Ready the traders' parts for its curve and its fee as they now are."""
         rows, venue = [cohort.rows for cohort in self.cohorts], self.venue
         self.scene.set(rows, venue.curve, venue.counter, self.world)
-        self.scene.allow_for(self.venue.curve)
+        self.scene.allow_for(venue.counter)

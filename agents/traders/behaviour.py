@@ -37,14 +37,13 @@ class Scene:
 
     def __init__(self) -> None:
         self.owner: object = None
-        self.searchers: WeakValueDictionary[int, Any] = WeakValueDictionary()
+        self.optimisers: WeakValueDictionary[int, Any] = WeakValueDictionary()
         self._faces: dict[int, Face] = {}
 
     def allow_for(self, curve: Curve) -> None:
-        """Have the traders search for their best trades, if a fee leaves them no formula."""
-        if curve.charges:
-            for searcher in self.searchers.values():
-                searcher.get_ready()
+        """Give the investors a solver, if the curve that they order from leaves them no formula."""
+        for optimiser in self.optimisers.values():
+            optimiser.get_ready(curve)
 
     def set(self, owner: object, *structs: Struct) -> None:
         """`owner` holds the traders' rows."""
@@ -64,8 +63,6 @@ class Setup(NamedTuple):
     horizon: float
     """When the market closes."""
     securities: Securities | None
-    solvable: bool
-    """Whether the market has the logarithmic curve and every outcome on offer."""
     features: int
     scene: Scene
     network: Any = None

@@ -2,81 +2,78 @@
 
 import math
 
+import numpy as np
+
 from ...market.makers.curve import Curve
 from ...market.native import Floats, Struct, compiled, exp, inline, log, virtual
-from ...market.simplex import dot, fill, largest, smallest
+from ...market.simplex import dot, fill, largest, smallest, softmax
 from .trader import Trader
+from .utility import Utility
 
 
-class Optimiser(Struct):
+class Solver(Struct):
+    """Compiling one takes seconds, so this stays empty until a run can need it."""
+
+    @virtual
+    def solve(self, optimiser: "Optimiser", trader: Trader, market: Curve) -> None:
+        """Order the best trade."""
+
+
+class Optimiser(Utility):
     """Maximises Σ f_i u(h_i), where h_i = cash + shares of i must stay at 0 or more.
 
     A group shares one, as its traders never act at once.
     """
 
-    logarithmic: bool  # u = ln h. Otherwise u = −e^(−h/τ), and τ = ∞ is risk-neutral.
-    cash: float  # The trader's cash or, if they spread it over markets, this one's bankroll.
-    tolerance: float
     limit: float
     chances: Floats  # The probabilities f.
+    solver: Solver
     edge: Floats
     response: Floats  # dΔ/dk.
     level: float  # k.
+    rival: Floats  # The net gains of another order, to compare the pending one with.
 
-    @virtual
-    def search(self, trader: Trader, market: Curve) -> None:
-        """Find the best order where no formula does. With many outcomes, a guess is pending."""
+    def __init__(self, outcomes: int, **fields: float) -> None:
+        super().__init__(solver=Solver(), **fields)
+        self.chances, self.edge, self.response, self.rival = np.zeros((4, outcomes))
 
     @compiled
     def place(self, trader: Trader, market: Curve) -> None:
         self.cash = max(trader.cash + trader.wallet.backing, 0.0)
-        exact = market.logarithmic and not market.charges and not market.tradables.restricted
-        if exact or market.outcomes > 2:  # A search along one line needs no first guess.
+        if market.logarithmic and not market.charges and not market.tradables.restricted:
             self.solve_on_log_curve(trader, market)
             market.order(market.scratch)
-        if not exact or self.is_over_limit(trader, market.bundle):
-            self.search(trader, market)
+            if math.isnan(self.limit) or trader.most_held_after(market.bundle) <= self.limit:
+                market.drop_if_negligible()
+                trader.afford(market, 0.0)
+                return
+        self.hair = 1e-14 * (self.cash + largest(trader.shares))
+        self.solver.solve(self, trader, market)
+
+    @compiled
+    def finish(self, trader: Trader, market: Curve) -> None:
+        """A fee that is not convex, such as a flat one, can leave the best order worse than none."""
         market.drop_if_negligible()
         trader.afford(market, 0.0)
+        if market.pending:
+            fill(self.rival, 0.0)
+            wealth = self.cash + dot(market.prices, trader.shares)
+            market.pending = self.advantage(trader, market) > 1e-12 * min(market.liquidity, wealth)
 
     @compiled
-    def is_over_limit(self, trader: Trader, bundle: Floats) -> bool:
-        return not math.isnan(self.limit) and trader.most_held_after(bundle) > self.limit
-
-    @compiled
-    def utility(self, trader: Trader, market: Curve, share: float) -> float:
-        """The utility, in units of cash, with a `share` of what the pending order gains."""
-        wealth, total, poorest = self.cash + dot(market.prices, trader.shares), 0.0, math.inf
+    def advantage(self, trader: Trader, market: Curve) -> float:
+        """What the pending order gains over `rival`, at the marginal utility of cash after it."""
+        logs, total = self.edge, 0.0
         for i in range(market.outcomes):
-            poorest = min(poorest, trader.shares[i] + share * (market.bundle[i] - market.cost))
+            held = trader.shares[i] + (market.bundle[i] - market.cost)
+            logs[i] = log(self.chances[i]) + self.log_marginal(held)
+        softmax(logs, self.response)
         for i in range(market.outcomes):
-            held, gain = trader.shares[i], share * (market.bundle[i] - market.cost)
-            if self.logarithmic:
-                growth = max(gain / (self.cash + held + 1e-12 * wealth), 1e-15 - 1)
-                total += wealth * self.chances[i] * math.log1p(growth)
-            elif self.tolerance == math.inf:
-                total += self.chances[i] * gain
-            else:
-                total += self.chances[i] * math.exp((poorest - held - gain) / self.tolerance)
-        if self.logarithmic or self.tolerance == math.inf:
-            return total
-        return poorest - self.tolerance * math.log(total)
-
-    @compiled
-    def log_marginal_utility(self, wealth: float) -> float:
-        """ln u', up to a constant."""
-        return -log(wealth) if self.logarithmic else (self.cash - wealth) / self.tolerance
-
-    @compiled
-    def risk_aversion(self, wealth: float) -> float:
-        """−u''/u'."""
-        return 1 / wealth if self.logarithmic else 1 / self.tolerance
-
-    @compiled
-    def stake(self, trader: Trader, outcome: int, depth: float) -> float:
-        """The most that bankroll and wallet can both lose in an outcome, less a hair."""
-        held = min(self.cash, trader.cash) + trader.shares[outcome]
-        return max(held * (1 - 1e-12) - 1e-13 * depth, 0.0)
+            gain = market.bundle[i] - market.cost
+            self.response[i] = self.value(trader.shares[i] + gain, self.rival[i] - gain, logs[i])
+        for i in range(market.outcomes):
+            total -= self.response[i]
+        return total
 
     @compiled
     def solve_on_log_curve(self, trader: Trader, market: Curve) -> None:
@@ -94,14 +91,14 @@ class Optimiser(Struct):
         depth, move = market.liquidity, market.scratch
         weight, mean_wealth = 1 / (1 + depth / self.tolerance), 0.0
         for i in range(market.outcomes):
-            self.edge[i] = log(self.chances[i]) - log_price(market, i)
+            self.edge[i] = log(self.chances[i]) - market.dual[i]
             mean_wealth += market.prices[i] * (self.cash + trader.shares[i]) / depth
-        if self.logarithmic:
-            self.level = log(mean_wealth + 1e-300)
+        if self.aversion > 0:
+            self.level = self.aversion * log(mean_wealth / self.aversion + 1e-300)
         else:
             for i in range(market.outcomes):
                 self.edge[i] = weight * (self.edge[i] - trader.shares[i] / self.tolerance)
-                move[i] = log_price(market, i) + self.edge[i]
+                move[i] = market.dual[i] + self.edge[i]
             self.level = -largest(move)
         fill(move, 0.0)
 
@@ -112,23 +109,27 @@ class Optimiser(Struct):
         The move changes h_i by bΔ_i. So with w_i = h_i/b, solvency is Δ_i ≥ −w_i. Above that
         floor, with one unknown k, the optimum is
 
-            CARA: Δ_i = k + e_i,                 e_i = (ln(f_i/p_i) − shares_i/τ) τ/(τ + b)
-            log:  Δ_i + ln(w_i + Δ_i) = k + e_i, e_i = ln(f_i/p_i)
+            CARA: Δ_i = k + e_i,    e_i = (ln(f_i/p_i) − shares_i/τ) τ/(τ + b)
+            CRRA: Δ_i + γ ln((w_i + Δ_i)/γ) = k + e_i,    e_i = ln(f_i/p_i)
 
         ln Σ p_i e^Δ_i is convex and rising in k, and Newton's method finds where it is zero.
         """
         depth, move, response = market.liquidity, market.scratch, self.response
+        aversion, boldness = self.aversion, 1 / self.aversion
         for _ in range(100):
             total = slope = 0.0
             for i in range(market.outcomes):
                 free, wealth = self.level + self.edge[i], self.spendable(trader, i, depth)
-                if self.logarithmic:
-                    final = wright_omega(free + wealth, wealth + move[i])
-                    move[i] = final - wealth if final < 100 else free - log(final)
+                if aversion > 0:
+                    final = wright_omega(boldness * (free + wealth), boldness * (wealth + move[i]))
+                    if final < 100:
+                        move[i] = aversion * final - wealth
+                    else:
+                        move[i] = free - aversion * log(final)
                     response[i] = final / (1 + final)
                 else:
                     move[i], response[i] = max(free, -wealth), 1.0 if free > -wealth else 0.0
-                price = exp(min(log_price(market, i) + move[i], 600.0))
+                price = exp(min(market.dual[i] + move[i], 600.0))
                 total, slope = total + price, slope + price * response[i]
             if abs(total - 1) < 1e-14 or (slope == 0 and total > 1):
                 break
@@ -138,18 +139,13 @@ class Optimiser(Struct):
             self.level -= step
             for i in range(market.outcomes):  # To first order, which is exact for a last step.
                 move[i] = max(move[i] - step * response[i], -self.spendable(trader, i, depth))
-            if abs(step) < 1e-5:
+            if abs(step) < 1e-5 * (min(aversion, 1.0) if aversion > 0 else 1.0):
                 break
 
     @compiled
     def spendable(self, trader: Trader, outcome: int, depth: float) -> float:
         """h_i/b, less a hair, or rounding would make the ledger refuse."""
         return max((self.cash + trader.shares[outcome]) / depth * (1 - 1e-12) - 1e-13, 0.0)
-
-
-@inline
-def log_price(market: Curve, outcome: int) -> float:
-    return market.dual[outcome] if market.logarithmic else math.log(market.prices[outcome] + 1e-6)
 
 
 @inline

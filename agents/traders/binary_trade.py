@@ -3,15 +3,15 @@
 import math
 
 from ...market.makers.curve import Curve
-from ...market.native import Struct, compiled, inline, log
-from .best_trade import Optimiser
+from ...market.native import compiled, inline, log
+from .best_trade import Optimiser, Solver
 from .trader import Trader
 
 PRECISION = 1e-5
 """The last step, and the difference that measures a marginal price, as shares of the order."""
 
 
-class Binary(Struct):
+class Binary(Solver):
     """Finds the number of shares s of the underpriced outcome at which one more gains nothing.
 
     If they cost T(s), fee included, that is where the trader's odds equal those of T'(s):
@@ -29,7 +29,12 @@ class Binary(Struct):
 
     @compiled
     def solve(self, optimiser: Optimiser, trader: Trader, market: Curve) -> None:
-        """Order the best trade. Each way to place it has its own best size, so both may be tried."""
+        self.order_best(optimiser, trader, market)
+        optimiser.finish(trader, market)
+
+    @compiled
+    def order_best(self, optimiser: Optimiser, trader: Trader, market: Curve) -> None:
+        """Each way to place it has its own best size, so both may be tried."""
         self.begin(optimiser, trader, market)
         if not (self.budget > 0 and self.most > 0):
             self.order(market, 0.0)
@@ -38,10 +43,11 @@ class Binary(Struct):
         shares = self.best_size(optimiser, trader, market)
         if shares > 0 and self.is_cheaper_as_sale(market, 2 * shares) != self.sells:
             self.order(market, shares)
-            utility = optimiser.utility(trader, market, 1.0)
+            for i in range(2):
+                optimiser.rival[i] = market.bundle[i] - market.cost
             self.sells = not self.sells
             self.order(market, self.best_size(optimiser, trader, market))
-            if optimiser.utility(trader, market, 1.0) > utility:
+            if optimiser.advantage(trader, market) > 0:
                 return
             self.sells = not self.sells
         self.order(market, shares)
@@ -49,10 +55,11 @@ class Binary(Struct):
     @compiled
     def begin(self, optimiser: Optimiser, trader: Trader, market: Curve) -> None:
         first, second = trader.shares[0], trader.shares[1]
-        odds = log_odds(optimiser, 0, optimiser.cash + first, optimiser.cash + second)
+        odds = log_odds(optimiser, 0, first, second)
         self.outcome = 0 if odds > logit(market.prices[0]) else 1
         self.least = 1e-7 * min(market.liquidity, optimiser.cash + max(first, second))
-        self.budget = optimiser.stake(trader, 1 - self.outcome, market.liquidity)
+        stake = min(optimiser.cash, trader.cash) + trader.shares[1 - self.outcome]
+        self.budget = stake * (1 - 1e-12) - 1e-13 * market.liquidity  # Less a hair, for rounding.
         lead = first - second if self.outcome == 0 else second - first
         self.most = math.inf if math.isnan(optimiser.limit) else optimiser.limit - lead
         self.most *= 1 - 1e-12
@@ -60,8 +67,7 @@ class Binary(Struct):
     @compiled
     def best_size(self, optimiser: Optimiser, trader: Trader, market: Curve) -> float:
         """Each step is Newton's for the utility and the secant's for logit T', within a bracket."""
-        held = optimiser.cash + trader.shares[self.outcome]
-        other_held = optimiser.cash + trader.shares[1 - self.outcome]
+        held, other_held = trader.shares[self.outcome], trader.shares[1 - self.outcome]
         shares, low, high = self.least, 0.0, math.inf
         earlier, earlier_logit, stiffness = 0.0, 0.0, 1 / market.liquidity
         for attempt in range(100):
@@ -72,10 +78,8 @@ class Binary(Struct):
             gap, wanted = -price_logit, -shares  # No share is worth a price of 1.
             if price < 1:
                 gap += log_odds(optimiser, self.outcome, wins, loses)
-                wanted = optimiser.tolerance * gap  # If the price did not move.
-                if optimiser.logarithmic:
-                    wanted = optimiser.chances[self.outcome] * loses / price
-                    wanted -= optimiser.chances[1 - self.outcome] * wins / (1 - price)
+                wins, loses = optimiser.wealth(wins), optimiser.wealth(loses)
+                wanted = optimiser.bet(wins, loses, price, gap)  # If the price did not move.
             low, high = (shares, high) if gap > 0 and cost < self.budget else (low, shares)
             if high - low < PRECISION * low + self.least * 1.5:  # At a kink, or no trade pays.
                 break
@@ -110,11 +114,10 @@ class Binary(Struct):
 
 
 @inline
-def log_odds(optimiser: Optimiser, outcome: int, wealth: float, other_wealth: float) -> float:
-    """ln(f u'(wealth) / f° u'(other_wealth))."""
+def log_odds(optimiser: Optimiser, outcome: int, held: float, other_held: float) -> float:
+    """ln(f u'(h) / f° u'(h°))."""
     odds = log(optimiser.chances[outcome] / optimiser.chances[1 - outcome])
-    odds += optimiser.log_marginal_utility(max(wealth, 1e-100))
-    return odds - optimiser.log_marginal_utility(max(other_wealth, 1e-100))
+    return odds + optimiser.log_marginal(held) - optimiser.log_marginal(other_held)
 
 
 @inline

@@ -1,7 +1,7 @@
 """Strategies that make the best trade for a utility, given holdings and budget."""
 
 import math
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
@@ -13,11 +13,23 @@ from ...market.simplex import dot, normalise
 from ..world.state import WorldState
 from .behaviour import Setup
 from .best_trade import Optimiser
-from .distributions import Amount, Fraction, Scale
+from .binary_trade import Binary
+from .distributions import Amount, Fraction, Scale, Varying
+from .newton_trade import Newton
 from .patient_trade import Bidder, Laddering, Patient
 from .strategies import Strategy
-from .trade_search import Searcher
 from .trader import Trader
+
+
+class _Ready(Optimiser):
+    """It takes on a solver once its market turns out to need one."""
+
+    has_limit: bool
+
+    def get_ready(self, curve: Curve) -> None:
+        is_plain = curve.logarithmic and not (curve.charges or curve.tradables.restricted)
+        if (self.has_limit or not is_plain) and not self.solver.solve_slot:
+            self.solver = Binary() if curve.outcomes == 2 else Newton(curve)
 
 
 class Investor(Strategy, abstract=True):
@@ -35,14 +47,14 @@ class Investor(Strategy, abstract=True):
 
     _optimiser: Optimiser
     _bidder: Bidder
+    _aversion: float
     _tolerance: float
     _boldness: float
 
     def utility(
-        self, setup: Setup, logarithmic: bool, tolerance: Any = math.inf, boldness: Any = 1.0
+        self, setup: Setup, aversion: Any = 0.0, tolerance: Any = math.inf, boldness: Any = 1.0
     ) -> dict[str, Any]:
-        optimiser = Searcher(len(setup.outcomes), logarithmic=logarithmic)
-        setup.scene.searchers[optimiser.address] = optimiser
+        optimiser = _Ready(len(setup.outcomes))
         bidder = Bidder()
         if self.rest is not None and not setup.has_book:
             raise InputError("rest leaves orders in a book, so the scenario needs a [book]")
@@ -50,19 +62,19 @@ class Investor(Strategy, abstract=True):
             bidder = Patient()
         elif setup.in_batches:
             bidder = Laddering()
-        elif not setup.solvable or self.limit is not None:
-            optimiser.get_ready()
-        state = {"_optimiser": optimiser, "_tolerance": tolerance, "_boldness": boldness}
-        return state | {"_bidder": bidder, "_most_held": setup.number(self, "limit")}
+        else:
+            optimiser.has_limit = self.limit is not None
+            setup.scene.optimisers[optimiser.address] = optimiser
+        taste = {"_aversion": aversion, "_tolerance": tolerance, "_boldness": boldness}
+        state = {"_optimiser": optimiser, "_bidder": bidder}
+        return taste | state | {"_most_held": setup.number(self, "limit")}
 
     def tastes(self, traders: Rows[Trader]) -> Matrix:
-        """For an auction: each one's `fractions` and `tolerances`, as `Demands` has them."""
+        """For an auction: each one's `fractions`, `tolerances` and `aversions`, as `Demands` has them."""
         own = traders["strategy"]
-        is_kelly = not isinstance(self, Cara | RiskNeutral)
+        tolerances = np.where(own["_aversion"] > 0, 0.0, own["_tolerance"])
         # One who would bet against their belief wants more at a higher price, and might never clear.
-        return np.array(
-            [np.maximum(own["_boldness"], 0.0), np.where(is_kelly, 0.0, own["_tolerance"])]
-        )
+        return np.array([np.maximum(own["_boldness"], 0.0), tolerances, own["_aversion"]])
 
     def note_auction(self, traders: Rows[Trader], prices: Floats) -> None:
         """Hear the prices at which an auction cleared."""
@@ -74,13 +86,14 @@ class Investor(Strategy, abstract=True):
     @compiled
     def invest(self, trader: Trader, market: Curve) -> None:
         optimiser = self._optimiser
-        optimiser.tolerance, optimiser.limit = self._tolerance, self.limit
+        optimiser.aversion, optimiser.tolerance = self._aversion, self._tolerance
+        optimiser.limit = self.limit
         for i in range(market.outcomes):
             mixed = self._boldness * trader.belief[i] + (1 - self._boldness) * market.prices[i]
             optimiser.chances[i] = max(mixed, 1e-300)
         normalise(optimiser.chances)
         if trader.stake:
-            trader.stake.size(trader, optimiser.chances, market.prices)
+            trader.stake.size(trader, optimiser.chances, market.prices, self._aversion)
         if self._bidder.bid_slot:
             self._bidder.bid(optimiser, trader, market, self.rest)
         else:
@@ -91,7 +104,7 @@ class RiskNeutral(Investor):
     """Maximise expected profit: move the price to the belief, or go all in trying."""
 
     def prepare(self, setup: Setup) -> dict[str, Any]:
-        return self.utility(setup, logarithmic=False)
+        return self.utility(setup)
 
 
 class Cara(Investor):
@@ -101,7 +114,7 @@ class Cara(Investor):
     """Risk tolerance, in cash. Positions grow in proportion to it."""
 
     def prepare(self, setup: Setup) -> dict[str, Any]:
-        return self.utility(setup, logarithmic=False, tolerance=setup.number(self, "tolerance"))
+        return self.utility(setup, tolerance=setup.number(self, "tolerance"))
 
 
 class Kelly(Investor):
@@ -111,7 +124,17 @@ class Kelly(Investor):
     """Fractional Kelly: act on this mix of the belief and the price."""
 
     def prepare(self, setup: Setup) -> dict[str, Any]:
-        return self.utility(setup, logarithmic=True, boldness=setup.number(self, "fraction"))
+        return self.utility(setup, aversion=1.0, boldness=setup.number(self, "fraction"))
+
+
+class Crra(Investor):
+    """Constant relative risk aversion: utility wealth^(1 − aversion) / (1 − aversion)."""
+
+    aversion: Annotated[Any, Varying(0.01, 100)] = 2.0
+    """At 1 this is `kelly`. A small bet is about Kelly's divided by this."""
+
+    def prepare(self, setup: Setup) -> dict[str, Any]:
+        return self.utility(setup, aversion=setup.number(self, "aversion"))
 
 
 class _CoinBettor(Investor):
@@ -129,7 +152,7 @@ class _CoinBettor(Investor):
 
     def betting(self, setup: Setup, purse: Purse) -> dict[str, Any]:
         purse.flip(1.0)
-        return self.utility(setup, logarithmic=True) | {"_purse": Rows(purse, setup.count, {})}
+        return self.utility(setup, aversion=1.0) | {"_purse": Rows(purse, setup.count, {})}
 
     def note_auction(self, traders: Rows[Trader], prices: Floats) -> None:
         own = traders["strategy"]

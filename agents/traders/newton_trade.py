@@ -1,262 +1,191 @@
-"""The best trade among many outcomes, by Newton's method with the kinks of a fee kept exact."""
+"""The best trade among many outcomes, by Newton's method."""
 
 import math
 
 import numpy as np
 
-from ...market.makers.curve import Curve, Margins
-from ...market.native import Floats, Struct, compiled, exp, inline, log
+from ...market.makers.curve import CHEAPEST, Curve
+from ...market.native import Floats, compiled, exp, inline, log
 from ...market.simplex import copy, dot, fill, largest, smallest
-from .best_trade import Optimiser
+from .best_trade import Optimiser, Solver
+from .newton_step import SeparateStep, Step
+from .tied_step import TiedStep
 from .trader import Trader
 
-MOST_STEPS = 60
-PRECISION = 1e-4
-"""The last step as a share of the trade. What is lost in utility goes as its square."""
+MOST_STEPS = 200
+PRECISION = 1e-5
+"""The error that may be left, as a share of the trade. What is lost in utility goes as its square."""
 
 
-class Newton(Struct):
+class Newton(Solver):
     """Finds the net gains g that maximise Σ f_i u(h_i + g_i), where the bundle g costs T(g) = 0.
 
-    A complete set costs 1, so every trade is such a bundle, and solvency is the floor g_i ≥ −h_i.
-    Above its floor, a share is worth what it costs: k f_i u'(h_i + g_i) = ∂T/∂g_i, for one k.
-    Each step takes both sides for linear in g_i, but for the kinks in the fee's `Margins`, and
-    solves that model. It needs only u' and u'' of the utility, and the curve's `depths`.
+    A complete set costs 1, so every trade is such a bundle, and solvency and a position limit are
+    bounds on g. Within them a share is worth what it costs: k f_i u'(h_i + g_i) = ∂T/∂g_i, for one k.
+    From no trade, each `Step` solves a model in which both sides are straight but for their kinks.
+    It is shortened until it raises k Σ f u − T − ρT²/2, where ρ is the sum of the prices' slopes.
     """
 
-    margins: Margins
-    gains: Floats  # g.
-    earlier: Floats  # g before the last step.
-    values: Floats  # k f_i u'.
-    charges: Floats  # The asking prices, were g paid for.
-    curvatures: Floats  # How fast value less price falls with g_i.
-    floors: Floats
-    targets: Floats  # Where g_i would go without kinks or floors.
-    proposal: Floats  # The next g.
+    step: Step
+    log_chances: Floats
+    log_values: Floats  # ln(k f_i u').
     log_scale: float  # ln k.
-    pivot: float  # The g_i of an outcome that is neither bought nor sold.
-    cap: float  # The largest g_i, where the fee is on that.
+    charged: Floats  # The marginal price that each value is heading for.
+    terms: Floats
+    foretold: Floats
+    overspent: float  # T at the pending order.
+    steps: int
+    trials: int
 
-    def __init__(self, outcomes: int) -> None:
-        super().__init__(margins=Margins(outcomes))
-        self.gains, self.earlier, self.targets, self.proposal = np.zeros((4, outcomes))
-        self.values, self.charges, self.curvatures, self.floors = np.zeros((4, outcomes))
+    def __init__(self, curve: Curve) -> None:
+        is_tied = curve.tradables.restricted or curve.stepped
+        super().__init__(step=TiedStep(curve) if is_tied else SeparateStep(curve.outcomes))
+        self.foretold = np.zeros(curve.outcomes)
+        self.log_chances, self.log_values, self.charged, self.terms = np.zeros((4, curve.outcomes))
 
     @compiled
-    def solve(self, optimiser: Optimiser, trader: Trader, market: Curve) -> bool:
-        """Turn the pending order, a first guess, into the best. Says whether the steps settled."""
+    def solve(self, optimiser: Optimiser, trader: Trader, market: Curve) -> None:
+        step, last_energy = self.step, 0.0
         self.begin(optimiser, trader, market)
-        is_close = False
-        for attempt in range(MOST_STEPS):
-            sets = smallest(self.gains)
-            for i in range(market.outcomes):
-                market.scratch[i] = self.gains[i] - sets
-            market.order_cheaply(market.scratch)
-            if attempt > 0 and self.has_overshot(market):
-                for i in range(market.outcomes):
-                    self.gains[i] = (self.gains[i] + self.earlier[i]) / 2
-                is_close = False
-                continue
-            spare_sets = smallest(market.bundle)
-            overspent = market.cost - spare_sets + sets
-            if is_close and self.is_solvent(optimiser, trader, market, overspent):
-                return True
-            self.linearise(optimiser, trader, market, overspent)
-            self.balance(market, overspent, sets - spare_sets)
-            if not dot(self.proposal, self.proposal) < math.inf:
-                return False
-            is_close = self.is_last_step(market)
-            copy(self.gains, self.earlier)
-            copy(self.proposal, self.gains)
-        return False
-
-    @compiled
-    def is_last_step(self, market: Curve) -> bool:
-        """Compare the step with the trade, each weighted by what it means in utility."""
-        step = trade = 0.0
-        for i in range(market.outcomes):
-            weight = min(self.curvatures[i], market.fill[i] / market.liquidity)
-            step += self.curvatures[i] * (self.proposal[i] - self.gains[i]) ** 2
-            trade += weight * self.gains[i] ** 2
-        return step <= PRECISION**2 * trade + 1e-24 * market.liquidity
-
-    @compiled
-    def has_overshot(self, market: Curve) -> bool:
-        """Whether the last step took most of an outcome's depth, where the model means nothing."""
-        if market.logarithmic:
-            return False
-        market.depths(market.scratch)
-        for i in range(market.outcomes):
-            market.scratch[i] /= self.margins.depths[i]
-        return smallest(market.scratch) < 0.1
+        wealth = optimiser.cash + dot(market.prices, trader.shares)
+        for attempt in range(MOST_STEPS * (market.outcomes if market.stepped else 1)):
+            self.steps = attempt + 1
+            self.linearise(optimiser, trader, market)
+            step.number = attempt
+            step.solve(market)
+            energy, trade = step.energy(), self.size_of_trade(market, wealth)
+            if not energy < math.inf:
+                break
+            share = self.advance(optimiser, trader, market)
+            # Steps shrink at least by a constant factor, so the last two foretell the next.
+            left = energy * min(energy / last_energy, 1.0) if share == 1 and energy else energy
+            last_energy = 0.0 if market.stepped or attempt == 0 else energy
+            enough = PRECISION**2 * trade + 1e-24 * market.liquidity
+            if left <= enough and self.is_paid_for(optimiser, trader, market, enough):
+                break
+            if share == 0 and not market.stepped:
+                break
+        optimiser.finish(trader, market)
 
     @compiled
     def begin(self, optimiser: Optimiser, trader: Trader, market: Curve) -> None:
-        """Take g from the pending order, the best on a logarithmic curve with no fee."""
+        step, most_held = self.step, largest(trader.shares)
         for i in range(market.outcomes):
-            # Far out, where prices are 0, a fee has false optima. So start from the near side.
-            gain = market.bundle[i] - (market.cost - market.fee)
-            self.gains[i] = max(gain, -2 * market.liquidity)
-        if not market.logarithmic:
-            self.rescale_guess(market)
-        most = -1.0
-        for i in range(market.outcomes):
-            self.gains[i] = max(self.gains[i], -optimiser.stake(trader, i, market.liquidity))
-            wealth = wealth_after(optimiser, trader, market, i, self.gains[i])
-            if market.fill[i] * wealth > most:  # k is read off an outcome well clear of its floor.
-                most = market.fill[i] * wealth
-                self.log_scale = log(market.fill[i] / optimiser.chances[i])
-                self.log_scale -= optimiser.log_marginal_utility(wealth)
-        self.pivot = 0.0
+            self.log_chances[i] = log(optimiser.chances[i])
+            step.held[i], step.gains[i], market.scratch[i] = trader.shares[i], 0.0, 0.0
+        self.log_scale = -optimiser.log_marginal(dot(market.prices, trader.shares))
+        step.pivot = step.overspent = self.overspent = 0.0
+        step.floor = -min(optimiser.cash, trader.cash)
+        step.limit = math.inf
+        if not math.isnan(optimiser.limit):
+            step.limit = max(optimiser.limit * (1 - 1e-11), most_held)
+        market.order(market.scratch)
+        self.trials = 0
 
     @compiled
-    def rescale_guess(self, market: Curve) -> None:
-        """Move the prices as far on this curve, but lose no more in any outcome."""
-        lowest = smallest(self.gains)
-        for i in range(market.outcomes):
-            move = min((self.gains[i] - lowest) / market.liquidity, 600.0)
-            market.scratch[i] = market.prices[i] * exp(move)
-        market.order_to(market.scratch)
-        for i in range(market.outcomes):
-            gain = market.bundle[i] - (market.cost - market.fee)
-            self.gains[i] = max(gain, min(self.gains[i], 1e-3 * self.gains[i]))
+    def linearise(self, optimiser: Optimiser, trader: Trader, market: Curve) -> None:
+        """Set the model at the pending order, which is g but for complete sets.
 
-    @compiled
-    def is_solvent(self, optimiser: Optimiser, trader: Trader, market: Curve, cost: float) -> bool:
-        """Whether each floor holds once `cost` is paid, to within what `afford` mends at once."""
-        for i in range(market.outcomes):
-            stake = optimiser.stake(trader, i, market.liquidity)
-            if self.gains[i] - cost < -stake * (1 + 1e-10) - 1e-13 * market.liquidity:
-                return False
-        return True
-
-    @compiled
-    def linearise(
-        self, optimiser: Optimiser, trader: Trader, market: Curve, overspent: float
-    ) -> None:
-        """Set the model at the pending order, which is g but for complete sets."""
-        margins = self.margins
-        for i in range(market.outcomes):
-            wealth = wealth_after(optimiser, trader, market, i, self.gains[i])
-            log_value = self.log_scale + optimiser.log_marginal_utility(wealth)
-            self.values[i] = exp(min(log(optimiser.chances[i]) + log_value, 100.0))
-            self.floors[i] = -optimiser.stake(trader, i, market.liquidity)
-            if optimiser.logarithmic:  # A line is a poor model of 1/h on the way to 0.
-                self.floors[i] = max(self.floors[i], self.gains[i] - 0.9 * wealth)
-            self.curvatures[i] = self.values[i] * optimiser.risk_aversion(wealth)
-        margins.measure(market, self.values)
-        for i in range(market.outcomes):
-            depth, excess = margins.depths[i], self.values[i] - margins.asks[i]
-            slope = min(max(margins.asks[i], market.fill[i]), 2 * market.fill[i]) / depth
-            # No price is linear over more than its depth, so no step is much longer.
-            least = max(1.5 * excess, -(excess + margins.spreads[i]) / 2, 1e-200) / depth
-            self.curvatures[i] = max(self.curvatures[i] + slope, least)
-            self.charges[i] = margins.asks[i] + slope * overspent
-
-    @compiled
-    def balance(self, market: Curve, overspent: float, pivot: float) -> None:
-        """Scale k, by the secant method, until the model's `proposal` costs nothing."""
-        margins, slope = self.margins, 0.0
-        allowed = margins.cost(self.gains, pivot) - overspent
-        for i in range(market.outcomes):
-            if self.gains[i] > self.floors[i] or self.values[i] > margins.asks[i]:
-                slope += self.values[i] ** 2 / self.curvatures[i]
-        enough = 1e-14 * (largest(self.gains) - smallest(self.gains))
-        scale, low, high, earlier, earlier_excess = 1.0, 0.1, 10.0, 1.0, 0.0
-        for attempt in range(50):
-            self.propose(scale)
-            excess = margins.cost(self.proposal, self.pivot) - allowed
-            if attempt == 0:
-                enough += 1e-5 * abs(excess)
-            elif (excess - earlier_excess) * (scale - earlier) > 0:
-                slope = (excess - earlier_excess) / (scale - earlier)
-            else:
-                slope /= 4
-            if abs(excess) <= enough or abs(excess) < 1e-15 * slope or high - low < 1e-14:
-                break
-            low, high = (low, scale) if excess > 0 else (scale, high)
-            earlier, earlier_excess = scale, excess
-            scale -= excess / slope
-            if not low < scale < high:
-                scale = math.sqrt(low * high)
-        self.log_scale += log(scale)
-
-    @compiled
-    def propose(self, scale: float) -> None:
-        """Solve the model for `scale` times the present k."""
-        margins = self.margins
-        for i in range(len(self.gains)):
-            excess = scale * self.values[i] - self.charges[i]
-            self.targets[i] = self.gains[i] + excess / self.curvatures[i]
-        self.pivot = self.find_pivot() if margins.rebate > 0 else smallest(self.floors)
-        self.cap = self.find_cap() if margins.top > 0 else math.inf
-        for i in range(len(self.gains)):
-            as_sale = self.targets[i] + margins.spreads[i] / self.curvatures[i]
-            gain = min(max(self.pivot, self.targets[i]), as_sale, self.cap)
-            self.proposal[i] = max(gain, self.floors[i])
-        if self.cap <= self.pivot:  # The kinks have met: nothing is worth its fee.
-            total = 0.0
-            for i in range(len(self.gains)):
-                total += self.curvatures[i]
-            self.pivot = dot(self.curvatures, self.targets) + margins.rebate - margins.top
-            self.pivot = max(self.pivot / total, largest(self.floors))
-            fill(self.proposal, self.pivot)
-
-    @compiled
-    def find_pivot(self) -> float:
-        """The L at which Σ clip(curvature_i (L − target_i), 0, spread_i) reaches the rebate.
-
-        An outcome whose floor is above L counts for nothing. So the sum rises in straight pieces
-        and jumps, and each trial either holds the answer in its piece or rules the piece out.
+        Far from the answer a tangent would mislead, so each side gets the slope of its chord to
+        where it would meet the other. Near the answer that is the tangent.
         """
-        margins, pivot, low, high = self.margins, self.pivot, -math.inf, math.inf
-        for _ in range(200):
-            excess, slope, start, end = -margins.rebate, 0.0, low, high
-            for i in range(len(self.gains)):
-                first = max(self.targets[i], self.floors[i])
-                last = max(self.targets[i] + margins.spreads[i] / self.curvatures[i], first)
-                if pivot < first:
-                    end = min(end, first)
-                elif pivot < last:
-                    excess += self.curvatures[i] * (pivot - self.targets[i])
-                    slope, start, end = (
-                        slope + self.curvatures[i],
-                        max(start, first),
-                        min(end, last),
-                    )
-                else:
-                    excess, start = excess + margins.spreads[i], max(start, last)
-            root = pivot - excess / slope if excess else pivot
-            if start <= root <= end and abs(root) < math.inf:
-                return root
-            low, high = (low, start) if excess > 0 else (end, high)
-            if low >= high:
-                return low
-            if low < root < high:
-                pivot = root
-            elif high - low < math.inf and (low + high) / 2 < high:
-                pivot = (low + high) / 2
-            else:
-                pivot = low if low > -math.inf else high - 1e-9 * abs(high) - 1e-100
-        return pivot
+        step, margins = self.step, self.step.margins
+        for i in range(market.outcomes):
+            log_marginal = optimiser.log_marginal(step.held[i] + step.gains[i])
+            self.log_values[i] = self.log_scale + self.log_chances[i] + log_marginal
+            margins.values[i] = exp(min(max(self.log_values[i], -460.0), 100.0))
+        margins.measure(market)
+        step.find_marginal_prices(self.charged)
+        for i in range(market.outcomes):
+            held, value, price = step.held[i] + step.gains[i], margins.values[i], self.charged[i]
+            gap = self.log_values[i] - log(price)
+            chord = (value - price) / optimiser.demand(held, gap)
+            is_near = abs(value - price) <= 1e-4 * price
+            step.curvatures[i] = value * optimiser.curvature(held) if is_near else chord
+        for i in range(market.outcomes):
+            ratio = 1 + (margins.values[i] - self.charged[i]) / max(market.fill[i], CHEAPEST)
+            margins.slopes[i] *= chord_over_tangent(ratio, margins.bend)
+            step.curvatures[i] = max(step.curvatures[i] + margins.slopes[i], 1e-250)
 
     @compiled
-    def find_cap(self) -> float:
-        """The U at which Σ curvature_i (target_i − U)⁺ is `top`, by Michelot's method."""
-        cap, above = -math.inf, len(self.gains) + 1
+    def advance(self, optimiser: Optimiser, trader: Trader, market: Curve) -> float:
+        """Go as much of the way to the step's proposal as pays, and return that share of it."""
+        step, margins, share, noise = self.step, self.step.margins, 1.0, 1e-14 * market.liquidity
+        stiffness = lean = stake = 0.0
+        before, log_scale = step.overspent, log(step.scale)
+        for i in range(market.outcomes):
+            move = step.proposal[i] - step.gains[i]
+            stiffness += min(margins.slopes[i], market.fill[i] / market.liquidity)
+            lean += margins.slopes[i] * move
+            stake += min(step.curvatures[i] * move**2, market.fill[i] * abs(move))
+            noise += 1e-13 * (market.fill[i] + 0.01) * abs(step.gains[i])
+            self.foretold[i] = market.fill[i] + min(margins.slopes[i] * (move + before), 0.0)
+        lean *= 0.0 if margins.shifts else -before
         while True:
-            total, weight, count = -self.margins.top, 0.0, 0
-            for i in range(len(self.gains)):
-                if self.targets[i] > cap:
-                    total += self.curvatures[i] * self.targets[i]
-                    weight, count = weight + self.curvatures[i], count + 1
-            if count >= above or count == 0:
-                return cap
-            cap, above = total / weight, count
+            self.order(market)
+            # What is overspent comes out of every outcome at once, if all can spare it.
+            paid = self.overspent if abs(self.overspent) < step.spare() / 2 else 0.0
+            after = self.overspent - paid
+            gain = before - after + share * lean - stiffness * (before - after) ** 2 / 2
+            for i in range(market.outcomes):
+                held, move = step.held[i] + step.gains[i], step.proposal[i] - step.gains[i] - paid
+                self.terms[i] = optimiser.value(held, move, self.log_values[i] + log_scale)
+            has_drained = False
+            for i in range(market.outcomes):
+                gain += self.terms[i]
+                has_drained |= market.fill[i] < 0.25 * self.foretold[i]
+            is_better = gain >= 0.05 * share * stake - noise
+            if share == 0 or (is_better and not (margins.bend > 0 and has_drained)):
+                break
+            if market.stepped:  # The step learns of the kink, and tries again from where it was.
+                step.learn(market)
+            kept = 0.0 if market.stepped or share < 1e-9 else 0.4
+            share *= kept
+            step.next_pivot = step.pivot + kept * (step.next_pivot - step.pivot)
+            for i in range(market.outcomes):
+                step.proposal[i] = step.gains[i] + kept * (step.proposal[i] - step.gains[i])
+        for i in range(market.outcomes):
+            step.gains[i] = step.proposal[i] - paid
+        step.overspent, step.pivot = after, smallest(step.gains) - smallest(market.bundle)
+        self.log_scale += share * log_scale - paid / optimiser.tolerance
+        return share
+
+    @compiled
+    def order(self, market: Curve) -> None:
+        """Order the proposal, less complete sets."""
+        self.trials += 1
+        proposal = self.step.proposal
+        sets = self.step.next_pivot if market.stepped else smallest(proposal)
+        for i in range(market.outcomes):
+            market.scratch[i] = proposal[i] - sets
+        if market.stepped:
+            market.order(market.scratch)
+        else:
+            market.order_cheaply(market.scratch)
+        self.overspent = (market.cost - smallest(market.bundle)) + smallest(proposal)
+
+    @compiled
+    def size_of_trade(self, market: Curve, wealth: float) -> float:
+        """The whole trade, weighted as the step's energy is, but not for wealth that is nearly gone."""
+        step, total, steepness = self.step, 0.0, 1 / min(market.liquidity, wealth)
+        for i in range(market.outcomes):
+            weight = min(step.curvatures[i], market.fill[i] * steepness)
+            total += weight * step.proposal[i] ** 2
+        return total
+
+    @compiled
+    def is_paid_for(
+        self, optimiser: Optimiser, trader: Trader, market: Curve, enough: float
+    ) -> bool:
+        """Whether T is near enough to 0, which matters once little is left in some outcome."""
+        step, error = self.step, abs(self.step.overspent)
+        return error <= 2 * step.margin() + 1e-14 * market.liquidity
 
 
 @inline
-def wealth_after(
-    optimiser: Optimiser, trader: Trader, market: Curve, outcome: int, gain: float
-) -> float:
-    return max(optimiser.cash + trader.shares[outcome] + gain, 1e-13 * market.liquidity)
+def chord_over_tangent(ratio: float, bend: int) -> float:
+    """For a price that changes by this ratio. A fall is cut short, as its end may be far away."""
+    if bend:
+        return max(ratio, 0.1) if bend > 0 else 1.0
+    ratio = max(ratio, 0.01)
+    return (ratio - 1) / log(ratio) if abs(ratio - 1) > 1e-6 else 1.0

@@ -5,6 +5,7 @@ import math
 from ...market.book.indicative import Indicative
 from ...market.makers.curve import Curve
 from ...market.native import Struct, compiled, view, virtual
+from ...market.simplex import softmax
 from .best_trade import Optimiser
 from .trader import Trader
 
@@ -25,13 +26,13 @@ class Patient(Bidder):
     """A share of outcome i is worth v_i = f_i u'(h_i) / Σ f_j u'(h_j) to the trader.
 
     They trade the outcome whose price is furthest from that. The size is the best, were it all to
-    fill at the limit x: τ (logit v − logit x) for CARA, and f h°/x − (1 − f) h/(1 − x) for Kelly,
-    where h° is the harmonic mean of their wealth where the bet loses, and h where it wins.
+    fill at the limit. The outcomes in which the bet loses count as one, with the wealth whose u' is
+    the mean of theirs, and so do those in which it wins.
     """
 
     outcome: int
     value: float  # Its v.
-    total: float  # Σ f_j u'(h_j).
+    log_total: float  # ln Σ f_j u'(h_j).
     cash: float
 
     @compiled
@@ -53,14 +54,11 @@ class Patient(Bidder):
         market.book.cancel()
         # Their own orders are about to be cancelled, so that escrow is theirs to use.
         cash = trader.cash + trader.account.escrow
-        optimiser.cash, self.total = max(cash + trader.wallet.backing, 0.0), 0.0
+        optimiser.cash, logs = max(cash + trader.wallet.backing, 0.0), optimiser.edge
         for i in range(market.outcomes):
-            wealth = max(optimiser.cash + trader.shares[i], 1e-100)
-            values[i] = optimiser.chances[i] * math.exp(optimiser.log_marginal_utility(wealth))
-            self.total += values[i]
-        outcome = 0
+            logs[i] = math.log(optimiser.chances[i]) + optimiser.log_marginal(trader.shares[i])
+        self.log_total, outcome = softmax(logs, values), 0
         for i in range(market.outcomes):
-            values[i] /= self.total
             gap, widest = values[i] - market.prices[i], values[outcome] - market.prices[outcome]
             outcome = i if abs(gap) > abs(widest) + 1e-12 else outcome
         self.outcome, self.value, self.cash = outcome, values[outcome], min(cash, optimiser.cash)
@@ -72,13 +70,12 @@ class Patient(Bidder):
         worth, chance = (worth, chance) if buys else (1 - worth, 1 - chance)
         if not worth > price + 1e-9:
             return 0.0
-        wanted = optimiser.tolerance * math.log(
-            worth * (1 - price) / max(price * (1 - worth), 1e-300)
-        )
-        if optimiser.logarithmic:  # As h = f/(v Σ f u'), and likewise h°.
-            wins = chance / (worth * self.total)
-            loses = (1 - chance) / max((1 - worth) * self.total, 1e-300)
-            wanted = chance * loses / price - (1 - chance) * wins / (1 - price)
+        # With CRRA, f h^−γ = v Σ f u'. CARA's bet does not depend on wealth.
+        spurned, power = max(1 - worth, 1e-16), 1 / optimiser.aversion
+        wins = math.exp(power * (math.log(chance / worth) - self.log_total))
+        loses = math.exp(power * (math.log(max(1 - chance, 1e-16) / spurned) - self.log_total))
+        gap = math.log(worth * (1 - price) / (price * spurned))
+        wanted = optimiser.bet(wins, loses, price, gap)
         if not math.isnan(optimiser.limit):
             held = 0.0
             for i in range(len(trader.shares)):

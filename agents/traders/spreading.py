@@ -5,6 +5,7 @@ things make the joint Kelly bet on independent markets smaller than each bet alo
 
 - Risk taken elsewhere. They bet as if their wealth were the bankroll W / Π (1 + g_j), where g_j is
   the gain that they expect in each other market, as a share of W. That is right to first order.
+  With an aversion γ above 1, each factor is raised to 1/γ.
 - Cash that runs short. Its shadow price acts as a chance μ, added to the outcomes in which the bet
   would leave them least, so the smallest edges are given up first. Each market's stake is taken to
   fall in a line as μ rises, and μ is where the stakes add up to 0.99 W, or else 0.
@@ -53,11 +54,13 @@ class Stake(Struct):
         self.is_visited = False
 
     @compiled
-    def size(self, position: Position, chances: Floats, prices: Floats) -> None:
+    def size(self, position: Position, chances: Floats, prices: Floats, aversion: float) -> None:
         """Set the wallet's `backing` to match the bankroll, and add μ to `chances`."""
         whole, value = self.portfolio, worth_of(position, prices)
-        discount = math.exp(min(self.growth - whole.growth, 0.0))
+        boldness = 1 / max(aversion, 1.0)
+        discount = math.exp(boldness * min(self.growth - whole.growth, 0.0))
         share, slope = kelly_line(chances, prices)
+        share, slope = boldness * share, boldness * slope
         if self.slope > 0:  # What they staked last time allows for their own effect on the price.
             share = (
                 max(self.demand + self.shortage * (discount * slope - self.slope), 0.0) / discount

@@ -53,6 +53,7 @@ class Joint(_Planning):
     def __init__(self, maker: Curve, has_maker: bool, ladders: Ladders) -> None:
         super().__init__(maker.prices.copy(), maker.dual.copy(), liquidity=maker.liquidity)
         self.maker, self.has_maker, self.ladders = maker, has_maker, ladders
+        self.stepped = True
         self.has_no_spread = maker.logarithmic or maker.euclidean or maker.smooth
         self.wanted, self.from_maker = np.zeros((2, maker.outcomes))
         self.taken, self.unfilled, self.paid, self.reached = np.zeros((4, len(ladders.best)))

@@ -6,13 +6,15 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..native import Floats, Matrix, Struct, compiled, virtual
-from ..simplex import copy, fill, largest, normalise, smallest
+from ..simplex import copy, largest, normalise, smallest
 from ..slip import Slip
 
 SMALLEST_MOVE = 1e-12
 """A move to a target needs this many shares per unit of liquidity, or it is rounding noise."""
 NEGLIGIBLE = 1e-9
-"""The same for an order that a search has found, which is less exact."""
+"""The same for an order that a solver has found, which is less exact."""
+CHEAPEST = 1e-200
+"""In `Margins`, a lower price rises as this one would."""
 
 
 class Curve(Struct):
@@ -31,7 +33,8 @@ class Curve(Struct):
     charges: bool  # Whether there is a fee. Without one, `tariff` is never called.
     tariff: "Tariff"
     logarithmic: bool
-    smooth: bool  # It is not logarithmic, but its fill is the marginal price and it has `depths`.
+    smooth: bool  # It is not logarithmic, but its fill is the marginal price.
+    stepped: bool  # Its marginal prices jump or stall at places that `Margins` cannot describe.
     tradables: "Tradables"
     book: Slip
     prices: Floats
@@ -77,11 +80,12 @@ class Curve(Struct):
         """
 
     @virtual
-    def depths(self, shares: Floats) -> None:
-        """For a `smooth` curve: set d(net gain)/d(ln price) of each outcome, at the fill.
+    def differentiate(self, margins: "Margins") -> None:
+        """Correct `margins` at the pending order. They come as the logarithmic curve's."""
 
-        Without an override they stay at the liquidity, which is right for the logarithmic curve.
-        """
+    @virtual
+    def push(self, weights: Floats, margins: "Margins") -> None:
+        """Correct `margins.pushes`, the gradient of weights · fill by the purchase, likewise."""
 
     @compiled
     def order(self, bundle: Floats) -> None:
@@ -189,7 +193,6 @@ class Tariff(Struct):
     """A fee at work. It reads the order from a curve that has just priced its `purchase`."""
 
     rate: float
-    has_margins: bool  # `differentiate` accounts for the whole fee.
 
     @virtual
     def due(self, curve: Curve, cost: float, sets: float) -> float:
@@ -209,40 +212,81 @@ class Tariff(Struct):
 class Margins(Struct):
     """What bundles x near the pending order cost, fee included, to first order:
 
-        Σ ask_i x_i + top max(x) + the least over a pivot L of Σ spread_i (L − x_i)⁺ − rebate L
+        Σ ask_i x_i + top max(x) − bottom min(x) + Σ spread_i (L − x_i)⁺ − rebate L
 
-    Shares above the pivot are bought and those below are sold, so it stands for complete sets.
+    Shares above the pivot L are bought and those below are sold, so it stands for complete sets.
+    The second order only has to be roughly right, as it decides how fast traders find their trade.
     """
 
     asks: Floats
     spreads: Floats
     rebate: float
     top: float
-    depths: Floats  # See `Curve.depths`.
+    bottom: float
+    slopes: Floats  # How fast each price rises with the net gain in its outcome.
+    bend: int  # A price goes as 1/(depth − gain) at 1, as e^(gain/depth) at 0, and straight at −1.
+    shifts: bool  # Prices are brought back to a sum of 1 by a shift of the gains, not by scaling.
     values: Floats  # What shares are worth to the trader. With no order, this says which is near.
+    pushes: Floats
+    weights: Floats  # For a fee to build the argument of `push` in.
 
     def __init__(self, outcomes: int) -> None:
-        asks, spreads, depths, values = np.zeros((4, outcomes))
-        super().__init__(asks=asks, spreads=spreads, depths=depths, values=values)
+        super().__init__()
+        self.asks, self.spreads, self.slopes = np.zeros((3, outcomes))
+        self.values, self.pushes, self.weights = np.zeros((3, outcomes))
 
     @compiled
-    def measure(self, curve: Curve, values: Floats) -> None:
+    def measure(self, curve: Curve) -> None:
         """Read them off the pending order."""
-        sets = smallest(curve.bundle)
-        copy(values, self.values)
-        copy(curve.fill, self.asks)
-        fill(self.spreads, 0.0)
-        fill(self.depths, curve.liquidity)
-        self.rebate = self.top = 0.0
-        curve.depths(self.depths)
-        curve.tariff.differentiate(curve, curve.cost - curve.fee - sets, sets, self)
+        steepness = 1 / curve.liquidity
+        for i in range(curve.outcomes):
+            self.asks[i], self.spreads[i] = curve.fill[i], 0.0
+            self.slopes[i] = max(curve.fill[i], CHEAPEST) * steepness
+        self.rebate = self.top = self.bottom = 0.0
+        self.bend, self.shifts = 0, False
+        curve.differentiate(self)
+        if curve.charges:
+            sets = smallest(curve.bundle)
+            curve.tariff.differentiate(curve, curve.cost - curve.fee - sets, sets, self)
+
+    @compiled
+    def push(self, curve: Curve) -> None:
+        """Set `pushes` to the gradient of `weights` · fill."""
+        total = mean = 0.0
+        for i in range(curve.outcomes):
+            total, mean = total + self.slopes[i], mean + self.slopes[i] * self.weights[i]
+        mean /= total
+        for i in range(curve.outcomes):
+            self.pushes[i] = self.slopes[i] * (self.weights[i] - mean)
+        curve.push(self.weights, self)
+
+    @compiled
+    def charge_for_volume(self, each: float) -> None:
+        """Add this much for each share of the pure purchase."""
+        for i in range(len(self.asks)):
+            self.asks[i] += each
+        self.bottom += each * len(self.asks)
 
     @compiled
     def cost(self, bundle: Floats, pivot: float) -> float:
-        cost = self.top * largest(bundle) - self.rebate * pivot
+        cost = -self.rebate * pivot
+        if self.top or self.bottom:
+            cost += self.top * largest(bundle) - self.bottom * smallest(bundle)
         for i in range(len(bundle)):
             cost += self.asks[i] * bundle[i] + self.spreads[i] * max(pivot - bundle[i], 0.0)
         return cost
+
+    @compiled
+    def gradient(self, bundle: Floats, pivot: float, slopes: Floats) -> None:
+        """Set the slopes of `cost` by each entry and then by the pivot; at a kink, on one side."""
+        low, high, slopes[-1] = 0, 0, -self.rebate
+        for i in range(len(bundle)):
+            spread = self.spreads[i] if bundle[i] < pivot else 0.0
+            slopes[i], slopes[-1] = self.asks[i] - spread, slopes[-1] + spread
+            low = i if bundle[i] < bundle[low] else low
+            high = i if bundle[i] > bundle[high] else high
+        slopes[low] -= self.bottom
+        slopes[high] += self.top
 
 
 class Tradables(Struct):
@@ -254,6 +298,10 @@ class Tradables(Struct):
     @virtual
     def confine(self, curve: Curve) -> None:
         """Replace the pending order by the nearest that the securities can make."""
+
+    def span(self, outcomes: int) -> Matrix:
+        """Independent rows that can make every bundle on offer, complete sets too."""
+        return np.eye(outcomes)
 
     @compiled
     def count(self, outcomes: int) -> int:
@@ -271,4 +319,4 @@ class Tradables(Struct):
 
 _NO_BOOK = Slip()
 _EVERY_OUTCOME = Tradables()
-_NO_FEE = Tariff(has_margins=True)
+_NO_FEE = Tariff()

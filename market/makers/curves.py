@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from ..learning.learners import Player
 from ..native import Floats, compiled, expm1, inline, log, log1p
 from ..simplex import copy, largest, smallest, softmax, sparsemax
-from .curve import Curve
+from .curve import Curve, Margins
 
 TINY = 1e-280
 """Below this a price is read from its logarithm, and a target of zero means this."""
@@ -111,6 +111,22 @@ class Sparse(_Learned):
             straight &= (self.fill[i] > 0) == (self.prices[i] > 0)
         # While no price meets zero they move in a line, and the mean price is exact even for dust.
         return midpoint if straight else self.liquidity * cost
+
+    @compiled
+    def differentiate(self, margins: Margins) -> None:
+        """A price of 0 rises only once z does, so it gets its mean slope on the way to its value."""
+        margins.bend, margins.shifts, steepness = -1, True, 1 / self.liquidity
+        for i in range(self.outcomes):
+            value = margins.values[i] + TINY
+            margins.slopes[i] = steepness * value / (value - min(self.fill_dual[i], 0.0))
+
+    @compiled
+    def push(self, weights: Floats, margins: Margins) -> None:
+        total = count = 0.0
+        for i in range(self.outcomes):
+            total, count = total + weights[i] * (self.fill[i] > 0), count + (self.fill[i] > 0)
+        for i in range(self.outcomes):
+            margins.pushes[i] = (self.fill[i] > 0) * (weights[i] - total / count) / self.liquidity
 
     @compiled
     def reach(self) -> float:

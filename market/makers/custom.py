@@ -4,9 +4,12 @@ import numpy as np
 
 from ..native import Floats
 from ..parts import InputError
-from .curve import Curve
+from .curve import CHEAPEST, Curve, Margins
 from .differenced import Differenced
 from .maker import Maker
+
+
+PROBES = 16
 
 
 class CostFunction(Maker, abstract=True):
@@ -55,6 +58,30 @@ class _PythonCurve(Differenced):
             )
         self.fill[:] = prices / prices.sum()
         return self.next_level + top - self.level
+
+    def differentiate(self, margins: Margins) -> None:
+        """Outcomes are moved in a few groups. One with slopes s lifts its prices by s_i (1 − share).
+
+        The share is the group's part of all the slopes, and is found by iteration.
+        """
+        groups, lifts = np.arange(self.outcomes) % PROBES, np.empty(self.outcomes)
+        for group in range(groups.max() + 1):
+            members = groups == group
+            lifts[members] = self.lift(members.astype(float))[members]
+        slopes = lifts = np.maximum(lifts, 1e-4 * np.maximum(self.fill, CHEAPEST) / self.liquidity)
+        for _ in range(10):
+            slopes = lifts / np.maximum(1 - np.bincount(groups, slopes) / slopes.sum(), 0.1)[groups]
+        margins.slopes[:], margins.shifts = slopes, True
+
+    def push(self, weights: Floats, margins: Margins) -> None:
+        margins.pushes[:] = self.lift(weights) if weights.any() else 0.0
+
+    def lift(self, bundle: Floats) -> Floats:
+        """The change in the fill for each unit of `bundle` that is added to the pending order."""
+        step = 1e-4 * self.liquidity / np.abs(bundle).max()
+        above = self.maker.prices(self.next_state + step * bundle, self.prior.copy())
+        below = self.maker.prices(self.next_state - step * bundle, self.prior.copy())
+        return (np.asarray(above) - below) / (2 * step)
 
     def reach(self) -> float:
         """The bundle x that minimises C(q + x) − <target, x> ends at the target."""

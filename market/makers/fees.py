@@ -5,11 +5,14 @@ from collections.abc import Mapping
 from numbers import Real
 from typing import Annotated, Any, ClassVar
 
+import numpy as np
 from pydantic import Field, PlainValidator
 
 from ..native import Floats, compiled, inline
 from ..parts import InputError, Part, Share
+from ..simplex import dot
 from .curve import Curve, Margins, Tariff
+from .differenced import add_slopes
 
 
 class Fee(Part, family="fee"):
@@ -37,7 +40,7 @@ class _Rated(Fee):
     def tariff(self) -> Tariff | None:
         if type(self).charge is not Fee.charge:  # A user's subclass has its own formula.
             return super().tariff()
-        return self.at_work(rate=self.rate, has_margins=True) if self.rate else None
+        return self.at_work(rate=self.rate) if self.rate else None
 
 
 class _Turnover(Tariff):
@@ -64,6 +67,7 @@ class _Turnover(Tariff):
         if curve.outcomes == 2:  # The cost gives both mean prices, a maker's spread included.
             return 0.0 if (curve.size - cost) * (2 - self.rate) >= curve.size else -curve.size
         low, high, along = 0.0, curve.size, progress(curve, cost)
+        enough = 1 / (2 - self.rate) + spread_per_share(curve, cost)
         while low < high:
             middle = (low + high) / 2
             middle = middle if middle < high else low
@@ -74,37 +78,39 @@ class _Turnover(Tariff):
                     below = max(below, curve.purchase[i])
                 else:
                     above = min(above, curve.purchase[i])
-            low, high = (low, below) if worth * (2 - self.rate) >= 1 else (above, high)
+            low, high = (low, below) if worth >= enough else (above, high)
         return -low
 
     @compiled
     def differentiate(self, curve: Curve, cost: float, sets: float, margins: Margins) -> None:
         """The fee is φ (cost + sets) + (φ + rate) m·y, for φ = rate/(1 − rate) and shares sold y.
 
-        The mean prices m = p + a (q − p) move too. With the curve's Hessian H and the purchase x,
-        m·x = cost gives ∇a = (q − m − a Hx) / (q − p)·x, and ∇(m·y) gains a Hy + (q − p)·y ∇a.
+        The mean prices m = p + a (q − p) move too. With the Jacobian J of the fill q and the
+        purchase x, m·x = cost gives ∇a = (∇cost − m − a Jᵀx) / (q − p)·x, and ∇(m·y) gains
+        a Jᵀy + (q − p)·y ∇a. Where a maker's spread holds a at 1, y's part of it is taken off instead.
         """
         markup, along = self.rate / (1 - self.rate), progress(curve, cost)
-        moved = moved_sold = 0.0
+        both, spread = markup + self.rate, spread_per_share(curve, cost)
+        selling = -sets / curve.size if curve.size > 0 else 0.0
+        moved = moved_sold = drifted = 0.0
         for i in range(curve.outcomes):
             move = curve.fill[i] - curve.prices[i]
             moved += move * curve.purchase[i]
             moved_sold += move * max(-sets - curve.purchase[i], 0.0)
-        ratio = moved_sold / moved if moved > 0 else 0.0
-        # Hv_i = q_i (z_i − q·z), where z = (v − q·v)/depth. Here v = y − ratio x.
-        pushes, mean, mean_push = margins.spreads, 0.0, 0.0
+        ratio = -selling if spread > 0 else moved_sold / moved if moved > 0 else 0.0
         for i in range(curve.outcomes):
-            pushes[i] = max(-sets - curve.purchase[i], 0.0) - ratio * curve.purchase[i]
-            mean += curve.fill[i] * pushes[i]
+            margins.weights[i] = max(-sets - curve.purchase[i], 0.0) - ratio * curve.purchase[i]
+        margins.push(curve)
         for i in range(curve.outcomes):
-            pushes[i] = (pushes[i] - mean) / margins.depths[i]
-            mean_push += curve.fill[i] * pushes[i]
-        for i in range(curve.outcomes):
-            last, price = curve.fill[i], mean_price(curve, i, along)
-            drift = along * last * (pushes[i] - mean_push) + ratio * (last - price)
-            margins.asks[i] += markup * last + (markup + self.rate) * drift
-            margins.spreads[i] = (markup + self.rate) * price
-        margins.rebate = markup
+            price = mean_price(curve, i, along)
+            drift = along * margins.pushes[i] + ratio * (margins.asks[i] - price)
+            margins.asks[i] += markup * margins.asks[i] + both * drift
+            margins.spreads[i], drifted = both * price, drifted + drift
+            margins.slopes[i] *= 1 + markup - both * (curve.purchase[i] < -sets)
+        margins.rebate = markup + both * spread
+        if margins.bottom > 0:  # The curve itself tells a purchase from its complete sets.
+            margins.bottom += markup * margins.bottom + both * (drifted - (1 - selling) * spread)
+            margins.top = both * selling * spread
 
 
 class Turnover(_Rated):
@@ -139,18 +145,23 @@ class _Variance(Tariff):
     def price_of_best_bet(self, curve: Curve, values: Floats) -> float:
         """The price of the set of outcomes whose first share gains most, after its fee.
 
-        It holds every outcome whose value is above some multiple of its price.
+        It holds every outcome whose value is above some multiple of its price. If the multiple 1
+        gains anything, it is near enough. Otherwise up to 64 others are tried.
         """
-        best, most = 0.5, -math.inf
-        for last in range(curve.outcomes):
-            price = value = total = 0.0
+        best, most, total, stride = 0.5, -math.inf, 0.0, curve.outcomes // 64 + 1
+        for i in range(curve.outcomes):
+            total += values[i]
+        for last in range(-stride, curve.outcomes, stride):
+            multiple = values[last] / curve.prices[last] * (1 - 1e-12) if last >= 0 else total
+            price = value = 0.0
             for i in range(curve.outcomes):
-                total += values[i]
-                if values[i] * curve.prices[last] >= values[last] * curve.prices[i]:
+                if values[i] >= multiple * curve.prices[i]:
                     price, value = price + curve.prices[i], value + values[i]
             gain = value / total - price - self.rate * price * (1 - price)
-            if gain > most and value < total:
+            if gain > most and 0 < value < total:
                 best, most = price, gain
+            if last < 0 < most:
+                break
         return best
 
 
@@ -195,19 +206,29 @@ class _PythonTariff(Tariff):
         self.fee = fee
 
     def cheapest_sets(self, curve: Curve, cost: float) -> float:
-        """Nothing is known of the formula, so try the order as a purchase and as a sale."""
-        if curve.size > 0 and self.due(curve, cost, -curve.size) < self.due(curve, cost, 0.0):
-            return -curve.size
-        return 0.0
+        """Nothing is known of the formula, so try each outcome as the one that is left alone."""
+        levels = np.unique(curve.purchase).tolist()
+        fees = [self.due(curve, cost, -level) for level in levels] if curve.size > 0 else [0.0]
+        enough = min(fees) * (1 + 1e-12)
+        return -next(level for level, fee in zip(levels, fees, strict=True) if fee <= enough)
+
+    def differentiate(self, curve: Curve, cost: float, sets: float, margins: Margins) -> None:
+        bundle, prices = curve.purchase + sets, curve.prices
+        if not curve.size > 0:  # Look just past the start of the likeliest bet, and any fixed part.
+            bundle = 1e-6 * curve.liquidity * (margins.values > prices * margins.values.sum())
+            cost, sets = prices @ bundle, 0.0
+        add_slopes(lambda x, paid: self.charge(curve, x, paid), bundle, cost + sets, margins)
 
     def due(self, curve: Curve, cost: float, sets: float) -> float:
         sold = min(max(-sets, 0.0), curve.size)
-        cost = max(cost, 0.0) - sold
-        fee: Any = self.fee.charge(curve.purchase - sold, cost, curve.prices.copy())
+        return self.charge(curve, curve.purchase - sold, max(cost, 0.0) - sold)
+
+    def charge(self, curve: Curve, bundle: Floats, cost: float) -> float:
+        fee: Any = self.fee.charge(bundle.copy(), cost, curve.prices.copy())
         if not (isinstance(fee, Real) and 0 <= float(fee) < math.inf):
             raise InputError(
                 f"{type(self.fee).__name__}.charge must return a finite number that is not "
-                f"negative; for the bundle {curve.purchase - sold} it gave {fee}"
+                f"negative; for the bundle {bundle} it gave {fee}"
             )
         return float(fee)
 
@@ -215,10 +236,17 @@ class _PythonTariff(Tariff):
 @inline
 def charge_purchase(margins: Margins, on_cost: float, on_size: float) -> None:
     """Add a fee that is linear in the pure purchase's cost and in its largest entry."""
-    margins.rebate, margins.top = on_cost + on_size, on_size
+    margins.bottom, margins.top = margins.bottom * (1 + on_cost) + on_cost + on_size, on_size
     for i in range(len(margins.asks)):
         margins.asks[i] *= 1 + on_cost
-        margins.spreads[i] = 2 * margins.rebate  # More than the rebate, so the pivot is min(x).
+        margins.slopes[i] *= 1 + on_cost
+
+
+@inline
+def spread_per_share(curve: Curve, cost: float) -> float:
+    """What the purchase costs beyond its worth at the fill, as only a maker's spread makes it."""
+    beyond = cost - dot(curve.fill, curve.purchase)
+    return beyond / curve.size if beyond > 1e-9 * cost and curve.size > 0 else 0.0
 
 
 @inline

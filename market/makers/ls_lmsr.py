@@ -8,8 +8,8 @@ from pydantic import Field
 
 from ..native import Floats, compiled
 from ..parts import InputError
-from ..simplex import largest, softmax
-from .curve import Curve
+from ..simplex import dot, largest, softmax
+from .curve import Curve, Margins
 from .curves import drop_sets
 from .differenced import Differenced
 from .maker import Maker
@@ -77,6 +77,20 @@ class Sensitive(Differenced):
             self.fill_dual[i] = self.next_state[i] / self.next_liquidity
         self.next_level = self.next_liquidity * softmax(self.fill_dual, self.fill)
         return self.next_level - self.level
+
+    @compiled
+    def differentiate(self, margins: Margins) -> None:
+        """Each share deepens the curve, which costs α times the entropy of the prices."""
+        margins.charge_for_volume(-self.alpha * dot(self.fill, self.fill_dual))
+        thinning = self.liquidity / self.next_liquidity
+        for i in range(self.outcomes):
+            margins.slopes[i] *= thinning
+
+    @compiled
+    def push(self, weights: Floats, margins: Margins) -> None:
+        flattening = self.alpha * dot(margins.pushes, self.fill_dual)
+        for i in range(self.outcomes):
+            margins.pushes[i] -= flattening
 
     @compiled
     def reach(self) -> float:

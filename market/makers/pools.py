@@ -6,11 +6,11 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from ..native import Floats, compiled
+from ..native import Floats, compiled, exp, log
 from ..parts import NonNegative, Share
-from ..simplex import copy, dot, softmax
-from .curve import Curve
-from .curves import drop_sets
+from ..simplex import dot, smallest
+from .curve import CHEAPEST, Curve, Margins
+from .curves import TINY, drop_sets
 from .differenced import Differenced
 from .maker import Maker
 
@@ -97,44 +97,85 @@ class Pools(Differenced):
         return None if self.growth else self.state.copy()
 
     @compiled
-    def depths(self, shares: Floats) -> None:
-        """A price is ∝ 1/pool, and a trader's net gain comes out of the pool."""
-        copy(self.next_state, shares)
+    def differentiate(self, margins: Margins) -> None:
+        """A price is ∝ w/pool, and a trader's net gain comes out of the pool."""
+        margins.bend = 1
+        for i in range(self.outcomes):
+            margins.slopes[i] = max(self.fill[i], CHEAPEST) / max(self.next_state[i], 1e-100)
+        if self.growth or self.markup:
+            margins.charge_for_volume(self.cost_of_depth() + self.markup)
+
+    @compiled
+    def push(self, weights: Floats, margins: Margins) -> None:
+        mean, total, deepening = dot(self.fill, weights), 0.0, self.cost_of_depth()
+        for i in range(self.outcomes):
+            margins.pushes[i] = margins.slopes[i] * (weights[i] - mean)
+            total += margins.pushes[i]
+        for i in range(self.outcomes):
+            margins.pushes[i] -= total * (self.fill[i] + deepening)
+
+    @compiled
+    def cost_of_depth(self) -> float:
+        """What one more share of volume adds to every pool, at the fill."""
+        rise = self.growth / (2 * (self.opening_liquidity + self.growth * self.next_level))
+        return rise * dot(self.fill, self.next_state)
 
     @compiled
     def deepen(self, volume: float) -> float:
         """The invariant once `volume` more has traded."""
         self.next_level = self.level + volume
+        if not self.growth:
+            self.next_liquidity = self.opening_liquidity
+            return self.invariant
         grown = math.log1p(self.growth * self.next_level / self.opening_liquidity) / 2
         self.next_liquidity = self.opening_liquidity * math.exp(grown)
         return self.invariant + grown
 
     @compiled
     def charge(self, scale: float) -> float:
-        """Paying c leaves pools r + c − x. Newton's method finds the log of the smallest."""
-        gaps, volume, least = self.next_state, 0.0, math.inf
+        """Paying c leaves pools r + c − x."""
+        pools, volume, total = self.next_state, 0.0, 0.0
         for i in range(self.outcomes):
-            gaps[i] = self.state[i] - scale * self.purchase[i]
-            volume, least = volume + scale * self.purchase[i], min(least, gaps[i])
-        invariant = self.deepen(volume)
+            pools[i] = self.state[i] - scale * self.purchase[i]
+            volume += scale * self.purchase[i]
+        least = smallest(pools)
+        for i in range(self.outcomes):
+            pools[i] -= least
         guess = least + scale * dot(self.prices, self.purchase)
-        log_pool = math.log(guess if guess > 0 else self.next_liquidity)
-        for _ in range(200):
-            pool, excess, slope = math.exp(log_pool), -invariant, 0.0
-            for i in range(self.outcomes):
-                gap = gaps[i] - least
-                self.fill_dual[i] = math.log(pool + gap) if gap > 0 else log_pool
-                excess += self.weights[i] * self.fill_dual[i]
-                slope += self.weights[i] * (pool / (pool + gap) if gap > 0 else 1.0)
-            log_pool -= max(excess / slope, -30.0)
-            if abs(excess / slope) < 1e-13 * (1 + abs(log_pool)):
-                break
-        pool = math.exp(log_pool)
+        pool = self.smallest_pool(self.deepen(volume), guess)
         for i in range(self.outcomes):
-            self.next_state[i] = pool + (gaps[i] - least)
-            self.fill_dual[i] = self.log_weights[i] - self.fill_dual[i]
-        softmax(self.fill_dual, self.fill)
+            pools[i] += pool
+            self.fill[i] = self.weights[i] * max(pool, TINY) / max(pools[i], TINY)
+            total += self.fill[i]
+        for i in range(self.outcomes):
+            self.fill[i] /= total
+            self.fill_dual[i] = log(max(self.fill[i], TINY))
         return pool - least + self.markup * volume
+
+    @compiled
+    def smallest_pool(self, invariant: float, guess: float) -> float:
+        """The s with Σ w_i ln(s + gap_i) = invariant, for the gaps in `next_state`.
+
+        Two even weights make that a quadratic equation. Otherwise Halley's method finds ln s.
+        """
+        gaps, logs, shares = self.next_state, self.fill_dual, self.fill
+        if self.outcomes == 2 and self.weights[0] == self.weights[1]:
+            product, gap = exp(2 * invariant), gaps[0] + gaps[1]
+            return 2 * product / (gap + math.sqrt(gap * gap + 4 * product))
+        log_pool = log(guess if guess > TINY else self.next_liquidity)
+        for _ in range(200):
+            pool, excess, slope, bend = max(exp(log_pool), TINY), -invariant, 0.0, 0.0
+            for i in range(self.outcomes):
+                logs[i], shares[i] = log(pool + gaps[i]), pool / (pool + gaps[i])
+            for i in range(self.outcomes):
+                excess += self.weights[i] * (logs[i] if gaps[i] > 0 else log_pool)
+                slope += self.weights[i] * shares[i]
+                bend += self.weights[i] * shares[i] * (1 - shares[i])
+            step = max(excess / max(slope - excess * bend / (2 * slope), slope / 2), -30.0)
+            log_pool -= step
+            if abs(step) < 1e-5:  # What is left goes as its cube.
+                break
+        return exp(log_pool)
 
     @compiled
     def reach(self) -> float:

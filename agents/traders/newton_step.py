@@ -1,0 +1,324 @@
+"""One of Newton's steps: the best trade in a model that is straight but for its kinks."""
+
+import math
+
+import numpy as np
+
+from ...market.ledger import complete_sets
+from ...market.makers.curve import CHEAPEST, Curve, Margins
+from ...market.native import Floats, Struct, compiled, virtual
+from ...market.simplex import fill, largest, smallest
+
+REACH = 30.0
+"""One step changes k by this factor at most."""
+
+
+class Step(Struct):
+    """The model at the gains g. Shares cost what `margins` say, and are worth their `values`.
+
+    Value less price falls by `curvatures` with each share. Holdings, held + g, must stay above
+    `floor` and within `limit` of each other.
+    """
+
+    number: int  # How many steps came before.
+    margins: Margins
+    held: Floats
+    floor: float
+    limit: float
+    gains: Floats
+    pivot: float  # The gain of an outcome that is neither bought nor sold.
+    overspent: float  # What the bundle g costs.
+    curvatures: Floats
+
+    proposal: Floats
+    next_pivot: float
+    scale: float  # The factor on the values at which the proposal costs nothing.
+
+    def __init__(self, outcomes: int) -> None:
+        super().__init__(margins=Margins(outcomes))
+        self.held, self.gains, self.curvatures, self.proposal = np.zeros((4, outcomes))
+
+    @virtual
+    def solve(self, market: Curve) -> None:
+        """Set `proposal`, `next_pivot` and `scale`."""
+
+    @virtual
+    def learn(self, market: Curve) -> None:
+        """Take note of the pending order, which cost more than the model said."""
+
+    @compiled
+    def spare(self) -> float:
+        """How far the proposal stays above the floor."""
+        return complete_sets(self.held, self.proposal) - self.floor
+
+    @compiled
+    def energy(self) -> float:
+        """The square of the step's length, in cash: about twice the utility that it gains."""
+        total = 0.0
+        for i in range(len(self.gains)):
+            total += self.curvatures[i] * (self.proposal[i] - self.gains[i]) ** 2
+        return total
+
+    @compiled
+    def margin(self) -> float:
+        """What is left unspent, or rounding would make the ledger refuse."""
+        turnover = 0.0
+        for i in range(len(self.gains)):
+            turnover += abs(self.margins.asks[i] * self.gains[i])
+        return 1e-11 * turnover - 1e-15 * min(smallest(self.gains), 0.0)
+
+    @compiled
+    def find_marginal_prices(self, prices: Floats) -> None:
+        """Each outcome's price on the side of any kink where its value lies, or else that value."""
+        margins, gains, low, high = self.margins, self.gains, math.inf, -math.inf
+        for i in range(len(gains)):
+            low, high = min(low, self.held[i] + gains[i]), max(high, self.held[i] + gains[i])
+        top, bottom = largest(gains), smallest(gains)
+        near = 1e-10 * (top - bottom)
+        is_limited = high - low >= self.limit - near
+        low, high = (low, high) if is_limited else (self.floor, math.inf)
+        for i in range(len(gains)):
+            gain, ask, spread = gains[i], margins.asks[i], margins.spreads[i]
+            buying = ask - spread * (gain < self.pivot - near) + margins.top * (gain >= top - near)
+            selling = ask - spread * (gain <= self.pivot + near)
+            selling -= margins.bottom * (gain <= bottom + near)
+            buying = math.inf if self.held[i] + gain >= high - near else buying
+            selling = 0.0 if self.held[i] + gain <= low + near else selling
+            prices[i] = max(min(max(margins.values[i], selling), buying), CHEAPEST)
+
+
+class Root(Struct):
+    """The secant method for a rising function, within a bracket. Its caller evaluates at `x`."""
+
+    x: float
+    least: float
+    most: float
+    low: float
+    high: float
+    slope: float
+    last_x: float
+    last_excess: float
+    trials: int
+
+    @compiled
+    def start(self, x: float, least: float, most: float) -> None:
+        self.x, self.least, self.most = min(max(x, least), most), least, most
+        self.low, self.high, self.trials = -math.inf, math.inf, 0
+
+    @compiled
+    def moves(self, excess: float, enough: float, slope: float) -> bool:
+        """Choose the next `x`, unless this one will do. `slope` is a guess, for the first move."""
+        x, self.trials = self.x, self.trials + 1
+        if not abs(excess) > enough or self.trials > 100:
+            return False
+        self.low, self.high = (self.low, x) if excess > 0 else (x, self.high)
+        if self.trials > 1:
+            slope = (excess - self.last_excess) / (x - self.last_x)
+            slope = slope if slope > 0 else self.slope / 8
+        self.slope, self.last_x, self.last_excess = slope, x, excess
+        after = min(max(x - excess / slope, self.least), self.most)
+        if not abs(after - x) > 4e-16 * abs(x):
+            return False
+        is_slow = self.trials > 6 and self.trials % 2 == 0 and self.high - self.low < math.inf
+        if is_slow or not self.low < after < self.high:
+            after = (self.low + self.high) / 2
+        if not self.low < after < self.high:
+            return False
+        self.x = after
+        return True
+
+
+class SeparateStep(Step):
+    """When any bundle can be bought, outcomes are linked only by a few numbers, each a root.
+
+    They are the curve's shift, the scale, the least holding and the places of the three kinks.
+    So the time is linear in the outcomes.
+    """
+
+    shifting: Root
+    scaling: Root
+    lowering: Root
+    gives: Floats  # 1/curvature.
+    purchases: Floats  # Where each gain would go at the asking price, without kinks or bounds.
+    sales: Floats  # The same at the selling price.
+    firsts: Floats
+    lasts: Floats
+    starts: Floats
+    low: float  # The least holding that is allowed.
+    kinks: Floats  # Where the bottom, the pivot and the top last were.
+
+    def __init__(self, outcomes: int) -> None:
+        super().__init__(outcomes)
+        self.shifting, self.scaling, self.lowering = Root(), Root(), Root()
+        self.gives, self.purchases, self.sales = np.zeros((3, outcomes))
+        self.firsts, self.lasts, self.starts = np.zeros((3, outcomes))
+        self.kinks = np.zeros(3)
+
+    @compiled
+    def solve(self, market: Curve) -> None:
+        margins, root, total = self.margins, self.shifting, 0.0
+        if self.number == 0:
+            fill(self.kinks, 0.0)
+            self.low = min(largest(self.held) - self.limit, 0.0) / 2
+        for i in range(len(self.gains)):
+            self.gives[i], total = 1 / self.curvatures[i], total + margins.slopes[i]
+        self.scale = 1.0
+        root.start(-self.overspent, -math.inf, math.inf)
+        while True:
+            self.balance(root.x)
+            excess = spread = 0.0
+            for i in range(len(self.gains) if margins.shifts else 0):
+                move = root.x - (self.proposal[i] - self.gains[i])
+                excess += margins.slopes[i] * move
+                spread += margins.slopes[i] * abs(move)
+            if not root.moves(excess, 1e-4 * spread, total) or root.trials > 10:
+                break
+
+    @compiled
+    def balance(self, shift: float) -> None:
+        """Find the scale at which the proposal costs nothing. Prices rise from g + shift."""
+        margins, root = self.margins, self.scaling
+        margin = self.margin()
+        allowed = margins.cost(self.gains, self.pivot) - self.overspent - margin
+        root.start(self.scale, 1 / REACH, REACH)
+        while True:
+            self.aim(root.x, shift)
+            self.keep_within_limit()
+            excess, slope, energy = margins.cost(self.proposal, self.next_pivot) - allowed, 0.0, 0.0
+            for i in range(len(self.gains)):
+                move, value = self.proposal[i] - self.gains[i] - shift, margins.values[i]
+                rise = margins.slopes[i] * move
+                # No price falls below 0.
+                fall = max(rise, -abs(margins.asks[i]))
+                excess += fall * (move - 0.5 * fall / margins.slopes[i])
+                energy += min(rise * move, abs(margins.asks[i] * move))
+                is_free = self.proposal[i] > self.floor - self.held[i]
+                slope += value * abs(margins.asks[i] + fall) * self.gives[i] * is_free
+            if not root.moves(excess, 1e-3 * energy + margin / 4, slope + 1e-300):
+                break
+        self.scale = root.x
+
+    @compiled
+    def aim(self, scale: float, shift: float) -> None:
+        margins = self.margins
+        for i in range(len(self.gains)):
+            excess = scale * margins.values[i] - margins.asks[i] + margins.slopes[i] * shift
+            self.purchases[i] = self.gains[i] + excess * self.gives[i]
+            self.sales[i] = self.purchases[i] + margins.spreads[i] * self.gives[i]
+
+    @compiled
+    def keep_within_limit(self) -> None:
+        """The range of holdings settles where the pulls on its two ends cancel."""
+        margins, root = self.margins, self.lowering
+        has_limit = self.limit < math.inf
+        root.start(self.low if has_limit else self.floor, self.floor, math.inf)
+        while True:
+            self.low = root.x
+            self.propose()
+            if not has_limit:
+                break
+            excess, slope, size = margins.top - margins.bottom - margins.rebate, 0.0, 0.0
+            for i in range(len(self.gains)):
+                gain, is_free = self.proposal[i], self.proposal[i] == self.sales[i]
+                pull = self.curvatures[i] * (gain - self.purchases[i])
+                pull = margins.spreads[i] if is_free else pull
+                excess, size = excess + pull, size + abs(pull)
+                slope += self.curvatures[i] * (not is_free and gain != self.purchases[i])
+            if not root.moves(excess, 1e-9 * size, slope + 1e-300):
+                break
+
+    @compiled
+    def propose(self) -> None:
+        """Each gain goes as near its aim as the kinks and the bounds allow."""
+        margins, kinks, count = self.margins, self.kinks, len(self.gains)
+        spreads = pull = stiffness = 0.0
+        for i in range(count):
+            spreads += margins.spreads[i]
+        bottom, pivot, top = -math.inf, -math.inf, math.inf
+        if margins.bottom > 0:
+            bottom = pivot = kinks[0] = self.find_end(1.0, self.sales, margins.bottom, kinks[0])
+        if margins.top > 0:
+            top = kinks[2] = self.find_end(-1.0, self.purchases, margins.top, kinks[2])
+        if spreads > 0:
+            pivot = kinks[1] = self.find_pivot(min(margins.rebate, spreads * (1 - 1e-12)))
+            if not bottom <= pivot <= top:  # Nothing is sold, or nothing bought: two kinks are one.
+                is_purchase = pivot < bottom
+                pivot = self.find_end(
+                    1.0 if is_purchase else -1.0,
+                    self.purchases if is_purchase else self.sales,
+                    margins.rebate + margins.bottom
+                    if is_purchase
+                    else spreads - margins.rebate + margins.top,
+                    pivot,
+                )
+                bottom, top = (pivot, top) if is_purchase else (bottom, pivot)
+        if top <= bottom:  # All have met, so nothing is worth its fee.
+            for i in range(count):
+                pull += self.curvatures[i] * self.purchases[i]
+                stiffness += self.curvatures[i]
+            pivot = (pull + margins.rebate + margins.bottom - margins.top) / stiffness
+            pivot = min(max(pivot, self.low), self.low + self.limit - largest(self.held))
+            bottom = top = pivot
+        for i in range(count):
+            gain = min(max(pivot, self.purchases[i]), self.sales[i])
+            self.proposal[i] = self.bounded(i, min(max(gain, bottom), top))
+        self.next_pivot = pivot if spreads > 0 else smallest(self.proposal)
+
+    @compiled
+    def bounded(self, outcome: int, gain: float) -> float:
+        low = self.low - self.held[outcome]
+        return min(max(gain, low), low + self.limit)
+
+    @compiled
+    def find_pivot(self, rebate: float) -> float:
+        """The L at which Σ clip(curvature_i (L − purchase_i), 0, spread_i) reaches the rebate."""
+        for i in range(len(self.gains)):
+            self.starts[i] = self.purchases[i]
+            self.firsts[i] = self.bounded(i, self.purchases[i])
+            self.lasts[i] = self.bounded(i, self.sales[i])
+        return self.find_level(max(rebate, 1e-300), self.kinks[1])
+
+    @compiled
+    def find_end(self, sign: float, aims: Floats, charge: float, guess: float) -> float:
+        """The least gain B, at which Σ curvature_i (B − aim_i)⁺ is `charge`, or its mirror image."""
+        furthest = math.inf
+        for i in range(len(self.gains)):
+            self.starts[i], self.firsts[i] = sign * aims[i], sign * self.bounded(i, aims[i])
+            self.lasts[i] = math.inf
+            furthest = min(furthest, sign * self.bounded(i, sign * math.inf))
+        return sign * min(self.find_level(charge, sign * guess), furthest)
+
+    @compiled
+    def find_level(self, total: float, level: float) -> float:
+        """Where the outcomes' pulls add up to `total`.
+
+        One pulls by 0 below its `first`, its spread from its `last`, and curvature × (level − start)
+        between. So each trial either holds the answer in its straight piece, or rules the piece out.
+        """
+        low, high = -math.inf, math.inf
+        for _ in range(200):
+            excess, slope, start, end = -total, 0.0, low, high
+            for i in range(len(self.gains)):
+                first, last, curvature = self.firsts[i], self.lasts[i], self.curvatures[i]
+                has_begun, has_ended = level >= first, level >= last
+                pull = curvature * (level - self.starts[i]) if has_begun else 0.0
+                excess += self.margins.spreads[i] if has_ended else pull
+                slope += curvature if has_begun and not has_ended else 0.0
+                start = max(start, last if has_ended else first if has_begun else low)
+                end = min(end, high if has_ended else last if has_begun else first)
+            root = level - excess / slope if excess else level
+            if start <= root <= end and abs(root) < math.inf:
+                if abs(level) <= 1e3 * abs(root) + 1e-100:  # Or the difference has lost digits.
+                    return root
+                level, low, high = root, start, end
+                continue
+            low, high = (low, start) if excess > 0 else (end, high)
+            if low >= high:
+                return low
+            if low < root < high:
+                level = root
+            elif high - low < math.inf and (low + high) / 2 < high:
+                level = (low + high) / 2
+            else:
+                level = low if low > -math.inf else high - 1e-9 * abs(high) - 1e-100
+        return level

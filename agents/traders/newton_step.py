@@ -6,7 +6,7 @@ import numpy as np
 
 from ...market.ledger import complete_sets
 from ...market.makers.curve import CHEAPEST, Curve, Margins
-from ...market.native import Floats, Struct, compiled, virtual
+from ...market.native import Floats, Struct, compiled, expm1, log, virtual
 from ...market.simplex import fill, largest, smallest
 
 REACH = 30.0
@@ -29,6 +29,7 @@ class Step(Struct):
     pivot: float  # The gain of an outcome that is neither bought nor sold.
     overspent: float  # What the bundle g costs.
     curvatures: Floats
+    tangents: Floats  # The prices' slopes, where those in `margins` have become chords.
 
     proposal: Floats
     next_pivot: float
@@ -36,7 +37,9 @@ class Step(Struct):
 
     def __init__(self, outcomes: int) -> None:
         super().__init__(margins=Margins(outcomes))
-        self.held, self.gains, self.curvatures, self.proposal = np.zeros((4, outcomes))
+        self.held, self.gains, self.curvatures, self.tangents, self.proposal = np.zeros(
+            (5, outcomes)
+        )
 
     @virtual
     def solve(self, market: Curve) -> None:
@@ -165,7 +168,7 @@ class SeparateStep(Step):
         self.scale = 1.0
         root.start(-self.overspent, -math.inf, math.inf)
         while True:
-            self.balance(root.x)
+            self.balance(root.x, market)
             excess = spread = 0.0
             for i in range(len(self.gains) if margins.shifts else 0):
                 move = root.x - (self.proposal[i] - self.gains[i])
@@ -175,7 +178,7 @@ class SeparateStep(Step):
                 break
 
     @compiled
-    def balance(self, shift: float) -> None:
+    def balance(self, shift: float, market: Curve) -> None:
         """Find the scale at which the proposal costs nothing. Prices rise from g + shift."""
         margins, root = self.margins, self.scaling
         margin = self.margin()
@@ -184,19 +187,34 @@ class SeparateStep(Step):
         while True:
             self.aim(root.x, shift)
             self.keep_within_limit()
+            self.add_curvature(shift, market)
             excess, slope, energy = margins.cost(self.proposal, self.next_pivot) - allowed, 0.0, 0.0
             for i in range(len(self.gains)):
                 move, value = self.proposal[i] - self.gains[i] - shift, margins.values[i]
-                rise = margins.slopes[i] * move
-                # No price falls below 0.
-                fall = max(rise, -abs(margins.asks[i]))
-                excess += fall * (move - 0.5 * fall / margins.slopes[i])
-                energy += min(rise * move, abs(margins.asks[i] * move))
-                is_free = self.proposal[i] > self.floor - self.held[i]
-                slope += value * abs(margins.asks[i] + fall) * self.gives[i] * is_free
-            if not root.moves(excess, 1e-3 * energy + margin / 4, slope + 1e-300):
+                price = max(margins.asks[i] + margins.slopes[i] * move, 0.0)
+                excess, energy = excess + self.starts[i], energy + self.starts[i]
+                slope += (
+                    value * price * self.gives[i] * (self.proposal[i] > self.floor - self.held[i])
+                )
+            if not root.moves(excess, 1e-2 * energy + margin / 4, slope + 1e-300):
                 break
         self.scale = root.x
+
+    @compiled
+    def add_curvature(self, shift: float, market: Curve) -> None:
+        """Set `starts` to what each move costs beyond its first order."""
+        bend = self.margins.bend
+        for i in range(len(self.gains)):
+            price = max(market.fill[i], CHEAPEST)
+            depth = price / self.tangents[i]
+            move = (self.proposal[i] - self.gains[i] - shift) / depth
+            if bend > 0:  # The last of a pool is all but unaffordable.
+                beyond = -log(max(1 - move, 1e-3)) - move + max(move - 0.999, 0.0) * 1e3
+            elif bend == 0:
+                beyond = expm1(min(max(move, -700.0), 600.0)) - move
+            else:
+                beyond = move * move / 2 if move > -1 else -move - 0.5
+            self.starts[i] = price * depth * (beyond if abs(move) > 1e-4 else move * move / 2)
 
     @compiled
     def aim(self, scale: float, shift: float) -> None:
@@ -211,7 +229,10 @@ class SeparateStep(Step):
         """The range of holdings settles where the pulls on its two ends cancel."""
         margins, root = self.margins, self.lowering
         has_limit = self.limit < math.inf
-        root.start(self.low if has_limit else self.floor, self.floor, math.inf)
+        highest = self.floor
+        for i in range(len(self.gains) if has_limit else 0):
+            highest = max(highest, self.held[i] + max(self.sales[i], self.gains[i]))
+        root.start(self.low, self.floor, highest)
         while True:
             self.low = root.x
             self.propose()

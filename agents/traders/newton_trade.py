@@ -4,11 +4,13 @@ import math
 
 import numpy as np
 
+from ...market.book.joint import Joint
+from ...market.ledger import complete_sets
 from ...market.makers.curve import CHEAPEST, Curve
 from ...market.native import Floats, compiled, exp, inline, log
-from ...market.simplex import copy, dot, fill, largest, smallest
+from ...market.simplex import copy, dot, fill, largest, smallest, softmax
 from .best_trade import Optimiser, Solver
-from .newton_step import SeparateStep, Step
+from .newton_step import Root, SeparateStep, Step
 from .tied_step import TiedStep
 from .trader import Trader
 
@@ -27,12 +29,16 @@ class Newton(Solver):
     """
 
     step: Step
+    scaling: Root
     log_chances: Floats
     log_values: Floats  # ln(k f_i u').
     log_scale: float  # ln k.
     charged: Floats  # The marginal price that each value is heading for.
     terms: Floats
-    foretold: Floats
+    last_proposal: Floats
+    last_move: Floats
+    pools: Floats
+    is_tied: bool
     overspent: float  # T at the pending order.
     steps: int
     trials: int
@@ -40,7 +46,11 @@ class Newton(Solver):
     def __init__(self, curve: Curve) -> None:
         is_tied = curve.tradables.restricted or curve.stepped
         super().__init__(step=TiedStep(curve) if is_tied else SeparateStep(curve.outcomes))
-        self.foretold = np.zeros(curve.outcomes)
+        self.scaling = Root()
+        self.is_tied = is_tied
+        if isinstance(curve, Joint):
+            curve.get_ready()
+        self.last_proposal, self.last_move, self.pools = np.zeros((3, curve.outcomes))
         self.log_chances, self.log_values, self.charged, self.terms = np.zeros((4, curve.outcomes))
 
     @compiled
@@ -50,20 +60,21 @@ class Newton(Solver):
         wealth = optimiser.cash + dot(market.prices, trader.shares)
         for attempt in range(MOST_STEPS * (market.outcomes if market.stepped else 1)):
             self.steps = attempt + 1
-            self.linearise(optimiser, trader, market)
             step.number = attempt
-            step.solve(market)
+            self.propose(optimiser, trader, market)
             energy, trade = step.energy(), self.size_of_trade(market, wealth)
             if not energy < math.inf:
                 break
+            is_slow = attempt > 1 and 0.003 * last_energy < energy < 0.95 * last_energy
+            self.extrapolate(is_slow)
             share = self.advance(optimiser, trader, market)
             # Steps shrink at least by a constant factor, so the last two foretell the next.
-            left = energy * min(energy / last_energy, 1.0) if share == 1 and energy else energy
-            last_energy = 0.0 if market.stepped or attempt == 0 else energy
-            enough = PRECISION**2 * trade + 1e-24 * market.liquidity
+            left = energy * min(energy / last_energy, 1.0) if attempt > 1 and energy else energy
+            last_energy = min(energy, trade) if share == 1 and not market.stepped else 0.0
+            enough = PRECISION**2 * trade + 1e-15 * min(market.liquidity, wealth)
             if left <= enough and self.is_paid_for(optimiser, trader, market, enough):
                 break
-            if share == 0 and not market.stepped:
+            if share < 1e-3 and share * energy <= enough and not (market.stepped or is_slow):
                 break
         optimiser.finish(trader, market)
 
@@ -83,6 +94,51 @@ class Newton(Solver):
         self.trials = 0
 
     @compiled
+    def propose(self, optimiser: Optimiser, trader: Trader, market: Curve) -> None:
+        """The model holds near the k that it is made for, so it is made anew until that will do."""
+        root = self.scaling
+        if self.is_tied:
+            self.normalise_values(optimiser)
+        root.start(self.log_scale, -math.inf, math.inf)
+        while True:
+            self.log_scale = root.x
+            self.linearise(optimiser, trader, market)
+            self.step.solve(market)
+            if self.is_tied or not root.moves(-log(self.step.scale), 0.5, 1.0):
+                break
+
+    @compiled
+    def normalise_values(self, optimiser: Optimiser) -> None:
+        """A complete set is worth its price of 1 to the trader, or less if they are out of cash."""
+        step, logs = self.step, self.log_values
+        for i in range(len(logs)):
+            logs[i] = self.log_chances[i] + optimiser.log_marginal(step.held[i] + step.gains[i])
+        most = -softmax(logs, self.terms)
+        has_cash = complete_sets(step.held, step.gains) - step.floor > 100 * step.margin()
+        self.log_scale = most if has_cash else min(self.log_scale, most)
+
+    @compiled
+    def extrapolate(self, is_slow: bool) -> None:
+        """Where the model's curvature is off, steps form a geometric series. Go to its sum."""
+        step, overlap, length = self.step, 0.0, 1e-300
+        for i in range(len(step.gains)):
+            move = step.proposal[i] - step.gains[i]
+            change = move - self.last_move[i]
+            overlap += step.curvatures[i] * move * change
+            length += step.curvatures[i] * change * change
+            self.last_move[i] = move
+        back = min(max(overlap / length, -5.0), 0.7)
+        low, high = math.inf, -math.inf
+        for i in range(len(step.gains) if is_slow else 0):
+            self.terms[i] = step.proposal[i] - back * (step.proposal[i] - self.last_proposal[i])
+            held = step.held[i] + self.terms[i]
+            low, high = min(low, held), max(high, held)
+        copy(step.proposal, self.last_proposal)
+        is_solvent = low >= step.floor - step.margin() / 8
+        if is_slow and is_solvent and high - low <= step.limit * (1 + 1e-12):
+            copy(self.terms, step.proposal)
+
+    @compiled
     def linearise(self, optimiser: Optimiser, trader: Trader, market: Curve) -> None:
         """Set the model at the pending order, which is g but for complete sets.
 
@@ -95,7 +151,10 @@ class Newton(Solver):
             self.log_values[i] = self.log_scale + self.log_chances[i] + log_marginal
             margins.values[i] = exp(min(max(self.log_values[i], -460.0), 100.0))
         margins.measure(market)
-        step.find_marginal_prices(self.charged)
+        if self.is_tied:  # No one outcome's value need meet its price, so tangents it is.
+            copy(margins.values, self.charged)
+        else:
+            step.find_marginal_prices(self.charged)
         for i in range(market.outcomes):
             held, value, price = step.held[i] + step.gains[i], margins.values[i], self.charged[i]
             gap = self.log_values[i] - log(price)
@@ -104,6 +163,7 @@ class Newton(Solver):
             step.curvatures[i] = value * optimiser.curvature(held) if is_near else chord
         for i in range(market.outcomes):
             ratio = 1 + (margins.values[i] - self.charged[i]) / max(market.fill[i], CHEAPEST)
+            step.tangents[i] = margins.slopes[i]
             margins.slopes[i] *= chord_over_tangent(ratio, margins.bend)
             step.curvatures[i] = max(step.curvatures[i] + margins.slopes[i], 1e-250)
 
@@ -119,7 +179,7 @@ class Newton(Solver):
             lean += margins.slopes[i] * move
             stake += min(step.curvatures[i] * move**2, market.fill[i] * abs(move))
             noise += 1e-13 * (market.fill[i] + 0.01) * abs(step.gains[i])
-            self.foretold[i] = market.fill[i] + min(margins.slopes[i] * (move + before), 0.0)
+            self.pools[i] = market.next_state[i] if margins.bend > 0 else 0.0
         lean *= 0.0 if margins.shifts else -before
         while True:
             self.order(market)
@@ -130,16 +190,14 @@ class Newton(Solver):
             for i in range(market.outcomes):
                 held, move = step.held[i] + step.gains[i], step.proposal[i] - step.gains[i] - paid
                 self.terms[i] = optimiser.value(held, move, self.log_values[i] + log_scale)
-            has_drained = False
             for i in range(market.outcomes):
                 gain += self.terms[i]
-                has_drained |= market.fill[i] < 0.25 * self.foretold[i]
             is_better = gain >= 0.05 * share * stake - noise
-            if share == 0 or (is_better and not (margins.bend > 0 and has_drained)):
+            if share == 0 or (is_better and not self.has_drained_a_pool(market, share)):
                 break
             if market.stepped:  # The step learns of the kink, and tries again from where it was.
                 step.learn(market)
-            kept = 0.0 if market.stepped or share < 1e-9 else 0.4
+            kept = 0.0 if market.stepped or share < 1e-9 else 0.6 if share == 1 else 0.3
             share *= kept
             step.next_pivot = step.pivot + kept * (step.next_pivot - step.pivot)
             for i in range(market.outcomes):
@@ -149,6 +207,16 @@ class Newton(Solver):
         step.overspent, step.pivot = after, smallest(step.gains) - smallest(market.bundle)
         self.log_scale += share * log_scale - paid / optimiser.tolerance
         return share
+
+    @compiled
+    def has_drained_a_pool(self, market: Curve, share: float) -> bool:
+        """Whether one is far smaller than planned. Rounding would leave no way back from there."""
+        step, has_drained = self.step, False
+        for i in range(market.outcomes if step.margins.bend > 0 else 0):
+            planned = self.pools[i] - (step.proposal[i] - step.gains[i] + share * step.overspent)
+            planned = min(max(planned, 1e-3 * self.pools[i]), self.pools[i])
+            has_drained |= market.next_state[i] < 0.1 * planned
+        return has_drained
 
     @compiled
     def order(self, market: Curve) -> None:
@@ -186,6 +254,6 @@ class Newton(Solver):
 def chord_over_tangent(ratio: float, bend: int) -> float:
     """For a price that changes by this ratio. A fall is cut short, as its end may be far away."""
     if bend:
-        return max(ratio, 0.1) if bend > 0 else 1.0
+        return max(ratio, 0.1, 1.1 * (ratio - 5)) if bend > 0 else 1.0
     ratio = max(ratio, 0.01)
     return (ratio - 1) / log(ratio) if abs(ratio - 1) > 1e-6 else 1.0

@@ -224,7 +224,7 @@ class Margins(Struct):
     top: float
     bottom: float
     slopes: Floats  # How fast each price rises with the net gain in its outcome.
-    bend: int  # A price goes as 1/(depth − gain) at 1, as e^(gain/depth) at 0, and straight at −1.
+    bend: int  # A price goes straight at −1, as e^gain at 0, and at 1 as 1/pool, for `next_state`.
     shifts: bool  # Prices are brought back to a sum of 1 by a shift of the gains, not by scaling.
     values: Floats  # What shares are worth to the trader. With no order, this says which is near.
     pushes: Floats

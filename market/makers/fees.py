@@ -153,12 +153,12 @@ class _Variance(Tariff):
             total += values[i]
         for last in range(-stride, curve.outcomes, stride):
             multiple = values[last] / curve.prices[last] * (1 - 1e-12) if last >= 0 else total
-            price = value = 0.0
+            price, value, count = 0.0, 0.0, 0
             for i in range(curve.outcomes):
                 if values[i] >= multiple * curve.prices[i]:
-                    price, value = price + curve.prices[i], value + values[i]
+                    price, value, count = price + curve.prices[i], value + values[i], count + 1
             gain = value / total - price - self.rate * price * (1 - price)
-            if gain > most and 0 < value < total:
+            if gain > most and 0 < count < curve.outcomes:
                 best, most = price, gain
             if last < 0 < most:
                 break

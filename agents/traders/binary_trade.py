@@ -36,7 +36,7 @@ class Binary(Solver):
     def order_best(self, optimiser: Optimiser, trader: Trader, market: Curve) -> None:
         """Each way to place it has its own best size, so both may be tried."""
         self.begin(optimiser, trader, market)
-        if not (self.budget > 0 and self.most > 0):
+        if not (self.budget > 0 and self.most > 1e-9 * market.liquidity):
             self.order(market, 0.0)
             return
         self.sells = self.is_cheaper_as_sale(market, self.least)
@@ -68,7 +68,7 @@ class Binary(Solver):
     def best_size(self, optimiser: Optimiser, trader: Trader, market: Curve) -> float:
         """Each step is Newton's for the utility and the secant's for logit T', within a bracket."""
         held, other_held = trader.shares[self.outcome], trader.shares[1 - self.outcome]
-        shares, low, high = self.least, 0.0, math.inf
+        shares, low, high = min(self.least, self.most), 0.0, math.inf
         earlier, earlier_logit, stiffness = 0.0, 0.0, 1 / market.liquidity
         for attempt in range(100):
             nudge = max(PRECISION * shares, self.least) / 2

@@ -174,14 +174,17 @@ class SeparateStep(Step):
                 move = root.x - (self.proposal[i] - self.gains[i])
                 excess += margins.slopes[i] * move
                 spread += margins.slopes[i] * abs(move)
-            if not root.moves(excess, 1e-4 * spread, total) or root.trials > 10:
+            if not root.moves(excess, 1e-4 * spread + 1e-10, total) or root.trials > 10:
                 break
 
     @compiled
     def balance(self, shift: float, market: Curve) -> None:
         """Find the scale at which the proposal costs nothing. Prices rise from g + shift."""
         margins, root = self.margins, self.scaling
-        margin = self.margin()
+        margin, noise = (
+            self.margin(),
+            1e-16 * (largest(self.held) + min(-self.floor, market.liquidity)),
+        )
         allowed = margins.cost(self.gains, self.pivot) - self.overspent - margin
         root.start(self.scale, 1 / REACH, REACH)
         while True:
@@ -196,7 +199,7 @@ class SeparateStep(Step):
                 slope += (
                     value * price * self.gives[i] * (self.proposal[i] > self.floor - self.held[i])
                 )
-            if not root.moves(excess, 1e-2 * energy + margin / 4, slope + 1e-300):
+            if not root.moves(excess, 1e-2 * energy + margin / 4 + noise, slope + 1e-300):
                 break
         self.scale = root.x
 
@@ -245,7 +248,7 @@ class SeparateStep(Step):
                 pull = margins.spreads[i] if is_free else pull
                 excess, size = excess + pull, size + abs(pull)
                 slope += self.curvatures[i] * (not is_free and gain != self.purchases[i])
-            if not root.moves(excess, 1e-9 * size, slope + 1e-300):
+            if not root.moves(excess, 1e-13 * size, slope + 1e-300):
                 break
 
     @compiled

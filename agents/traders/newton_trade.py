@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 
-from ...market.book.joint import Joint
 from ...market.ledger import complete_sets
 from ...market.makers.curve import CHEAPEST, Curve
 from ...market.native import Floats, compiled, exp, inline, log
-from ...market.simplex import copy, dot, fill, largest, smallest, softmax
+from ...market.simplex import copy, dot, largest, smallest, softmax
 from .best_trade import Optimiser, Solver
 from .newton_step import Root, SeparateStep, Step
 from .tied_step import TiedStep
@@ -48,8 +47,6 @@ class Newton(Solver):
         super().__init__(step=TiedStep(curve) if is_tied else SeparateStep(curve.outcomes))
         self.scaling = Root()
         self.is_tied = is_tied
-        if isinstance(curve, Joint):
-            curve.get_ready()
         self.last_proposal, self.last_move, self.pools = np.zeros((3, curve.outcomes))
         self.log_chances, self.log_values, self.charged, self.terms = np.zeros((4, curve.outcomes))
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from ...market.book.marginal import BookMargins
 from ...market.makers.curve import Curve, Margins
 from ...market.native import Floats, Matrix, Struct, compiled
 from ...market.simplex import copy, dot, fill, largest, smallest
@@ -101,7 +102,8 @@ class TiedStep(Step):
         self.axes, self.duals = np.zeros((2, *self.basis.shape))
         self.projection, self.normal = Projection(len(self.basis) + 1), np.zeros(curve.outcomes + 1)
         self.planes = np.zeros((curve.stepped * (8 * curve.outcomes + 20), curve.outcomes + 1))
-        self.elsewhere = Margins(curve.outcomes)
+        if curve.stepped:
+            self.margins, self.elsewhere = BookMargins(curve.outcomes), BookMargins(curve.outcomes)
 
     @compiled
     def solve(self, market: Curve) -> None:

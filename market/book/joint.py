@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..makers.curve import Curve, Margins
+from ..makers.curve import Curve
 from ..makers.curves import TINY
 from ..native import Floats, compiled, inline, virtual
 from ..simplex import copy, fill, largest, normalise, smallest
@@ -39,7 +39,6 @@ class Joint(_Planning):
     has_maker: bool
     has_no_spread: bool
     ladders: Ladders
-    own: Margins  # The maker's.
 
     wanted: Floats  # x.
     from_maker: Floats  # x − y.
@@ -54,7 +53,7 @@ class Joint(_Planning):
     def __init__(self, maker: Curve, has_maker: bool, ladders: Ladders) -> None:
         super().__init__(maker.prices.copy(), maker.dual.copy(), liquidity=maker.liquidity)
         self.maker, self.has_maker, self.ladders = maker, has_maker, ladders
-        self.stepped, self.own = True, Margins(maker.outcomes)
+        self.stepped = True
         self.has_no_spread = maker.logarithmic or maker.euclidean or maker.smooth
         self.wanted, self.from_maker = np.zeros((2, maker.outcomes))
         self.taken, self.unfilled, self.paid, self.reached = np.zeros((4, len(ladders.best)))
@@ -112,61 +111,6 @@ class Joint(_Planning):
         for i in range(self.outcomes):
             bundle[i] -= sets + self.sold
         return self.price()
-
-    def get_ready(self) -> None:
-        """Give `differentiate` its code, which only investors among many outcomes need."""
-        self.differentiate_slot = Joint.find_margins.address  # pyright: ignore[reportFunctionMemberAccess]
-
-    @compiled
-    def find_margins(self, margins: Margins) -> None:
-        """Each marginal price lies within the maker's, and between the book's bid and ask."""
-        own, lows, highs, least, room = self.own, margins.pushes, margins.asks, 0.0, 1e-300
-        if self.has_maker:
-            copy(margins.values, own.values)
-            own.measure(self.maker)
-        bundle, near = self.from_maker, 1e-5 * self.maker.liquidity
-        top, bottom = largest(bundle), smallest(bundle)
-        for i in range(self.outcomes):
-            low, high, shares = self.touch(i)
-            slope = self.ladders.tick / shares
-            if self.has_maker:
-                buying = own.asks[i] - own.spreads[i] * (bundle[i] < -near)
-                selling = own.asks[i] - own.spreads[i] * (bundle[i] <= near)
-                buying += own.top * (bundle[i] >= top - near)
-                selling -= own.bottom * (bundle[i] <= bottom + near)
-                slope = min(slope, own.slopes[i]) if low == high else own.slopes[i]
-                low, high = min(max(selling, low), high), max(min(buying, high), low)
-            lows[i], highs[i], margins.slopes[i] = low, high, slope
-            least, room = least + low, room + (high - low)
-        # Where that leaves a choice, a complete set is to cost 1.
-        along = min(max((1 - least) / room, 0.0), 1.0)
-        for i in range(self.outcomes):
-            margins.asks[i] = lows[i] + along * (highs[i] - lows[i])
-
-    @compiled
-    def touch(self, outcome: int) -> tuple[float, float, float]:
-        """What one share less would save and one more would cost, in the book, and their depth."""
-        buy, sell = 2 * outcome, 2 * outcome + 1
-        last_bought, next_bought, offered = self.level_at(buy)
-        last_sold, next_sold, bid_for = self.level_at(sell)
-        if self.taken[buy] + self.unfilled[buy] > 0:
-            return last_bought, next_bought, offered
-        if self.taken[sell] + self.unfilled[sell] > 0:
-            return 1 - next_sold, 1 - last_sold, bid_for
-        return 1 - next_sold, next_bought, max(offered, bid_for)
-
-    @compiled
-    def level_at(self, item: int) -> tuple[float, float, float]:
-        """The prices of the last share of an item that is taken and of the next, and the depth there."""
-        ladders, left = self.ladders, self.taken[item]
-        rank, last, shares = ladders.best[item], 0.0, self.liquidity * ladders.tick
-        while rank < ladders.ticks:
-            shares = ladders.shares_at(item, rank, math.inf)
-            last = rank / ladders.ticks if left > 1e-12 * shares else last
-            if left < shares * (1 - 1e-12):
-                break
-            left, rank = left - shares, ladders.after(item, rank)
-        return 1.0 if self.unfilled[item] > 0 else last, rank / ladders.ticks, shares
 
     @compiled
     def outcome(self, item: int) -> int:

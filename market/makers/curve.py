@@ -235,6 +235,10 @@ class Margins(Struct):
         self.asks, self.spreads, self.slopes = np.zeros((3, outcomes))
         self.values, self.pushes, self.weights = np.zeros((3, outcomes))
 
+    @virtual
+    def adjust(self, curve: Curve) -> None:
+        """For a curve that leaves `differentiate` to a subclass of this."""
+
     @compiled
     def measure(self, curve: Curve) -> None:
         """Read them off the pending order."""
@@ -245,6 +249,7 @@ class Margins(Struct):
         self.rebate = self.top = self.bottom = 0.0
         self.bend, self.shifts = 0, False
         curve.differentiate(self)
+        self.adjust(curve)
         if curve.charges:
             sets = smallest(curve.bundle)
             curve.tariff.differentiate(curve, curve.cost - curve.fee - sets, sets, self)

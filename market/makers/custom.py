@@ -8,7 +8,6 @@ from .curve import CHEAPEST, Curve, Margins
 from .differenced import Differenced
 from .maker import Maker
 
-
 PROBES = 16
 
 

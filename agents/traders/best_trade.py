@@ -8,7 +8,7 @@ from ...market.makers.curve import Curve
 from ...market.native import Floats, Struct, compiled, exp, inline, log, virtual
 from ...market.simplex import dot, fill, largest, smallest, softmax
 from .trader import Trader
-from .utility import Utility
+from .utility import Utility, log_marginal, value
 
 
 class Solver(Struct):
@@ -19,12 +19,16 @@ class Solver(Struct):
         """Order the best trade."""
 
 
-class Optimiser(Utility):
+class Optimiser(Struct):
     """Maximises Σ f_i u(h_i), where h_i = cash + shares of i must stay at 0 or more.
 
     A group shares one, as its traders never act at once.
     """
 
+    aversion: float  # These four make the `Utility`.
+    tolerance: float
+    cash: float  # The trader's cash or, if they spread it over markets, this one's bankroll.
+    hair: float
     limit: float
     chances: Floats  # The probabilities f.
     solver: Solver
@@ -63,14 +67,17 @@ class Optimiser(Utility):
     @compiled
     def advantage(self, trader: Trader, market: Curve) -> float:
         """What the pending order gains over `rival`, at the marginal utility of cash after it."""
-        logs, total = self.edge, 0.0
+        utility = utility_of(self)
+        logs, total, cost = self.edge, 0.0, market.cost
         for i in range(market.outcomes):
-            held = trader.shares[i] + (market.bundle[i] - market.cost)
-            logs[i] = log(self.chances[i]) + self.log_marginal(held)
+            held = trader.shares[i] + (market.bundle[i] - cost)
+            logs[i] = log(self.chances[i]) + log_marginal(utility, held)
         softmax(logs, self.response)
         for i in range(market.outcomes):
-            gain = market.bundle[i] - market.cost
-            self.response[i] = self.value(trader.shares[i] + gain, self.rival[i] - gain, logs[i])
+            gain = market.bundle[i] - cost
+            self.response[i] = value(
+                utility, trader.shares[i] + gain, self.rival[i] - gain, logs[i]
+            )
         for i in range(market.outcomes):
             total -= self.response[i]
         return total
@@ -146,6 +153,11 @@ class Optimiser(Utility):
     def spendable(self, trader: Trader, outcome: int, depth: float) -> float:
         """h_i/b, less a hair, or rounding would make the ledger refuse."""
         return max((self.cash + trader.shares[outcome]) / depth * (1 - 1e-12) - 1e-13, 0.0)
+
+
+@inline
+def utility_of(optimiser: Optimiser) -> Utility:
+    return Utility(optimiser.aversion, optimiser.tolerance, optimiser.cash, optimiser.hair)
 
 
 @inline

@@ -4,8 +4,9 @@ import math
 
 from ...market.makers.curve import Curve
 from ...market.native import compiled, inline, log
-from .best_trade import Optimiser, Solver
+from .best_trade import Optimiser, Solver, utility_of
 from .trader import Trader
+from .utility import bet, log_marginal, wealth_of
 
 PRECISION = 1e-5
 """The last step, and the difference that measures a marginal price, as shares of the order."""
@@ -40,13 +41,13 @@ class Binary(Solver):
             self.order(market, 0.0)
             return
         self.sells = self.is_cheaper_as_sale(market, self.least)
-        shares = self.best_size(optimiser, trader, market)
+        shares = self.best_size(optimiser, trader, market, min(self.least, self.most))
         if shares > 0 and self.is_cheaper_as_sale(market, 2 * shares) != self.sells:
             self.order(market, shares)
             for i in range(2):
                 optimiser.rival[i] = market.bundle[i] - market.cost
             self.sells = not self.sells
-            self.order(market, self.best_size(optimiser, trader, market))
+            self.order(market, self.best_size(optimiser, trader, market, shares))
             if optimiser.advantage(trader, market) > 0:
                 return
             self.sells = not self.sells
@@ -65,31 +66,36 @@ class Binary(Solver):
         self.most *= 1 - 1e-12
 
     @compiled
-    def best_size(self, optimiser: Optimiser, trader: Trader, market: Curve) -> float:
+    def best_size(
+        self, optimiser: Optimiser, trader: Trader, market: Curve, shares: float
+    ) -> float:
         """Each step is Newton's for the utility and the secant's for logit T', within a bracket."""
+        utility = utility_of(optimiser)
         held, other_held = trader.shares[self.outcome], trader.shares[1 - self.outcome]
-        shares, low, high = min(self.least, self.most), 0.0, math.inf
+        low, high = 0.0, math.inf
+        # A book or a user's fee may have a kink within any step.
+        has_kinks = market.stepped or market.tariff.due_slot < 0
         earlier, earlier_logit, stiffness = 0.0, 0.0, 1 / market.liquidity
         for attempt in range(100):
-            nudge = max(PRECISION * shares, self.least) / 2
-            below, above = self.order(market, shares - nudge), self.order(market, shares + nudge)
-            cost, price = (below + above) / 2, max((above - below) / (2 * nudge), 1e-300)
+            cost, price = quote(self, market, shares)
             wins, loses, price_logit = held + shares - cost, other_held - cost, logit(price)
             gap, wanted = -price_logit, -shares  # No share is worth a price of 1.
             if price < 1:
                 gap += log_odds(optimiser, self.outcome, wins, loses)
-                wins, loses = optimiser.wealth(wins), optimiser.wealth(loses)
-                wanted = optimiser.bet(wins, loses, price, gap)  # If the price did not move.
+                wins, loses = wealth_of(utility, wins), wealth_of(utility, loses)
+                wanted = bet(utility, wins, loses, price, gap)  # If the price did not move.
             low, high = (shares, high) if gap > 0 and cost < self.budget else (low, shares)
             if high - low < PRECISION * low + self.least * 1.5:  # At a kink, or no trade pays.
                 break
             if attempt > 0:
                 stiffness = max((price_logit - earlier_logit) / (shares - earlier), stiffness / 100)
-            earlier, earlier_logit = shares, price_logit
+            last_step, earlier, earlier_logit = shares - earlier, shares, price_logit
             step = 1 / (1 / wanted + stiffness / gap)
-            step = min(step, (self.budget - cost) / price, self.most - shares)
+            most = min((self.budget - cost) / price, self.most - shares)
+            shrinking = 1.0 if has_kinks or step > most / 2 else min(abs(step / last_step), 1.0)
+            step = min(step, most)
             shares += step
-            if abs(step) < PRECISION * shares:
+            if abs(step) * (shrinking if attempt > 0 else 1.0) < PRECISION * shares:
                 return shares
             is_slow = attempt > 8 and attempt % 2 == 0 and high < math.inf
             if is_slow or not max(low, self.least) < shares < high:
@@ -114,10 +120,22 @@ class Binary(Solver):
 
 
 @inline
+def quote(binary: Binary, market: Curve, shares: float) -> tuple[float, float]:
+    """T and T'."""
+    if not market.charges and (market.logarithmic or market.smooth):
+        cost = binary.order(market, shares)
+        return cost, max(market.fill[binary.outcome], 1e-300)
+    nudge = max(PRECISION * shares, binary.least) / 2
+    below, above = binary.order(market, shares - nudge), binary.order(market, shares + nudge)
+    return (below + above) / 2, max((above - below) / (2 * nudge), 1e-300)
+
+
+@inline
 def log_odds(optimiser: Optimiser, outcome: int, held: float, other_held: float) -> float:
     """ln(f u'(h) / f° u'(h°))."""
+    utility = utility_of(optimiser)
     odds = log(optimiser.chances[outcome] / optimiser.chances[1 - outcome])
-    return odds + optimiser.log_marginal(held) - optimiser.log_marginal(other_held)
+    return odds + log_marginal(utility, held) - log_marginal(utility, other_held)
 
 
 @inline

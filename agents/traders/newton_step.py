@@ -6,8 +6,8 @@ import numpy as np
 
 from ...market.ledger import complete_sets
 from ...market.makers.curve import CHEAPEST, Curve, Margins
-from ...market.native import Floats, Struct, compiled, expm1, log, virtual
-from ...market.simplex import fill, largest, smallest
+from ...market.native import Floats, Struct, compiled, expm1, inline, log, summing, virtual
+from ...market.simplex import copy, fill, largest, smallest
 
 REACH = 30.0
 """One step changes k by this factor at most."""
@@ -29,7 +29,7 @@ class Step(Struct):
     pivot: float  # The gain of an outcome that is neither bought nor sold.
     overspent: float  # What the bundle g costs.
     curvatures: Floats
-    tangents: Floats  # The prices' slopes, where those in `margins` have become chords.
+    depths: Floats  # Each price over its true slope. The slopes in `margins` become chords.
 
     proposal: Floats
     next_pivot: float
@@ -37,9 +37,7 @@ class Step(Struct):
 
     def __init__(self, outcomes: int) -> None:
         super().__init__(margins=Margins(outcomes))
-        self.held, self.gains, self.curvatures, self.tangents, self.proposal = np.zeros(
-            (5, outcomes)
-        )
+        self.held, self.gains, self.curvatures, self.depths, self.proposal = np.zeros((5, outcomes))
 
     @virtual
     def solve(self, market: Curve) -> None:
@@ -55,6 +53,7 @@ class Step(Struct):
         return complete_sets(self.held, self.proposal) - self.floor
 
     @compiled
+    @summing
     def energy(self) -> float:
         """The square of the step's length, in cash: about twice the utility that it gains."""
         total = 0.0
@@ -63,6 +62,7 @@ class Step(Struct):
         return total
 
     @compiled
+    @summing
     def margin(self) -> float:
         """What is left unspent, or rounding would make the ledger refuse."""
         turnover = 0.0
@@ -73,20 +73,19 @@ class Step(Struct):
     @compiled
     def find_marginal_prices(self, prices: Floats) -> None:
         """Each outcome's price on the side of any kink where its value lies, or else that value."""
-        margins, gains, low, high = self.margins, self.gains, math.inf, -math.inf
+        margins, gains = self.margins, self.gains
         for i in range(len(gains)):
-            low, high = min(low, self.held[i] + gains[i]), max(high, self.held[i] + gains[i])
-        top, bottom = largest(gains), smallest(gains)
-        near = 1e-10 * (top - bottom)
-        is_limited = high - low >= self.limit - near
-        low, high = (low, high) if is_limited else (self.floor, math.inf)
+            prices[i] = self.held[i] + gains[i]
+        low, high, top, bottom = smallest(prices), largest(prices), largest(gains), smallest(gains)
+        near, pivot = 1e-10 * (top - bottom), self.pivot
+        low, high = (low, high) if high - low >= self.limit - near else (self.floor, math.inf)
+        on_top, on_bottom = margins.top, margins.bottom
         for i in range(len(gains)):
-            gain, ask, spread = gains[i], margins.asks[i], margins.spreads[i]
-            buying = ask - spread * (gain < self.pivot - near) + margins.top * (gain >= top - near)
-            selling = ask - spread * (gain <= self.pivot + near)
-            selling -= margins.bottom * (gain <= bottom + near)
-            buying = math.inf if self.held[i] + gain >= high - near else buying
-            selling = 0.0 if self.held[i] + gain <= low + near else selling
+            gain, ask, spread, held = gains[i], margins.asks[i], margins.spreads[i], prices[i]
+            buying = ask - spread * (gain < pivot - near) + on_top * (gain >= top - near)
+            selling = ask - spread * (gain <= pivot + near) - on_bottom * (gain <= bottom + near)
+            buying = math.inf if held >= high - near else buying
+            selling = 0.0 if held <= low + near else selling
             prices[i] = max(min(max(margins.values[i], selling), buying), CHEAPEST)
 
 
@@ -147,6 +146,9 @@ class SeparateStep(Step):
     firsts: Floats
     lasts: Floats
     starts: Floats
+    spreads: float  # Their sum.
+    befores: Floats
+    afters: Floats
     low: float  # The least holding that is allowed.
     kinks: Floats  # Where the bottom, the pivot and the top last were.
 
@@ -154,18 +156,20 @@ class SeparateStep(Step):
         super().__init__(outcomes)
         self.shifting, self.scaling, self.lowering = Root(), Root(), Root()
         self.gives, self.purchases, self.sales = np.zeros((3, outcomes))
-        self.firsts, self.lasts, self.starts = np.zeros((3, outcomes))
+        self.firsts, self.lasts, self.starts, self.befores, self.afters = np.zeros((5, outcomes))
         self.kinks = np.zeros(3)
 
     @compiled
     def solve(self, market: Curve) -> None:
-        margins, root, total = self.margins, self.shifting, 0.0
+        margins, root, total, spreads = self.margins, self.shifting, 0.0, 0.0
         if self.number == 0:
             fill(self.kinks, 0.0)
             self.low = min(largest(self.held) - self.limit, 0.0) / 2
         for i in range(len(self.gains)):
-            self.gives[i], total = 1 / self.curvatures[i], total + margins.slopes[i]
-        self.scale = 1.0
+            self.gives[i] = 1 / self.curvatures[i]
+        for i in range(len(self.gains)):
+            total, spreads = total + margins.slopes[i], spreads + margins.spreads[i]
+        self.scale, self.spreads = 1.0, spreads
         root.start(-self.overspent, -math.inf, math.inf)
         while True:
             self.balance(root.x, market)
@@ -174,50 +178,43 @@ class SeparateStep(Step):
                 move = root.x - (self.proposal[i] - self.gains[i])
                 excess += margins.slopes[i] * move
                 spread += margins.slopes[i] * abs(move)
-            if not root.moves(excess, 1e-4 * spread + 1e-10, total) or root.trials > 10:
+            if not root.moves(excess, 0.02 * spread + 1e-10, total) or root.trials > 10:
                 break
 
     @compiled
+    @summing
     def balance(self, shift: float, market: Curve) -> None:
         """Find the scale at which the proposal costs nothing. Prices rise from g + shift."""
-        margins, root = self.margins, self.scaling
-        margin, noise = (
-            self.margin(),
-            1e-16 * (largest(self.held) + min(-self.floor, market.liquidity)),
-        )
+        margins, root, margin, floor = self.margins, self.scaling, self.margin(), self.floor
+        enough = margin / 4 + 1e-16 * (largest(self.held) + min(-floor, market.liquidity))
         allowed = margins.cost(self.gains, self.pivot) - self.overspent - margin
         root.start(self.scale, 1 / REACH, REACH)
         while True:
             self.aim(root.x, shift)
             self.keep_within_limit()
-            self.add_curvature(shift, market)
-            excess, slope, energy = margins.cost(self.proposal, self.next_pivot) - allowed, 0.0, 0.0
+            curving, slope, length = self.cost_of_curving(shift, market), 1e-300, 0.0
             for i in range(len(self.gains)):
-                move, value = self.proposal[i] - self.gains[i] - shift, margins.values[i]
+                move = self.proposal[i] - self.gains[i] - shift
                 price = max(margins.asks[i] + margins.slopes[i] * move, 0.0)
-                excess, energy = excess + self.starts[i], energy + self.starts[i]
-                slope += (
-                    value * price * self.gives[i] * (self.proposal[i] > self.floor - self.held[i])
-                )
-            if not root.moves(excess, 1e-2 * energy + margin / 4 + noise, slope + 1e-300):
+                response = margins.values[i] * price * self.gives[i]
+                slope += response if self.proposal[i] > floor - self.held[i] else 0.0
+                length += min(price, market.fill[i]) * abs(move)
+            excess = margins.cost(self.proposal, self.next_pivot) + curving - allowed
+            # With cash to spare in every outcome, a small excess is simply paid.
+            slack = curving + (length if abs(excess) < self.spare() / 8 else 0.0)
+            if not root.moves(excess, 1e-2 * slack + enough, slope):
                 break
         self.scale = root.x
 
     @compiled
-    def add_curvature(self, shift: float, market: Curve) -> None:
-        """Set `starts` to what each move costs beyond its first order."""
-        bend = self.margins.bend
+    @summing
+    def cost_of_curving(self, shift: float, market: Curve) -> float:
+        """What the proposal costs beyond the first order."""
+        bend, total = self.margins.bend, 0.0
         for i in range(len(self.gains)):
-            price = max(market.fill[i], CHEAPEST)
-            depth = price / self.tangents[i]
-            move = (self.proposal[i] - self.gains[i] - shift) / depth
-            if bend > 0:  # The last of a pool is all but unaffordable.
-                beyond = -log(max(1 - move, 1e-3)) - move + max(move - 0.999, 0.0) * 1e3
-            elif bend == 0:
-                beyond = expm1(min(max(move, -700.0), 600.0)) - move
-            else:
-                beyond = move * move / 2 if move > -1 else -move - 0.5
-            self.starts[i] = price * depth * (beyond if abs(move) > 1e-4 else move * move / 2)
+            move = (self.proposal[i] - self.gains[i] - shift) / self.depths[i]
+            total += max(market.fill[i], CHEAPEST) * self.depths[i] * beyond_tangent(move, bend)
+        return total
 
     @compiled
     def aim(self, scale: float, shift: float) -> None:
@@ -225,6 +222,7 @@ class SeparateStep(Step):
         for i in range(len(self.gains)):
             excess = scale * margins.values[i] - margins.asks[i] + margins.slopes[i] * shift
             self.purchases[i] = self.gains[i] + excess * self.gives[i]
+        for i in range(len(self.gains)):
             self.sales[i] = self.purchases[i] + margins.spreads[i] * self.gives[i]
 
     @compiled
@@ -255,9 +253,7 @@ class SeparateStep(Step):
     def propose(self) -> None:
         """Each gain goes as near its aim as the kinks and the bounds allow."""
         margins, kinks, count = self.margins, self.kinks, len(self.gains)
-        spreads = pull = stiffness = 0.0
-        for i in range(count):
-            spreads += margins.spreads[i]
+        spreads, pull, stiffness, low, limit = self.spreads, 0.0, 0.0, self.low, self.limit
         bottom, pivot, top = -math.inf, -math.inf, math.inf
         if margins.bottom > 0:
             bottom = pivot = kinks[0] = self.find_end(1.0, self.sales, margins.bottom, kinks[0])
@@ -285,34 +281,32 @@ class SeparateStep(Step):
             bottom = top = pivot
         for i in range(count):
             gain = min(max(pivot, self.purchases[i]), self.sales[i])
-            self.proposal[i] = self.bounded(i, min(max(gain, bottom), top))
+            self.proposal[i] = bounded(min(max(gain, bottom), top), low - self.held[i], limit)
         self.next_pivot = pivot if spreads > 0 else smallest(self.proposal)
-
-    @compiled
-    def bounded(self, outcome: int, gain: float) -> float:
-        low = self.low - self.held[outcome]
-        return min(max(gain, low), low + self.limit)
 
     @compiled
     def find_pivot(self, rebate: float) -> float:
         """The L at which Σ clip(curvature_i (L − purchase_i), 0, spread_i) reaches the rebate."""
+        low, limit = self.low, self.limit
+        copy(self.purchases, self.starts)
         for i in range(len(self.gains)):
-            self.starts[i] = self.purchases[i]
-            self.firsts[i] = self.bounded(i, self.purchases[i])
-            self.lasts[i] = self.bounded(i, self.sales[i])
+            self.firsts[i] = bounded(self.purchases[i], low - self.held[i], limit)
+            self.lasts[i] = bounded(self.sales[i], low - self.held[i], limit)
         return self.find_level(max(rebate, 1e-300), self.kinks[1])
 
     @compiled
     def find_end(self, sign: float, aims: Floats, charge: float, guess: float) -> float:
         """The least gain B, at which Σ curvature_i (B − aim_i)⁺ is `charge`, or its mirror image."""
-        furthest = math.inf
+        low, limit = self.low, self.limit
+        fill(self.lasts, math.inf)
         for i in range(len(self.gains)):
-            self.starts[i], self.firsts[i] = sign * aims[i], sign * self.bounded(i, aims[i])
-            self.lasts[i] = math.inf
-            furthest = min(furthest, sign * self.bounded(i, sign * math.inf))
+            self.starts[i] = sign * aims[i]
+            self.firsts[i] = sign * bounded(aims[i], low - self.held[i], limit)
+        furthest = low - largest(self.held) + limit if sign > 0 else smallest(self.held) - low
         return sign * min(self.find_level(charge, sign * guess), furthest)
 
     @compiled
+    @summing
     def find_level(self, total: float, level: float) -> float:
         """Where the outcomes' pulls add up to `total`.
 
@@ -321,15 +315,17 @@ class SeparateStep(Step):
         """
         low, high = -math.inf, math.inf
         for _ in range(200):
-            excess, slope, start, end = -total, 0.0, low, high
+            excess, slope = -total, 0.0
             for i in range(len(self.gains)):
-                first, last, curvature = self.firsts[i], self.lasts[i], self.curvatures[i]
-                has_begun, has_ended = level >= first, level >= last
-                pull = curvature * (level - self.starts[i]) if has_begun else 0.0
-                excess += self.margins.spreads[i] if has_ended else pull
-                slope += curvature if has_begun and not has_ended else 0.0
-                start = max(start, last if has_ended else first if has_begun else low)
-                end = min(end, high if has_ended else last if has_begun else first)
+                first, last, spread = self.firsts[i], self.lasts[i], self.margins.spreads[i]
+                pull = self.curvatures[i] * (level - self.starts[i])
+                excess += spread if level >= last else pull if level >= first else 0.0
+                slope += self.curvatures[i] * ((level >= first) & (level < last))
+            for i in range(len(self.gains)):
+                first, last = self.firsts[i], self.lasts[i]
+                self.befores[i] = last if level >= last else first if level >= first else low
+                self.afters[i] = high if level >= last else last if level >= first else first
+            start, end = max(largest(self.befores), low), min(smallest(self.afters), high)
             root = level - excess / slope if excess else level
             if start <= root <= end and abs(root) < math.inf:
                 if abs(level) <= 1e3 * abs(root) + 1e-100:  # Or the difference has lost digits.
@@ -346,3 +342,20 @@ class SeparateStep(Step):
             else:
                 level = low if low > -math.inf else high - 1e-9 * abs(high) - 1e-100
         return level
+
+
+@inline
+def bounded(gain: float, least: float, limit: float) -> float:
+    return min(max(gain, least), least + limit)
+
+
+@inline
+def beyond_tangent(move: float, bend: int) -> float:
+    """The cost of a move in depths, from a price of 1, less the move."""
+    if bend > 0:  # The last of a pool is all but unaffordable.
+        beyond = -log(max(1 - move, 1e-3)) - move + max(move - 0.999, 0.0) * 1e3
+    elif bend == 0:
+        beyond = expm1(min(max(move, -700.0), 600.0)) - move
+    else:
+        beyond = move * move / 2 if move > -1 else -move - 0.5
+    return beyond if abs(move) > 1e-4 else move * move / 2

@@ -6,15 +6,16 @@ import numpy as np
 
 from ...market.ledger import complete_sets
 from ...market.makers.curve import CHEAPEST, Curve
-from ...market.native import Floats, compiled, exp, inline, log
+from ...market.native import Floats, compiled, exp, inline, log, summing
 from ...market.simplex import copy, dot, largest, smallest, softmax
-from .best_trade import Optimiser, Solver
+from .best_trade import Optimiser, Solver, utility_of
 from .newton_step import Root, SeparateStep, Step
 from .tied_step import TiedStep
 from .trader import Trader
+from .utility import curvature, demand, log_marginal, value
 
 MOST_STEPS = 200
-PRECISION = 1e-5
+PRECISION = 5e-5
 """The error that may be left, as a share of the trade. What is lost in utility goes as its square."""
 
 
@@ -55,7 +56,7 @@ class Newton(Solver):
         step, last_energy = self.step, 0.0
         self.begin(optimiser, trader, market)
         wealth = optimiser.cash + dot(market.prices, trader.shares)
-        for attempt in range(MOST_STEPS * (market.outcomes if market.stepped else 1)):
+        for attempt in range(MOST_STEPS + 20 * market.outcomes * market.stepped):
             self.steps = attempt + 1
             step.number = attempt
             self.propose(optimiser, trader, market)
@@ -66,10 +67,11 @@ class Newton(Solver):
             self.extrapolate(is_slow)
             share = self.advance(optimiser, trader, market)
             # Steps shrink at least by a constant factor, so the last two foretell the next.
-            left = energy * min(energy / last_energy, 1.0) if attempt > 1 and energy else energy
+            left = energy * min(energy / last_energy, 1.0) if attempt > 0 and energy else energy
             last_energy = min(energy, trade) if share == 1 and not market.stepped else 0.0
             enough = PRECISION**2 * trade + 1e-15 * min(market.liquidity, wealth)
-            if left <= enough and self.is_paid_for(optimiser, trader, market, enough):
+            is_paid_for = abs(step.overspent) <= 2 * step.margin() + 1e-14 * market.liquidity
+            if left <= enough and is_paid_for:
                 break
             if share < 1e-3 and share * energy <= enough and not (market.stepped or is_slow):
                 break
@@ -77,11 +79,12 @@ class Newton(Solver):
 
     @compiled
     def begin(self, optimiser: Optimiser, trader: Trader, market: Curve) -> None:
+        utility = utility_of(optimiser)
         step, most_held = self.step, largest(trader.shares)
         for i in range(market.outcomes):
             self.log_chances[i] = log(optimiser.chances[i])
             step.held[i], step.gains[i], market.scratch[i] = trader.shares[i], 0.0, 0.0
-        self.log_scale = -optimiser.log_marginal(dot(market.prices, trader.shares))
+        self.log_scale = -log_marginal(utility, dot(market.prices, trader.shares))
         step.pivot = step.overspent = self.overspent = 0.0
         step.floor = -min(optimiser.cash, trader.cash)
         step.limit = math.inf
@@ -107,14 +110,16 @@ class Newton(Solver):
     @compiled
     def normalise_values(self, optimiser: Optimiser) -> None:
         """A complete set is worth its price of 1 to the trader, or less if they are out of cash."""
+        utility = utility_of(optimiser)
         step, logs = self.step, self.log_values
         for i in range(len(logs)):
-            logs[i] = self.log_chances[i] + optimiser.log_marginal(step.held[i] + step.gains[i])
+            logs[i] = self.log_chances[i] + log_marginal(utility, step.held[i] + step.gains[i])
         most = -softmax(logs, self.terms)
         has_cash = complete_sets(step.held, step.gains) - step.floor > 100 * step.margin()
         self.log_scale = most if has_cash else min(self.log_scale, most)
 
     @compiled
+    @summing
     def extrapolate(self, is_slow: bool) -> None:
         """Where the model's curvature is off, steps form a geometric series. Go to its sum."""
         step, overlap, length = self.step, 0.0, 1e-300
@@ -142,10 +147,12 @@ class Newton(Solver):
         Far from the answer a tangent would mislead, so each side gets the slope of its chord to
         where it would meet the other. Near the answer that is the tangent.
         """
-        step, margins = self.step, self.step.margins
+        utility = utility_of(optimiser)
+        step, margins, log_scale = self.step, self.step.margins, self.log_scale
         for i in range(market.outcomes):
-            log_marginal = optimiser.log_marginal(step.held[i] + step.gains[i])
-            self.log_values[i] = self.log_scale + self.log_chances[i] + log_marginal
+            held = step.held[i] + step.gains[i]
+            self.log_values[i] = log_scale + self.log_chances[i] + log_marginal(utility, held)
+        for i in range(market.outcomes):
             margins.values[i] = exp(min(max(self.log_values[i], -460.0), 100.0))
         margins.measure(market)
         if self.is_tied:  # No one outcome's value need meet its price, so tangents it is.
@@ -153,30 +160,36 @@ class Newton(Solver):
         else:
             step.find_marginal_prices(self.charged)
         for i in range(market.outcomes):
-            held, value, price = step.held[i] + step.gains[i], margins.values[i], self.charged[i]
-            gap = self.log_values[i] - log(price)
-            chord = (value - price) / optimiser.demand(held, gap)
-            is_near = abs(value - price) <= 1e-4 * price
-            step.curvatures[i] = value * optimiser.curvature(held) if is_near else chord
+            held, worth, price = step.held[i] + step.gains[i], margins.values[i], self.charged[i]
+            chord = (worth - price) / demand(utility, held, self.log_values[i] - log(price))
+            tangent = worth * curvature(utility, held)
+            step.curvatures[i] = tangent if abs(worth - price) <= 1e-4 * price else chord
+        bend = margins.bend
         for i in range(market.outcomes):
             ratio = 1 + (margins.values[i] - self.charged[i]) / max(market.fill[i], CHEAPEST)
-            step.tangents[i] = margins.slopes[i]
-            margins.slopes[i] *= chord_over_tangent(ratio, margins.bend)
+            self.terms[i] = chord_over_tangent(ratio, bend)
+        for i in range(market.outcomes):
+            step.depths[i] = max(market.fill[i], CHEAPEST) / margins.slopes[i]
+        for i in range(market.outcomes):
+            margins.slopes[i] *= self.terms[i]
             step.curvatures[i] = max(step.curvatures[i] + margins.slopes[i], 1e-250)
 
     @compiled
+    @summing
     def advance(self, optimiser: Optimiser, trader: Trader, market: Curve) -> float:
         """Go as much of the way to the step's proposal as pays, and return that share of it."""
+        utility = utility_of(optimiser)
         step, margins, share, noise = self.step, self.step.margins, 1.0, 1e-14 * market.liquidity
-        stiffness = lean = stake = 0.0
+        stiffness, lean, stake, steepness = 0.0, 0.0, 0.0, 1 / market.liquidity
         before, log_scale = step.overspent, log(step.scale)
         for i in range(market.outcomes):
             move = step.proposal[i] - step.gains[i]
-            stiffness += min(margins.slopes[i], market.fill[i] / market.liquidity)
+            stiffness += min(margins.slopes[i], market.fill[i] * steepness)
             lean += margins.slopes[i] * move
             stake += min(step.curvatures[i] * move**2, market.fill[i] * abs(move))
             noise += 1e-13 * (market.fill[i] + 0.01) * abs(step.gains[i])
-            self.pools[i] = market.next_state[i] if margins.bend > 0 else 0.0
+        if margins.bend > 0:
+            copy(market.next_state, self.pools)
         lean *= 0.0 if margins.shifts else -before
         while True:
             self.order(market)
@@ -186,9 +199,7 @@ class Newton(Solver):
             gain = before - after + share * lean - stiffness * (before - after) ** 2 / 2
             for i in range(market.outcomes):
                 held, move = step.held[i] + step.gains[i], step.proposal[i] - step.gains[i] - paid
-                self.terms[i] = optimiser.value(held, move, self.log_values[i] + log_scale)
-            for i in range(market.outcomes):
-                gain += self.terms[i]
+                gain += value(utility, held, move, self.log_values[i] + log_scale)
             is_better = gain >= 0.05 * share * stake - noise
             if share == 0 or (is_better and not self.has_drained_a_pool(market, share)):
                 break
@@ -208,9 +219,9 @@ class Newton(Solver):
     @compiled
     def has_drained_a_pool(self, market: Curve, share: float) -> bool:
         """Whether one is far smaller than planned. Rounding would leave no way back from there."""
-        step, has_drained = self.step, False
+        step, has_drained, shift = self.step, False, share * self.step.overspent
         for i in range(market.outcomes if step.margins.bend > 0 else 0):
-            planned = self.pools[i] - (step.proposal[i] - step.gains[i] + share * step.overspent)
+            planned = self.pools[i] - (step.proposal[i] - step.gains[i] + shift)
             planned = min(max(planned, 1e-3 * self.pools[i]), self.pools[i])
             has_drained |= market.next_state[i] < 0.1 * planned
         return has_drained
@@ -230,6 +241,7 @@ class Newton(Solver):
         self.overspent = (market.cost - smallest(market.bundle)) + smallest(proposal)
 
     @compiled
+    @summing
     def size_of_trade(self, market: Curve, wealth: float) -> float:
         """The whole trade, weighted as the step's energy is, but not for wealth that is nearly gone."""
         step, total, steepness = self.step, 0.0, 1 / min(market.liquidity, wealth)
@@ -237,14 +249,6 @@ class Newton(Solver):
             weight = min(step.curvatures[i], market.fill[i] * steepness)
             total += weight * step.proposal[i] ** 2
         return total
-
-    @compiled
-    def is_paid_for(
-        self, optimiser: Optimiser, trader: Trader, market: Curve, enough: float
-    ) -> bool:
-        """Whether T is near enough to 0, which matters once little is left in some outcome."""
-        step, error = self.step, abs(self.step.overspent)
-        return error <= 2 * step.margin() + 1e-14 * market.liquidity
 
 
 @inline

@@ -6,8 +6,9 @@ from ...market.book.indicative import Indicative
 from ...market.makers.curve import Curve
 from ...market.native import Struct, compiled, view, virtual
 from ...market.simplex import softmax
-from .best_trade import Optimiser
+from .best_trade import Optimiser, utility_of
 from .trader import Trader
+from .utility import bet, log_marginal
 
 MOST_STAKED = 0.9
 """Of what they could. The rest is left for the exchange's fees."""
@@ -55,8 +56,9 @@ class Patient(Bidder):
         # Their own orders are about to be cancelled, so that escrow is theirs to use.
         cash = trader.cash + trader.account.escrow
         optimiser.cash, logs = max(cash + trader.wallet.backing, 0.0), optimiser.edge
+        utility = utility_of(optimiser)
         for i in range(market.outcomes):
-            logs[i] = math.log(optimiser.chances[i]) + optimiser.log_marginal(trader.shares[i])
+            logs[i] = math.log(optimiser.chances[i]) + log_marginal(utility, trader.shares[i])
         self.log_total, outcome = softmax(logs, values), 0
         for i in range(market.outcomes):
             gap, widest = values[i] - market.prices[i], values[outcome] - market.prices[outcome]
@@ -66,6 +68,7 @@ class Patient(Bidder):
     @compiled
     def wanted(self, optimiser: Optimiser, trader: Trader, buys: bool, price: float) -> float:
         """Their demand at a price. Here and below, a sale is a purchase of all the other outcomes."""
+        utility = utility_of(optimiser)
         worth, chance = self.value, optimiser.chances[self.outcome]
         worth, chance = (worth, chance) if buys else (1 - worth, 1 - chance)
         if not worth > price + 1e-9:
@@ -75,7 +78,7 @@ class Patient(Bidder):
         wins = math.exp(power * (math.log(chance / worth) - self.log_total))
         loses = math.exp(power * (math.log(max(1 - chance, 1e-16) / spurned) - self.log_total))
         gap = math.log(worth * (1 - price) / (price * spurned))
-        wanted = optimiser.bet(wins, loses, price, gap)
+        wanted = bet(utility, wins, loses, price, gap)
         if not math.isnan(optimiser.limit):
             held = 0.0
             for i in range(len(trader.shares)):

@@ -189,6 +189,12 @@ class TiedStep(Step):
         margins, proposal, pivot = self.margins, self.proposal, self.next_pivot
         cost = margins.cost(proposal, pivot) - margins.cost(self.gains, self.pivot) + self.overspent
         margins.gradient(proposal, pivot, self.normal)
+        # In a book a complete set need not cost 1.
+        bargain = 1.0
+        for i in range(len(self.normal)):
+            bargain -= self.normal[i]
+        cost += bargain * (pivot - self.pivot)
+        self.normal[-1] += bargain
         for k in range(min(self.learned, len(self.planes))):
             plane, now, then, for_pivot = self.planes[k], 0.0, 0.0, 1.0
             for i in range(len(proposal)):

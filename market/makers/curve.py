@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..native import Floats, Matrix, Struct, compiled, virtual
+from ..native import Floats, Matrix, Struct, compiled, summing, virtual
 from ..simplex import copy, largest, normalise, smallest
 from ..slip import Slip
 
@@ -255,6 +255,7 @@ class Margins(Struct):
             curve.tariff.differentiate(curve, curve.cost - curve.fee - sets, sets, self)
 
     @compiled
+    @summing
     def push(self, curve: Curve) -> None:
         """Set `pushes` to the gradient of `weights` · fill."""
         total = mean = 0.0
@@ -273,6 +274,7 @@ class Margins(Struct):
         self.bottom += each * len(self.asks)
 
     @compiled
+    @summing
     def cost(self, bundle: Floats, pivot: float) -> float:
         cost = -self.rebate * pivot
         if self.top or self.bottom:

@@ -101,14 +101,18 @@ class _Turnover(Tariff):
         for i in range(curve.outcomes):
             margins.weights[i] = max(-sets - curve.purchase[i], 0.0) - ratio * curve.purchase[i]
         margins.push(curve)
+        asks, drifts = margins.asks, margins.pushes
         for i in range(curve.outcomes):
             price = mean_price(curve, i, along)
-            drift = along * margins.pushes[i] + ratio * (margins.asks[i] - price)
-            margins.asks[i] += markup * margins.asks[i] + both * drift
-            margins.spreads[i], drifted = both * price, drifted + drift
+            drifts[i] = along * drifts[i] + ratio * (asks[i] - price)
+            margins.spreads[i] = both * price
+        for i in range(curve.outcomes):
+            asks[i] += markup * asks[i] + both * drifts[i]
             margins.slopes[i] *= 1 + markup - both * (curve.purchase[i] < -sets)
         margins.rebate = markup + both * spread
         if margins.bottom > 0:  # The curve itself tells a purchase from its complete sets.
+            for i in range(curve.outcomes):
+                drifted += drifts[i]
             margins.bottom += markup * margins.bottom + both * (drifted - (1 - selling) * spread)
             margins.top = both * selling * spread
 

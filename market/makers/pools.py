@@ -6,9 +6,9 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from ..native import Floats, compiled, exp, log
+from ..native import Floats, compiled, exp, log, summing
 from ..parts import NonNegative, Share
-from ..simplex import dot, smallest
+from ..simplex import dot, normalise, smallest
 from .curve import CHEAPEST, Curve, Margins
 from .curves import TINY, drop_sets
 from .differenced import Differenced
@@ -134,7 +134,7 @@ class Pools(Differenced):
     @compiled
     def charge(self, scale: float) -> float:
         """Paying c leaves pools r + c − x."""
-        pools, volume, total = self.next_state, 0.0, 0.0
+        pools, volume = self.next_state, 0.0
         for i in range(self.outcomes):
             pools[i] = self.state[i] - scale * self.purchase[i]
             volume += scale * self.purchase[i]
@@ -146,19 +146,19 @@ class Pools(Differenced):
         for i in range(self.outcomes):
             pools[i] += pool
             self.fill[i] = self.weights[i] * max(pool, TINY) / max(pools[i], TINY)
-            total += self.fill[i]
+        normalise(self.fill)
         for i in range(self.outcomes):
-            self.fill[i] /= total
             self.fill_dual[i] = log(max(self.fill[i], TINY))
         return pool - least + self.markup * volume
 
     @compiled
+    @summing
     def smallest_pool(self, invariant: float, guess: float) -> float:
         """The s with Σ w_i ln(s + gap_i) = invariant, for the gaps in `next_state`.
 
         Two even weights make that a quadratic equation. Otherwise Halley's method finds ln s.
         """
-        gaps, logs, shares = self.next_state, self.fill_dual, self.fill
+        gaps = self.next_state
         if self.outcomes == 2 and self.weights[0] == self.weights[1]:
             product, gap = exp(2 * invariant), gaps[0] + gaps[1]
             return 2 * product / (gap + math.sqrt(gap * gap + 4 * product))
@@ -166,11 +166,14 @@ class Pools(Differenced):
         for _ in range(200):
             pool, excess, slope, bend = max(exp(log_pool), TINY), -invariant, 0.0, 0.0
             for i in range(self.outcomes):
-                logs[i], shares[i] = log(pool + gaps[i]), pool / (pool + gaps[i])
-            for i in range(self.outcomes):
-                excess += self.weights[i] * (logs[i] if gaps[i] > 0 else log_pool)
-                slope += self.weights[i] * shares[i]
-                bend += self.weights[i] * shares[i] * (1 - shares[i])
+                weight, share, logarithm = (
+                    self.weights[i],
+                    pool / (pool + gaps[i]),
+                    log(pool + gaps[i]),
+                )
+                excess += weight * (logarithm if gaps[i] > 0 else log_pool)
+                slope += weight * share
+                bend += weight * share * (1 - share)
             step = max(excess / max(slope - excess * bend / (2 * slope), slope / 2), -30.0)
             log_pool -= step
             if abs(step) < 1e-5:  # What is left goes as its cube.

@@ -7,7 +7,7 @@ struct holds, so the engine compiles once, whatever parts it is given, and an ov
 
 from . import assumptions as assumptions  # Importing it checks them.
 from . import lowering as lowering  # Importing it teaches numba about structs.
-from .compiling import inline, reduction
+from .compiling import inline, reduction, summing
 from .elementary import exp, expm1, log, log1p
 from .faces import Face, Handle, behind
 from .intrinsics import prefetch, view
@@ -33,6 +33,7 @@ __all__ = [
     "log1p",
     "prefetch",
     "reduction",
+    "summing",
     "view",
     "virtual",
 ]

@@ -43,6 +43,12 @@ def reduction(function: Function) -> Function:
     return cast(Function, _njit(function, no_cfunc_wrapper=True, **options))
 
 
+def summing(function: Function) -> Function:
+    """Let a compiled method that is not virtual add in any order, so that its sums vectorise."""
+    vars(function)["fastmath"] = {"reassoc", "nsz"}
+    return function
+
+
 def build(function: Callable[..., Any], signature: Any) -> Any:
     """Compile `function` for one signature, or load it from the cache."""
     ours = is_ours(function)
@@ -73,6 +79,7 @@ def draft(function: Callable[..., Any], signature: Any) -> Any:
     flags: Any = compiler.Flags()
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.forceinline = True
     flags.error_model = _OURS["error_model"]
+    flags.fastmath = vars(function).get("fastmath", False)
     contexts = target.typing_context, target.target_context
     library = _Draft(target.target_context.codegen(), function.__qualname__)
     return compiler.compile_extra(

@@ -36,7 +36,7 @@ def result_of(rounds: Rounds) -> Result:
     result = Result(info, tables)
     groups = rounds.population.groups
     result.memory = {group.spec.name: group.memories for group in groups if group.spec.process}
-    result.maker_memory = rounds.maker_memory
+    result.maker_memory = rounds.stage.maker_memory
     return result
 
 
@@ -167,7 +167,7 @@ def _round_tables(rounds: Rounds) -> dict[str, pl.DataFrame]:
     }
     if rounds.scenario.world:
         tables["polls"] = _by_market([score.polls for score in rounds.scores])
-        tables["news"] = _by_market([score.news for score in rounds.scores])
+        tables["news"] = _by_market([score.news.columns() for score in rounds.scores])
     return tables
 
 

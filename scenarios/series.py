@@ -46,18 +46,8 @@ class Series:
         self.listing = listing = scenario.listings[place]
         self.question = question = listing.market.question
         # The first market draws as a lone one does, so adding others leaves it as it was.
-        own = ("market", listing.name) if place else ()
-        self._stream, world, carry = stream + own, listing.world or _NO_WORLD, scenario.carry
-        self._worlds = unfold(
-            world,
-            question.prior,
-            (listing.opens, listing.closes),
-            self._stream,
-            listing.market.happening,
-            remember=carry.beliefs,
-            go_on=carry.beliefs if carry.truth is None else carry.truth,
-        )
-        self.world = next(self._worlds)
+        self._own = ("market", listing.name) if place else ()
+        self.draw(stream)
         self.maker = MakerAgent(
             listing.maker, question, commons, memory, listing.market.void, scenario.book
         )
@@ -67,14 +57,28 @@ class Series:
             outcomes=question.outcomes,
             horizon=listing.closes,
             securities=question.securities,
-            features=getattr(world.truth, "count", 0),
+            features=getattr((listing.world or _NO_WORLD).truth, "count", 0),
             scene=Scene(),
             opens=listing.opens,
             has_book=scenario.book is not None,
             in_batches=bool(scenario.book and scenario.book.batch),
             name=listing.name,
-            market=own,
+            market=self._own,
         )
+
+    def draw(self, stream: tuple[int, int]) -> None:
+        """Draw the first round's world, from a seed and a replicate."""
+        listing, carry, self._stream = self.listing, self.scenario.carry, stream + self._own
+        self._worlds = unfold(
+            listing.world or _NO_WORLD,
+            self.question.prior,
+            (listing.opens, listing.closes),
+            self._stream,
+            listing.market.happening,
+            remember=carry.beliefs,
+            go_on=carry.beliefs if carry.truth is None else carry.truth,
+        )
+        self.world = next(self._worlds)
 
     def move_on(self) -> None:
         self.world = next(self._worlds)
@@ -149,9 +153,9 @@ class Series:
         return quotes
 
     def score(
-        self, market: LiveMarket, polled: Polls, standing: scoring.Standing, is_polled: bool
+        self, market: LiveMarket, polled: Polls, is_polled: bool
     ) -> tuple[dict[str, Any], scoring.Score]:
-        """The figures of a market that was settled, and what else is kept of it.
+        """How good the prices of a settled market were, and what else is kept of it.
 
         `is_polled` is whether anyone in the scenario is. Where none of them follows, a poll is the prior.
         """
@@ -163,14 +167,10 @@ class Series:
                 polls[key] = np.where(
                     np.isnan(polls[key]) & is_polled, self.question.prior, polls[key]
                 )
-        facts = scoring.luck_facts(polls, market.resolution, units, standing)
+        facts = scoring.luck_facts(polls, market.resolution, units)
         if world:
             facts |= scoring.truth_facts(polls, units, self._absorption.delays)
-            facts |= scoring.expected_facts(
-                scoring.expected_payout(market, polls), standing, market
-            )
-        news = scoring.news_of(polled.times[polled.regular :], self._absorption)
-        return facts, scoring.Score(polls, news)
+        return facts, scoring.Score(polls, self._absorption)
 
     def closing_quote(self) -> dict[str, Any]:
         """The final prices, where trades elsewhere can have moved them since the tape's last."""

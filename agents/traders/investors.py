@@ -21,8 +21,8 @@ from .strategies import Strategy
 from .trader import Trader
 
 
-class _Ready(Optimiser):
-    """It takes on a solver once its market turns out to need one."""
+class Equipped(Optimiser):
+    """An optimiser that takes on a solver once its market turns out to need one."""
 
     has_limit: bool
 
@@ -54,7 +54,7 @@ class Investor(Strategy, abstract=True):
     def utility(
         self, setup: Setup, aversion: Any = 0.0, tolerance: Any = math.inf, boldness: Any = 1.0
     ) -> dict[str, Any]:
-        optimiser = _Ready(len(setup.outcomes))
+        optimiser = Equipped(len(setup.outcomes))
         bidder = Bidder()
         if self.rest is not None and not setup.has_book:
             raise InputError("rest leaves orders in a book, so the scenario needs a [book]")

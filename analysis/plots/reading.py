@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PathCollection, PolyCollection
+from matplotlib.collections import LineCollection, PathCollection, PolyCollection, QuadMesh
 from matplotlib.colors import to_hex
 from matplotlib.patches import Rectangle, StepPatch
 from matplotlib.ticker import FixedLocator, PercentFormatter
@@ -55,17 +55,20 @@ def table_of(ax: Axes, all_series: list[Series]) -> pl.DataFrame:
         columns[name + " " * (name in columns)] = _named(axis, values)
     if any(series.value is not None for series in all_series):
         each = (np.full(len(s.x), np.nan) if s.value is None else s.value for s in all_series)
-        columns["colour"] = pl.Series(np.concatenate(list(each)), nan_to_null=True)
+        columns["shade"] = pl.Series(np.concatenate(list(each)), nan_to_null=True).round_sig_figs(
+            10
+        )
     return pl.DataFrame(columns, schema_overrides={"series": pl.String})
 
 
 def frame_of(ax: Axes) -> dict[str, Any]:
     """Where the axes lie in their picture, as shares of it from the top left, and their scales."""
-    box = ax.get_position()
+    box, (low, high) = ax.get_position(), sorted(ax.get_ylim())
     return {
         "box": [box.x0, 1 - box.y1, box.x1, 1 - box.y0],
         "x": [*map(float, ax.get_xlim())],
         "y": [*map(float, ax.get_ylim())],
+        "levels": [float(y) for y in ax.get_yticks() if low <= y <= high],
         "log": ax.get_yscale() == "log",
         "dates": ax.get_gid() == OVER_DATES,
         "percent": isinstance(ax.yaxis.get_major_formatter(), PercentFormatter),
@@ -83,7 +86,10 @@ def _named(axis: Any, values: Floats) -> pl.Series:
     ticks = axis.get_majorticklocs()
     has_slots = isinstance(axis.get_major_locator(), FixedLocator) and not axis.axes.get_gid()
     if has_slots and np.array_equal(ticks, range(len(ticks))) and len(values):
-        names = pl.Series([label.get_text() for label in axis.get_ticklabels()], dtype=pl.String)
+        names = pl.Series(
+            [label.get_label() or label.get_text() for label in axis.get_ticklabels()],
+            dtype=pl.String,
+        )
         if values.min() > -0.5 and values.max() < len(names) - 0.5:
             return names.gather(values.round().astype(int))
     return pl.Series(values, nan_to_null=True).round_sig_figs(10)
@@ -124,6 +130,8 @@ def _collections(ax: Axes) -> Iterator[Series]:
             faces: Any = drawn.get_facecolor()
             style = {"colour": to_hex(faces[0]) if len(faces) else "#000000", "shape": "dots"}
             yield Series(_name(ax, drawn), x, y, style, None if colours is None else colours.data)
+        elif isinstance(drawn, QuadMesh):
+            yield _cells(ax, drawn)
         elif isinstance(drawn, LineCollection) and ax.axison:
             ends = np.array([s for s in drawn.get_segments() if len(s) == 2]).reshape(-1, 2, 2)
             for end, suffix in enumerate((", low end", ", high end")):
@@ -139,6 +147,22 @@ def _collections(ax: Axes) -> Iterator[Series]:
             ):
                 x, y = np.concatenate(edges).T
                 yield Series(_name(ax, drawn, suffix), x, y, style)
+
+
+def _cells(ax: Axes, mesh: Any) -> Series:
+    """Those that are not masked, each at its left edge and half way up."""
+    corners, cells = np.asarray(mesh.get_coordinates(), float), np.ma.asarray(mesh.get_array())
+    edges, levels = corners[0, :, 0], corners[:, 0, 1]
+    rows, columns = np.nonzero(~np.ma.getmaskarray(cells))
+    style = {
+        "shape": "cells",
+        "colour": to_hex(mesh.cmap(1.0)),
+        "edges": edges.tolist(),
+        "height": float(levels[1] - levels[0]),
+        "darkest": float(mesh.norm.vmax),
+    }
+    middles = (levels[rows] + levels[rows + 1]) / 2
+    return Series(_name(ax, mesh), edges[columns], middles, style, cells.data[rows, columns])
 
 
 def _patches(ax: Axes) -> Iterator[Series]:

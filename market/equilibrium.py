@@ -127,7 +127,7 @@ def _respond(demands: Demands, prices: Floats) -> _Response:
     shares = (odds / odds.max(axis=1, keepdims=True)) ** powers
     shares /= (shares @ prices)[:, None]
     bets = stakes * shares
-    holdings[is_crra] = bets + wealths[is_crra, None] - stakes
+    holdings[is_crra] = bets + (wealths[is_crra, None] - stakes)
     slopes = bets.T @ (prices * (1 + (powers - 1) * shares)) - np.diag((powers * bets).sum(axis=0))
 
     wealth, tolerance = wealths[~is_crra, None], tolerances[~is_crra, None]

@@ -33,6 +33,7 @@ class Step(Struct):
 
     proposal: Floats
     next_pivot: float
+    shift: float  # The curve itself moves by the change in the gains, less this.
     scale: float  # The factor on the values at which the proposal costs nothing.
 
     def __init__(self, outcomes: int) -> None:
@@ -147,6 +148,7 @@ class SeparateStep(Step):
     lasts: Floats
     starts: Floats
     spreads: float  # Their sum.
+    curving: float
     befores: Floats
     afters: Floats
     low: float  # The least holding that is allowed.
@@ -172,14 +174,34 @@ class SeparateStep(Step):
         self.scale, self.spreads = 1.0, spreads
         root.start(-self.overspent, -math.inf, math.inf)
         while True:
+            self.shift = root.x
             self.balance(root.x, market)
-            excess = spread = 0.0
-            for i in range(len(self.gains) if margins.shifts else 0):
-                move = root.x - (self.proposal[i] - self.gains[i])
-                excess += margins.slopes[i] * move
-                spread += margins.slopes[i] * abs(move)
-            if not root.moves(excess, 0.02 * spread + 1e-10, total) or root.trials > 10:
+            if not (margins.shifts or (margins.bend > 0 and market.charges)):
                 break
+            excess = self.misplacement(total, market)
+            if not root.moves(excess, 0.05 * math.sqrt(self.rise() / total) + 1e-12 / total, 1.0):
+                break
+
+    @compiled
+    @summing
+    def misplacement(self, total: float, market: Curve) -> float:
+        """How far `shift` is above where the curve has it.
+
+        Straight prices must still add up to 1. Pools must keep their product, and get no fee.
+        """
+        weights, excess = self.margins.slopes if self.margins.shifts else market.fill, 0.0
+        for i in range(len(self.gains)):
+            excess += weights[i] * (self.shift - (self.proposal[i] - self.gains[i]))
+        return excess / total if self.margins.shifts else excess - self.curving
+
+    @compiled
+    @summing
+    def rise(self) -> float:
+        """The curve's part of the `energy`."""
+        total = 0.0
+        for i in range(len(self.gains)):
+            total += self.margins.slopes[i] * (self.proposal[i] - self.gains[i] - self.shift) ** 2
+        return total
 
     @compiled
     @summing
@@ -204,7 +226,7 @@ class SeparateStep(Step):
             slack = curving + (length if abs(excess) < self.spare() / 8 else 0.0)
             if not root.moves(excess, 1e-2 * slack + enough, slope):
                 break
-        self.scale = root.x
+        self.scale, self.curving = root.x, curving
 
     @compiled
     @summing
@@ -212,8 +234,8 @@ class SeparateStep(Step):
         """What the proposal costs beyond the first order."""
         bend, total = self.margins.bend, 0.0
         for i in range(len(self.gains)):
-            move = (self.proposal[i] - self.gains[i] - shift) / self.depths[i]
-            total += max(market.fill[i], CHEAPEST) * self.depths[i] * beyond_tangent(move, bend)
+            move = self.proposal[i] - self.gains[i] - shift
+            total += max(market.fill[i], CHEAPEST) * move * mean_rise(move / self.depths[i], bend)
         return total
 
     @compiled
@@ -350,12 +372,12 @@ def bounded(gain: float, least: float, limit: float) -> float:
 
 
 @inline
-def beyond_tangent(move: float, bend: int) -> float:
-    """The cost of a move in depths, from a price of 1, less the move."""
+def mean_rise(move: float, bend: int) -> float:
+    """By what share the mean price is above the first, over a move of so many depths."""
+    if bend < 0:
+        return move / 2 if move > -1 else -1 - 0.5 / move
     if bend > 0:  # The last of a pool is all but unaffordable.
-        beyond = -log(max(1 - move, 1e-3)) - move + max(move - 0.999, 0.0) * 1e3
-    elif bend == 0:
-        beyond = expm1(min(max(move, -700.0), 600.0)) - move
+        cost = -log(max(1 - move, 1e-3)) + max(move - 0.999, 0.0) * 1e3
     else:
-        beyond = move * move / 2 if move > -1 else -move - 0.5
-    return beyond if abs(move) > 1e-4 else move * move / 2
+        cost = expm1(min(max(move, -700.0), 300.0))
+    return cost / move - 1 if abs(move) > 1e-4 else move / 2

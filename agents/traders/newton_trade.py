@@ -219,7 +219,7 @@ class Newton(Solver):
     @compiled
     def has_drained_a_pool(self, market: Curve, share: float) -> bool:
         """Whether one is far smaller than planned. Rounding would leave no way back from there."""
-        step, has_drained, shift = self.step, False, share * self.step.overspent
+        step, has_drained, shift = self.step, False, -share * self.step.shift
         for i in range(market.outcomes if step.margins.bend > 0 else 0):
             planned = self.pools[i] - (step.proposal[i] - step.gains[i] + shift)
             planned = min(max(planned, 1e-3 * self.pools[i]), self.pools[i])

@@ -109,6 +109,7 @@ class TiedStep(Step):
     def solve(self, market: Curve) -> None:
         margins, projection, point = self.margins, self.projection, self.projection.point
         self.learned = 0 if self.number == 0 else self.learned
+        self.shift = -self.overspent
         self.find_axes(market)
         for i in range(market.outcomes):
             self.normal[i] = margins.values[i]

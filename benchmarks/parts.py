@@ -19,11 +19,18 @@ KEYS = {
 SAME_CODE_AS = {"table": "sampled"}
 NEWS = {"world": {"news": {"rate": 1}, "polls": 1}}
 PACER = {"name": "pacer", "cash": 1e9, "strategy": "noise"}
+FEES = {
+    "no fee": 0,
+    "`turnover`": 0.02,
+    "`variance`": {"kind": "variance"},
+    "`pure-purchase`": {"kind": "pure-purchase", "rate": 0.02},
+}
 RING = {"traders.crowd.network": {"kind": "watts_strogatz", "k": 6, "p": 0.1}}
 
 
 def swapped(key, kind, outcomes, wakeups, also):
     scenario = change(crowd(outcomes, TRADERS, wakeups), also)
+    part = kind if isinstance(kind, dict) else {"kind": kind}
     likely = [2 / (outcomes + 1)] + [1 / (outcomes + 1)] * (outcomes - 1)
     needs, changes = {
         "learning": ({"learner": "mirror-descent"}, {}),
@@ -36,8 +43,8 @@ def swapped(key, kind, outcomes, wakeups, also):
         "on-news": ({"delay": 0.01}, NEWS),
         "on-move": ({"threshold": 1e-6, "delay": 1}, {"traders": [*scenario.traders, PACER]}),
         "once": ({}, {"traders.crowd.count": int(min(wakeups, 2e7 / outcomes, 1e6))}),
-    }.get(kind, ({}, {}))
-    return change(scenario, changes | {key: {"kind": kind} | needs})
+    }.get(part["kind"], ({}, {}))
+    return change(scenario, changes | {key: part | needs})
 
 
 def cost(key, kind, outcomes, also):
@@ -67,18 +74,25 @@ def rows():
         for kind, part in FAMILIES[family].kinds.items():
             if kind not in (*SAME_CODE_AS, "lmsr", "dirichlet", "poisson", "nudge"):
                 yield row(f"{part.family} `{kind}`", key, kind, {})
-    yield row(
-        "strategy `kelly`, with a fee of 2%", KEYS["strategies"], "kelly", {"maker.fee": 0.02}
-    )
-    yield row(
-        "strategy `kelly`, with a `pure-purchase` fee of 2%",
-        KEYS["strategies"],
-        "kelly",
-        {"maker.fee": {"kind": "pure-purchase", "rate": 0.02}},
-    )
-    yield row(
-        "strategy `kelly`, with `quadratic`",
-        KEYS["strategies"],
-        "kelly",
-        {"maker.kind": "quadratic"},
-    )
+    yield from best_trades()
+
+
+def best_trades():
+    """An investor's cost per wake-up over that of Kelly against a plain LMSR, by curve and fee."""
+    kelly = [cost(KEYS["strategies"], "kelly", outcomes, {}) for outcomes in OUTCOMES]
+
+    def row(what, strategy, also, sizes=OUTCOMES):
+        seconds = [cost(KEYS["strategies"], strategy, outcomes, also) for outcomes in sizes]
+        ratios = ", ".join(f"{s / base:.1f}×" for s, base in zip(seconds, kelly, strict=False))
+        return Row(f"best trade over Kelly's on `lmsr`: {what}", ratios)
+
+    for maker in ("lmsr", "constant-product", "quadratic", "ls-lmsr", "pm-amm"):
+        for name, fee in FEES.items():
+            also, sizes = {"maker.kind": maker, "maker.fee": fee}, OUTCOMES
+            yield row(f"`{maker}`, {name}", "kelly", also, sizes[: 1 if maker == "pm-amm" else 3])
+    pool = {"maker.kind": "constant-product", "maker.fee": 0.02}
+    for name, also in (("`lmsr`", {}), ("`constant-product` with `turnover`", pool)):
+        for strategy in ("risk-neutral", "cara", "crra"):
+            yield row(f"`{strategy}` on {name}", strategy, also)
+        yield row(f"cash of 100 on {name}", "kelly", also | {"traders.crowd.cash": 100})
+        yield row(f"a limit of 20 on {name}", {"kind": "kelly", "limit": 20}, also)

@@ -21,6 +21,7 @@ class Step(Struct):
     """
 
     number: int  # How many steps came before.
+    stalls: int  # How many of the latest could hardly be followed at all.
     margins: Margins
     held: Floats
     floor: float
@@ -149,6 +150,9 @@ class SeparateStep(Step):
     starts: Floats
     spreads: float  # Their sum.
     curving: float
+    sets_fee_apart: bool  # Pools are modelled without the fee. That is faster, but may not ascend.
+    weight: float  # On the fee. The model lets the pools' prices scale with k, so the fee must too.
+    widths: Floats  # The spreads, weighted.
     befores: Floats
     afters: Floats
     low: float  # The least holding that is allowed.
@@ -159,11 +163,12 @@ class SeparateStep(Step):
         self.shifting, self.scaling, self.lowering = Root(), Root(), Root()
         self.gives, self.purchases, self.sales = np.zeros((3, outcomes))
         self.firsts, self.lasts, self.starts, self.befores, self.afters = np.zeros((5, outcomes))
-        self.kinks = np.zeros(3)
+        self.kinks, self.widths = np.zeros(3), np.zeros(outcomes)
 
     @compiled
     def solve(self, market: Curve) -> None:
         margins, root, total, spreads = self.margins, self.shifting, 0.0, 0.0
+        self.sets_fee_apart = margins.bend > 0 and market.charges and self.stalls == 0
         if self.number == 0:
             fill(self.kinks, 0.0)
             self.low = min(largest(self.held) - self.limit, 0.0) / 2
@@ -176,7 +181,7 @@ class SeparateStep(Step):
         while True:
             self.shift = root.x
             self.balance(root.x, market)
-            if not (margins.shifts or (margins.bend > 0 and market.charges)):
+            if not (margins.shifts or self.sets_fee_apart):
                 break
             excess = self.misplacement(total, market)
             if not root.moves(excess, 0.05 * math.sqrt(self.rise() / total) + 1e-12 / total, 1.0):
@@ -210,9 +215,16 @@ class SeparateStep(Step):
         margins, root, margin, floor = self.margins, self.scaling, self.margin(), self.floor
         enough = margin / 4 + 1e-16 * (largest(self.held) + min(-floor, market.liquidity))
         allowed = margins.cost(self.gains, self.pivot) - self.overspent - margin
+        worth, follows = 0.0, 0.0  # The part of a change in k that the pools' prices take up.
+        for i in range(len(self.gains) if self.sets_fee_apart else 0):
+            follows += market.fill[i] * margins.slopes[i] * self.gives[i]
+            worth += margins.values[i]
+        if complete_sets(self.held, self.gains) - floor <= 100 * margin:
+            worth = 1.0
         root.start(self.scale, 1 / REACH, REACH)
         while True:
-            self.aim(root.x, shift)
+            self.weight = 1 + (root.x * worth - 1) * follows
+            self.aim(root.x, shift, market)
             self.keep_within_limit()
             curving, slope, length = self.cost_of_curving(shift, market), 1e-300, 0.0
             for i in range(len(self.gains)):
@@ -239,13 +251,16 @@ class SeparateStep(Step):
         return total
 
     @compiled
-    def aim(self, scale: float, shift: float) -> None:
-        margins = self.margins
+    def aim(self, scale: float, shift: float, market: Curve) -> None:
+        margins, weight = self.margins, self.weight
         for i in range(len(self.gains)):
-            excess = scale * margins.values[i] - margins.asks[i] + margins.slopes[i] * shift
+            self.starts[i] = margins.asks[i] + (weight - 1) * (margins.asks[i] - market.fill[i])
+            self.widths[i] = weight * margins.spreads[i]
+        for i in range(len(self.gains)):
+            excess = scale * margins.values[i] - self.starts[i] + margins.slopes[i] * shift
             self.purchases[i] = self.gains[i] + excess * self.gives[i]
         for i in range(len(self.gains)):
-            self.sales[i] = self.purchases[i] + margins.spreads[i] * self.gives[i]
+            self.sales[i] = self.purchases[i] + self.widths[i] * self.gives[i]
 
     @compiled
     def keep_within_limit(self) -> None:
@@ -261,11 +276,12 @@ class SeparateStep(Step):
             self.propose()
             if not has_limit:
                 break
-            excess, slope, size = margins.top - margins.bottom - margins.rebate, 0.0, 0.0
+            excess = self.weight * (margins.top - margins.bottom - margins.rebate)
+            slope = size = 0.0
             for i in range(len(self.gains)):
                 gain, is_free = self.proposal[i], self.proposal[i] == self.sales[i]
                 pull = self.curvatures[i] * (gain - self.purchases[i])
-                pull = margins.spreads[i] if is_free else pull
+                pull = self.widths[i] if is_free else pull
                 excess, size = excess + pull, size + abs(pull)
                 slope += self.curvatures[i] * (not is_free and gain != self.purchases[i])
             if not root.moves(excess, 1e-13 * size, slope + 1e-300):
@@ -298,7 +314,9 @@ class SeparateStep(Step):
             for i in range(count):
                 pull += self.curvatures[i] * self.purchases[i]
                 stiffness += self.curvatures[i]
-            pivot = (pull + margins.rebate + margins.bottom - margins.top) / stiffness
+            pivot = (
+                pull + self.weight * (margins.rebate + margins.bottom - margins.top)
+            ) / stiffness
             pivot = min(max(pivot, self.low), self.low + self.limit - largest(self.held))
             bottom = top = pivot
         for i in range(count):
@@ -337,9 +355,9 @@ class SeparateStep(Step):
         """
         low, high = -math.inf, math.inf
         for _ in range(200):
-            excess, slope = -total, 0.0
+            excess, slope = -self.weight * total, 0.0
             for i in range(len(self.gains)):
-                first, last, spread = self.firsts[i], self.lasts[i], self.margins.spreads[i]
+                first, last, spread = self.firsts[i], self.lasts[i], self.widths[i]
                 pull = self.curvatures[i] * (level - self.starts[i])
                 excess += spread if level >= last else pull if level >= first else 0.0
                 slope += self.curvatures[i] * ((level >= first) & (level < last))

@@ -73,7 +73,8 @@ class Newton(Solver):
             is_paid_for = abs(step.overspent) <= 2 * step.margin() + 1e-14 * market.liquidity
             if left <= enough and is_paid_for:
                 break
-            if share < 1e-3 and share * energy <= enough and not (market.stepped or is_slow):
+            step.stalls = step.stalls + 1 if share < 0.01 else 0
+            if step.stalls > 3 and not market.stepped:
                 break
         optimiser.finish(trader, market)
 
@@ -86,6 +87,7 @@ class Newton(Solver):
             step.held[i], step.gains[i], market.scratch[i] = trader.shares[i], 0.0, 0.0
         self.log_scale = -log_marginal(utility, dot(market.prices, trader.shares))
         step.pivot = step.overspent = self.overspent = 0.0
+        step.stalls = 0
         step.floor = -min(optimiser.cash, trader.cash)
         step.limit = math.inf
         if not math.isnan(optimiser.limit):

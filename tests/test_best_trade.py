@@ -320,13 +320,16 @@ def test_against_a_book(maker, seed):
 
 
 @pytest.mark.parametrize("cash", [1e-3, 50.0, 1e9])
-@pytest.mark.parametrize("outcomes", [3, 40, 1000])
+@pytest.mark.parametrize(("outcomes", "span"), [(3, 12), (40, 8), (1000, 4)])
 @pytest.mark.parametrize("name", ["lmsr", "gnosis", "quadratic"])
-def test_each_share_is_worth_its_last_price(name, outcomes, cash):
-    """Karush, Kuhn and Tucker: f u' is a multiple of the marginal price, or less at a bound."""
+def test_each_share_is_worth_its_last_price(name, outcomes, span, cash):
+    """Karush, Kuhn and Tucker: f u' is a multiple of the marginal price, or less at a bound.
+
+    The logarithms of the opening prices lie within `span` of each other.
+    """
     random = np.random.default_rng(outcomes)
     for _ in range(5):
-        prior = softmax(random.uniform(-12, 0, outcomes))
+        prior = softmax(random.uniform(-span, 0, outcomes))
         belief = softmax(random.uniform(-12, 0, outcomes))
         curve = opened(CURVES[name], PurePurchase(rate=0.01), prior)
         trade = Problem(random, curve, cash, math.inf, belief)

@@ -43,6 +43,7 @@ class Optimiser(Struct):
 
     @compiled
     def place(self, trader: Trader, market: Curve) -> None:
+        """Order the best trade: by formula if there is one, and otherwise by the solver."""
         self.cash = max(trader.cash + trader.wallet.backing, 0.0)
         if market.logarithmic and not market.charges and not market.tradables.restricted:
             self.solve_on_log_curve(trader, market)

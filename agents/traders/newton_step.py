@@ -7,6 +7,7 @@ import numpy as np
 from ...market.ledger import complete_sets
 from ...market.makers.curve import CHEAPEST, Curve, Margins
 from ...market.native import Floats, Struct, compiled, expm1, inline, log, summing, virtual
+from ...market.roots import Root
 from ...market.simplex import copy, fill, largest, smallest
 
 REACH = 30.0
@@ -30,6 +31,7 @@ class Step(Struct):
     pivot: float  # The gain of an outcome that is neither bought nor sold.
     overspent: float  # What the bundle g costs.
     curvatures: Floats
+    prices: Floats  # The curve's own.
     depths: Floats  # Each price over its true slope. The slopes in `margins` become chords.
 
     proposal: Floats
@@ -39,15 +41,23 @@ class Step(Struct):
 
     def __init__(self, outcomes: int) -> None:
         super().__init__(margins=Margins(outcomes))
-        self.held, self.gains, self.curvatures, self.depths, self.proposal = np.zeros((5, outcomes))
+        self.held, self.gains, self.curvatures, self.prices, self.depths, self.proposal = np.zeros(
+            (6, outcomes)
+        )
 
     @virtual
     def solve(self, market: Curve) -> None:
         """Set `proposal`, `next_pivot` and `scale`."""
 
     @virtual
-    def learn(self, market: Curve) -> None:
-        """Take note of the pending order, which cost more than the model said."""
+    def shorten(self, kept: float, market: Curve) -> None:
+        """Propose about this share of the move instead. The pending order has disappointed."""
+
+    @compiled
+    def pull_back(self, kept: float) -> None:
+        self.next_pivot = self.pivot + kept * (self.next_pivot - self.pivot)
+        for i in range(len(self.gains)):
+            self.proposal[i] = self.gains[i] + kept * (self.proposal[i] - self.gains[i])
 
     @compiled
     def spare(self) -> float:
@@ -91,47 +101,6 @@ class Step(Struct):
             prices[i] = max(min(max(margins.values[i], selling), buying), CHEAPEST)
 
 
-class Root(Struct):
-    """The secant method for a rising function, within a bracket. Its caller evaluates at `x`."""
-
-    x: float
-    least: float
-    most: float
-    low: float
-    high: float
-    slope: float
-    last_x: float
-    last_excess: float
-    trials: int
-
-    @compiled
-    def start(self, x: float, least: float, most: float) -> None:
-        self.x, self.least, self.most = min(max(x, least), most), least, most
-        self.low, self.high, self.trials = -math.inf, math.inf, 0
-
-    @compiled
-    def moves(self, excess: float, enough: float, slope: float) -> bool:
-        """Choose the next `x`, unless this one will do. `slope` is a guess, for the first move."""
-        x, self.trials = self.x, self.trials + 1
-        if not abs(excess) > enough or self.trials > 100:
-            return False
-        self.low, self.high = (self.low, x) if excess > 0 else (x, self.high)
-        if self.trials > 1:
-            slope = (excess - self.last_excess) / (x - self.last_x)
-            slope = slope if slope > 0 else self.slope / 8
-        self.slope, self.last_x, self.last_excess = slope, x, excess
-        after = min(max(x - excess / slope, self.least), self.most)
-        if not abs(after - x) > 4e-16 * abs(x):
-            return False
-        is_slow = self.trials > 6 and self.trials % 2 == 0 and self.high - self.low < math.inf
-        if is_slow or not self.low < after < self.high:
-            after = (self.low + self.high) / 2
-        if not self.low < after < self.high:
-            return False
-        self.x = after
-        return True
-
-
 class SeparateStep(Step):
     """When any bundle can be bought, outcomes are linked only by a few numbers, each a root.
 
@@ -145,11 +114,11 @@ class SeparateStep(Step):
     gives: Floats  # 1/curvature.
     purchases: Floats  # Where each gain would go at the asking price, without kinks or bounds.
     sales: Floats  # The same at the selling price.
-    firsts: Floats
+    firsts: Floats  # These three are the terms of `find_level`.
     lasts: Floats
     starts: Floats
     spreads: float  # Their sum.
-    curving: float
+    curving: float  # `cost_of_curving` for the proposal.
     sets_fee_apart: bool  # Pools are modelled without the fee. That is faster, but may not ascend.
     weight: float  # On the fee. The model lets the pools' prices scale with k, so the fee must too.
     widths: Floats  # The spreads, weighted.
@@ -183,18 +152,29 @@ class SeparateStep(Step):
             self.balance(root.x, market)
             if not (margins.shifts or self.sets_fee_apart):
                 break
-            excess = self.misplacement(total, market)
+            excess = self.misplacement(total)
             if not root.moves(excess, 0.05 * math.sqrt(self.rise() / total) + 1e-12 / total, 1.0):
                 break
 
     @compiled
+    def shorten(self, kept: float, market: Curve) -> None:
+        """A straight way back would underspend, which drains small pools. So their model stiffens."""
+        if self.margins.bend <= 0 or kept == 0:
+            self.pull_back(kept)
+            return
+        for i in range(len(self.gains)):
+            self.curvatures[i] /= kept
+            self.margins.slopes[i] /= kept
+        self.solve(market)
+
+    @compiled
     @summing
-    def misplacement(self, total: float, market: Curve) -> float:
+    def misplacement(self, total: float) -> float:
         """How far `shift` is above where the curve has it.
 
         Straight prices must still add up to 1. Pools must keep their product, and get no fee.
         """
-        weights, excess = self.margins.slopes if self.margins.shifts else market.fill, 0.0
+        weights, excess = self.margins.slopes if self.margins.shifts else self.prices, 0.0
         for i in range(len(self.gains)):
             excess += weights[i] * (self.shift - (self.proposal[i] - self.gains[i]))
         return excess / total if self.margins.shifts else excess - self.curving
@@ -217,22 +197,22 @@ class SeparateStep(Step):
         allowed = margins.cost(self.gains, self.pivot) - self.overspent - margin
         worth, follows = 0.0, 0.0  # The part of a change in k that the pools' prices take up.
         for i in range(len(self.gains) if self.sets_fee_apart else 0):
-            follows += market.fill[i] * margins.slopes[i] * self.gives[i]
+            follows += self.prices[i] * margins.slopes[i] * self.gives[i]
             worth += margins.values[i]
         if complete_sets(self.held, self.gains) - floor <= 100 * margin:
             worth = 1.0
         root.start(self.scale, 1 / REACH, REACH)
         while True:
             self.weight = 1 + (root.x * worth - 1) * follows
-            self.aim(root.x, shift, market)
+            self.aim(root.x, shift)
             self.keep_within_limit()
-            curving, slope, length = self.cost_of_curving(shift, market), 1e-300, 0.0
+            curving, slope, length = self.cost_of_curving(shift), 1e-300, 0.0
             for i in range(len(self.gains)):
                 move = self.proposal[i] - self.gains[i] - shift
                 price = max(margins.asks[i] + margins.slopes[i] * move, 0.0)
                 response = margins.values[i] * price * self.gives[i]
                 slope += response if self.proposal[i] > floor - self.held[i] else 0.0
-                length += min(price, market.fill[i]) * abs(move)
+                length += min(price, self.prices[i]) * abs(move)
             excess = margins.cost(self.proposal, self.next_pivot) + curving - allowed
             # With cash to spare in every outcome, a small excess is simply paid.
             slack = curving + (length if abs(excess) < self.spare() / 8 else 0.0)
@@ -242,19 +222,19 @@ class SeparateStep(Step):
 
     @compiled
     @summing
-    def cost_of_curving(self, shift: float, market: Curve) -> float:
+    def cost_of_curving(self, shift: float) -> float:
         """What the proposal costs beyond the first order."""
         bend, total = self.margins.bend, 0.0
         for i in range(len(self.gains)):
             move = self.proposal[i] - self.gains[i] - shift
-            total += max(market.fill[i], CHEAPEST) * move * mean_rise(move / self.depths[i], bend)
+            total += max(self.prices[i], CHEAPEST) * move * mean_rise(move / self.depths[i], bend)
         return total
 
     @compiled
-    def aim(self, scale: float, shift: float, market: Curve) -> None:
+    def aim(self, scale: float, shift: float) -> None:
         margins, weight = self.margins, self.weight
         for i in range(len(self.gains)):
-            self.starts[i] = margins.asks[i] + (weight - 1) * (margins.asks[i] - market.fill[i])
+            self.starts[i] = margins.asks[i] + (weight - 1) * (margins.asks[i] - self.prices[i])
             self.widths[i] = weight * margins.spreads[i]
         for i in range(len(self.gains)):
             excess = scale * margins.values[i] - self.starts[i] + margins.slopes[i] * shift

@@ -7,9 +7,10 @@ import numpy as np
 from ...market.ledger import complete_sets
 from ...market.makers.curve import CHEAPEST, Curve
 from ...market.native import Floats, compiled, exp, inline, log, summing
+from ...market.roots import Root
 from ...market.simplex import copy, dot, largest, smallest, softmax
 from .best_trade import Optimiser, Solver, utility_of
-from .newton_step import Root, SeparateStep, Step
+from .newton_step import SeparateStep, Step
 from .tied_step import TiedStep
 from .trader import Trader
 from .utility import curvature, demand, log_marginal, value
@@ -25,30 +26,29 @@ class Newton(Solver):
     A complete set costs 1, so every trade is such a bundle, and solvency and a position limit are
     bounds on g. Within them a share is worth what it costs: k f_i u'(h_i + g_i) = ∂T/∂g_i, for one k.
     From no trade, each `Step` solves a model in which both sides are straight but for their kinks.
-    It is shortened until it raises k Σ f u − T − ρT²/2, where ρ is the sum of the prices' slopes.
+    It is shortened until it raises k Σ f u − T.
     """
 
     step: Step
-    scaling: Root
+    scaling: Root  # For ln k.
     log_chances: Floats
     log_values: Floats  # ln(k f_i u').
     log_scale: float  # ln k.
     charged: Floats  # The marginal price that each value is heading for.
-    terms: Floats
+    terms: Floats  # Scratch.
     last_proposal: Floats
     last_move: Floats
-    pools: Floats
-    is_tied: bool
+    pools: Floats  # Before the step.
+    slopes: Floats  # The chords of the prices, before any stiffening.
+    is_tied: bool  # The step is a `TiedStep`.
     overspent: float  # T at the pending order.
-    steps: int
-    trials: int
 
     def __init__(self, curve: Curve) -> None:
         is_tied = curve.tradables.restricted or curve.stepped
         super().__init__(step=TiedStep(curve) if is_tied else SeparateStep(curve.outcomes))
         self.scaling = Root()
         self.is_tied = is_tied
-        self.last_proposal, self.last_move, self.pools = np.zeros((3, curve.outcomes))
+        self.last_proposal, self.last_move, self.pools, self.slopes = np.zeros((4, curve.outcomes))
         self.log_chances, self.log_values, self.charged, self.terms = np.zeros((4, curve.outcomes))
 
     @compiled
@@ -57,7 +57,6 @@ class Newton(Solver):
         self.begin(optimiser, trader, market)
         wealth = optimiser.cash + dot(market.prices, trader.shares)
         for attempt in range(MOST_STEPS + 20 * market.outcomes * market.stepped):
-            self.steps = attempt + 1
             step.number = attempt
             self.propose(optimiser, trader, market)
             energy, trade = step.energy(), self.size_of_trade(market, wealth)
@@ -93,7 +92,6 @@ class Newton(Solver):
         if not math.isnan(optimiser.limit):
             step.limit = max(optimiser.limit * (1 - 1e-11), most_held)
         market.order(market.scratch)
-        self.trials = 0
 
     @compiled
     def propose(self, optimiser: Optimiser, trader: Trader, market: Curve) -> None:
@@ -175,53 +173,61 @@ class Newton(Solver):
         for i in range(market.outcomes):
             margins.slopes[i] *= self.terms[i]
             step.curvatures[i] = max(step.curvatures[i] + margins.slopes[i], 1e-250)
+        copy(margins.slopes, self.slopes)
+        copy(market.fill, step.prices)
 
     @compiled
-    @summing
     def advance(self, optimiser: Optimiser, trader: Trader, market: Curve) -> float:
         """Go as much of the way to the step's proposal as pays, and return that share of it."""
-        utility = utility_of(optimiser)
-        step, margins, share, noise = self.step, self.step.margins, 1.0, 1e-14 * market.liquidity
-        stiffness, lean, stake, steepness = 0.0, 0.0, 0.0, 1 / market.liquidity
-        before, log_scale = step.overspent, log(step.scale)
-        for i in range(market.outcomes):
-            move = step.proposal[i] - step.gains[i]
-            stiffness += min(margins.slopes[i], market.fill[i] * steepness)
-            lean += margins.slopes[i] * move
-            stake += min(step.curvatures[i] * move**2, market.fill[i] * abs(move))
-            noise += 1e-13 * (market.fill[i] + 0.01) * abs(step.gains[i])
-        if margins.bend > 0:
+        step, share = self.step, 1.0
+        if step.margins.bend > 0:
             copy(market.next_state, self.pools)
-        lean *= 0.0 if margins.shifts else -before
         while True:
             self.order(market)
             # What is overspent comes out of every outcome at once, if all can spare it.
             paid = self.overspent if abs(self.overspent) < step.spare() / 2 else 0.0
-            after = self.overspent - paid
-            gain = before - after + share * lean - stiffness * (before - after) ** 2 / 2
-            for i in range(market.outcomes):
-                held, move = step.held[i] + step.gains[i], step.proposal[i] - step.gains[i] - paid
-                gain += value(utility, held, move, self.log_values[i] + log_scale)
-            is_better = gain >= 0.05 * share * stake - noise
-            if share == 0 or (is_better and not self.has_drained_a_pool(market, share)):
+            if share == 0 or (
+                self.pays(optimiser, market, paid) and not self.drains_a_pool(market)
+            ):
                 break
-            if market.stepped:  # The step learns of the kink, and tries again from where it was.
-                step.learn(market)
-            kept = 0.0 if market.stepped or share < 1e-9 else 0.6 if share == 1 else 0.3
+            kept = 0.0 if market.stepped or share < 1e-9 else 0.5 if share == 1 else 0.25
             share *= kept
-            step.next_pivot = step.pivot + kept * (step.next_pivot - step.pivot)
-            for i in range(market.outcomes):
-                step.proposal[i] = step.gains[i] + kept * (step.proposal[i] - step.gains[i])
+            step.shorten(kept, market)
         for i in range(market.outcomes):
             step.gains[i] = step.proposal[i] - paid
-        step.overspent, step.pivot = after, smallest(step.gains) - smallest(market.bundle)
-        self.log_scale += share * log_scale - paid / optimiser.tolerance
+        step.overspent = self.overspent - paid
+        step.pivot = smallest(step.gains) - smallest(market.bundle)
+        self.log_scale += share * log(step.scale) - paid / optimiser.tolerance
         return share
 
     @compiled
-    def has_drained_a_pool(self, market: Curve, share: float) -> bool:
+    @summing
+    def pays(self, optimiser: Optimiser, market: Curve, paid: float) -> bool:
+        """Whether the proposal raises k Σ f u − T by a fair part of what the model promised.
+
+        While T is not 0, the model's prices are centred on g − T, and the comparison is too.
+        """
+        utility, step, log_scale = utility_of(optimiser), self.step, log(self.step.scale)
+        stiffness, lean, promised, steepness = 0.0, 0.0, 0.0, 1 / market.liquidity
+        gain, noise = 0.0, 1e-14 * market.liquidity
+        for i in range(market.outcomes):
+            move, price = step.proposal[i] - step.gains[i], step.prices[i]
+            gain += value(
+                utility, step.held[i] + step.gains[i], move - paid, self.log_values[i] + log_scale
+            )
+            stiffness += min(self.slopes[i], price * steepness)
+            lean += self.slopes[i] * move
+            promised += min(step.curvatures[i] * move**2, price * abs(move))
+            noise += 1e-13 * (price + 0.01) * abs(step.gains[i])
+        saved = step.overspent - (self.overspent - paid)
+        gain += saved - stiffness * saved**2 / 2
+        gain -= 0.0 if step.margins.shifts else step.overspent * lean
+        return gain >= 0.05 * promised - noise
+
+    @compiled
+    def drains_a_pool(self, market: Curve) -> bool:
         """Whether one is far smaller than planned. Rounding would leave no way back from there."""
-        step, has_drained, shift = self.step, False, -share * self.step.shift
+        step, has_drained, shift = self.step, False, -self.step.shift
         for i in range(market.outcomes if step.margins.bend > 0 else 0):
             planned = self.pools[i] - (step.proposal[i] - step.gains[i] + shift)
             planned = min(max(planned, 1e-3 * self.pools[i]), self.pools[i])
@@ -231,7 +237,6 @@ class Newton(Solver):
     @compiled
     def order(self, market: Curve) -> None:
         """Order the proposal, less complete sets."""
-        self.trials += 1
         proposal = self.step.proposal
         sets = self.step.next_pivot if market.stepped else smallest(proposal)
         for i in range(market.outcomes):

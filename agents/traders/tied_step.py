@@ -211,6 +211,13 @@ class TiedStep(Step):
         return cost
 
     @compiled
+    def shorten(self, kept: float, market: Curve) -> None:
+        if market.stepped and kept == 0:  # It has met a kink, which the next step will know of.
+            self.learn(market)
+        self.pull_back(kept)
+        self.shift *= kept
+
+    @compiled
     def learn(self, market: Curve) -> None:
         plane = self.planes[self.learned % len(self.planes)]
         copy(self.margins.values, self.elsewhere.values)

@@ -99,7 +99,7 @@ class TiedStep(Step):
     def __init__(self, curve: Curve) -> None:
         super().__init__(curve.outcomes)
         self.basis = curve.tradables.span(curve.outcomes)
-        self.axes, self.duals = np.zeros((2, *self.basis.shape))
+        self.axes, self.duals = np.zeros_like(self.basis), np.zeros_like(self.basis)
         self.projection, self.normal = Projection(len(self.basis) + 1), np.zeros(curve.outcomes + 1)
         self.planes = np.zeros((curve.stepped * (8 * curve.outcomes + 20), curve.outcomes + 1))
         if curve.stepped:

@@ -69,7 +69,7 @@ def add_slopes(
             asks[i] += spreads[i] * (shares < 0)
     ranked, ends = np.argsort(bundle), []
     for sign, (end, second) in ((1, ranked[::-1][:2]), (-1, ranked[:2])):
-        ends.append(sides(second, bundle[end], bundle)[1] if bundle[end] else 0.0)
+        ends.append(sides(second, float(bundle[end]), bundle)[1] if bundle[end] else 0.0)
         if abs(bundle[end] - bundle[second]) > step:
             asks[end] -= sign * ends[-1]
     top, bottom = ends

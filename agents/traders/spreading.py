@@ -14,7 +14,7 @@ things make the joint Kelly bet on independent markets smaller than each bet alo
 import math
 
 from ...market.ledger import Position
-from ...market.native import Floats, Struct, compiled, inline
+from ...market.native import Floats, Struct, compiled, inline, virtual
 from ...market.simplex import dot
 
 MOST_STAKED = 0.99
@@ -31,7 +31,19 @@ class Portfolio(Struct):
     slope: float
 
 
-class Stake(Struct):
+class _Spreading(Struct):
+    """These are virtual only so that a run with one market does not compile them."""
+
+    @virtual
+    def size(
+        self, position: Position, chances: Floats, prices: Floats, aversion: float
+    ) -> None: ...
+
+    @virtual
+    def note(self, position: Position, belief: Floats, prices: Floats) -> None: ...
+
+
+class Stake(_Spreading):
     """One market's entry in a portfolio. At μ, the share of W staked in it is demand − μ × slope."""
 
     portfolio: Portfolio

@@ -1,10 +1,11 @@
 """Compiles functions on first use, and caches them where an edit can never leave them stale."""
 
 import contextlib
+import gc
 import hashlib
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -62,9 +63,22 @@ def build(function: Callable[..., Any], signature: Any) -> Any:
         finally:
             _config.CACHE_DIR = users_setting
     # A full disk only costs the cache: by then the function is compiled.
-    with event.install_listener("numba:compile", _Notice()), contextlib.suppress(OSError):
+    notice = event.install_listener("numba:compile", _Notice())
+    with notice, _no_collecting(), contextlib.suppress(OSError):
         dispatcher.compile(signature)
     return dispatcher.overloads[signature.args]
+
+
+@contextlib.contextmanager
+def _no_collecting() -> Iterator[None]:
+    """Compiling makes many objects that last, and looking them over takes a tenth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _room_of(function: Callable[..., Any]) -> Path:

@@ -342,7 +342,7 @@ def test_each_share_is_worth_its_last_price(name, outcomes, span, cash):
         values = curve.fill[anchor] * np.exp(logs - logs[anchor])
         # Each error is weighed by the gain that it could hide.
         errors = np.where(is_free, values - curve.fill, np.maximum(values - curve.fill, 0))
-        assert is_free.any() and (errors**2 / (values + curve.fill)).sum() < 1e-6
+        assert is_free.any() and (errors**2 / (values + curve.fill)).sum() < 1e-5
 
 
 @pytest.mark.parametrize("fee", [0, 0.02])

@@ -60,6 +60,9 @@ class Optimiser(Struct):
         """A fee that is not convex, such as a flat one, can leave the best order worse than none."""
         market.drop_if_negligible()
         trader.afford(market, 0.0)
+        most = max(self.limit, largest(trader.shares)) * (1 + 1e-9)
+        if not math.isnan(self.limit) and trader.most_held_after(market.bundle) > most:
+            market.pending = False  # Only a solve that was cut short can end here.
         if market.pending:
             fill(self.rival, 0.0)
             wealth = self.cash + dot(market.prices, trader.shares)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ...market.ledger import complete_sets
-from ...market.makers.curve import CHEAPEST, Curve
+from ...market.makers.curve import CHEAPEST, NEGLIGIBLE, Curve
 from ...market.native import Floats, compiled, exp, inline, log, summing
 from ...market.roots import Root
 from ...market.simplex import copy, dot, largest, smallest, softmax
@@ -73,7 +73,9 @@ class Newton(Solver):
             if left <= enough and is_paid_for:
                 break
             step.stalls = step.stalls + 1 if share < 0.01 else 0
-            if step.stalls > 3 and not market.stepped:
+            # From no trade, a fee that is not convex would only lead the same way round again.
+            is_back = attempt > 1 and market.size <= NEGLIGIBLE * min(market.liquidity, wealth)
+            if (is_back or step.stalls > 3) and not market.stepped:
                 break
         optimiser.finish(trader, market)
 

@@ -10,6 +10,7 @@ from ...market.native import Floats, Struct, compiled, expm1, inline, log, summi
 from ...market.roots import Root
 from ...market.simplex import copy, fill, largest, smallest
 
+MOST_SHIFTS = 10
 REACH = 30.0
 """One step changes k by this factor at most."""
 
@@ -150,7 +151,7 @@ class SeparateStep(Step):
         while True:
             self.shift = root.x
             self.balance(root.x, market)
-            if not (margins.shifts or self.sets_fee_apart):
+            if not (margins.shifts or self.sets_fee_apart) or root.trials >= MOST_SHIFTS:
                 break
             excess = self.misplacement(total)
             if not root.moves(excess, 0.05 * math.sqrt(self.rise() / total) + 1e-12 / total, 1.0):
@@ -264,7 +265,7 @@ class SeparateStep(Step):
                 pull = self.widths[i] if is_free else pull
                 excess, size = excess + pull, size + abs(pull)
                 slope += self.curvatures[i] * (not is_free and gain != self.purchases[i])
-            if not root.moves(excess, 1e-13 * size, slope + 1e-300):
+            if not root.moves(excess, 1e-11 * size, slope + 1e-300):
                 break
 
     @compiled

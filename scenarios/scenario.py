@@ -147,8 +147,8 @@ class Scenario(Model):
         )
         if self.auction and (not all(invests) or first.market.traded or len(self.listings) > 1):
             raise ValueError(
-                "auction: it clears only kelly, cara, risk-neutral and the bettors, in one market "
-                "with no securities"
+                "auction: it clears only kelly, cara, crra, risk-neutral and the bettors, in one "
+                "market with no securities"
             )
         if self.auction and first.maker.needs_a_clock:
             raise ValueError("auction: it has no maker, so remove its process and depth_changes")

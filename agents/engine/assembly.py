@@ -12,8 +12,10 @@ from ...market.venue import Venue
 from ..traders.distributions import Distribution
 from ..traders.population import Cohort, Group, Population, joined
 from .attention import Attention, Divided
-from .event_loop import SLOT_BITS, EventLoop, MarketState
+from .book_loop import BookLoop
+from .event_loop import EventLoop, MarketState
 from .live_market import LiveMarket
+from .pollster import Agenda
 from .queues import Calendar
 from .transit import Couriers, Transit
 
@@ -36,7 +38,7 @@ class Assembly:
         self.population, groups = population, population.groups
         self.states = list(map(_state_of, venues, population.cohorts))
         has_latency = any(group.spec.latency != 0 for group in groups)
-        self.loop = EventLoop(
+        self.loop = (BookLoop if venues[0].has_book else EventLoop)(
             markets=[state.address for state in self.states],
             traders=population.addresses,
             calendar=_calendar(spans, population, wakeups, round_),
@@ -44,7 +46,6 @@ class Assembly:
             transit=_couriers(venues, population) if has_latency else Transit(free=1),
             full_tape=-1,
             next_poll=math.inf,
-            polled=[group.is_polled for group in groups],
             refusals=np.zeros((len(groups), len(REASONS))),
             passes=np.zeros(len(groups)),
             watching=sum(g.followed.size * (g.reacts + g.watches_fills) for g in groups),
@@ -60,17 +61,13 @@ class Assembly:
                 group.timetable.setup.scene.set(None, *worlds)
         seen = np.array([world.address for world in worlds])
         self.loop.calendar.worlds = seen[self.population.join(_last)] if len(worlds) > 1 else seen
-        times, codes = [], []
         for state, market in zip(self.states, markets, strict=True):
             state.world = market.world
             if market.polls:
                 state.polls = market.polls
-                times.append(market.polls.times)
-                codes.append(np.arange(len(times[-1])) + (market.number << SLOT_BITS))
-        if times:
-            order = joined(times).argsort(kind="stable")
-            self.loop.poll_times, self.loop.poll_codes = joined(times)[order], joined(codes)[order]
-            self.loop.next_poll = self.loop.poll_times[0]
+        if any(market.polls for market in markets):
+            agenda = self.loop.pollster = Agenda(markets, self.population.groups)
+            self.loop.next_poll = agenda.times[0]
 
 
 def _last(group: Group) -> Any:

@@ -2,12 +2,10 @@
 
 import math
 
-from ...market.book.ladders import Resting
 from ...market.heap import Heap
-from ...market.native import Floats, Ints, Matrix, Struct, compiled, prefetch, view
+from ...market.native import Floats, Ints, Matrix, Struct, compiled, prefetch, view, virtual
 from ...market.order import FILLED, POSITION_LIMIT, TOO_LATE
 from ...market.simplex import copy
-from ...market.slip import ENTRY, HEADER
 from ...market.venue import Venue
 from ..traders.schedules import snap
 from ..traders.trader import Trader
@@ -41,6 +39,13 @@ class MarketState(Struct):
     last_prices: Floats
 
 
+class Pollster(Struct):
+    @virtual
+    def take_poll(self, loop: "EventLoop") -> int:
+        """Take the next poll, set the time of the one after, and return how many traders it asked."""
+        ...
+
+
 class EventLoop(Struct):
     markets: Ints  # Addresses.
     traders: Ints  # The address of each position, trader by trader.
@@ -52,13 +57,23 @@ class EventLoop(Struct):
     full_tape: int  # The market whose page must be turned before any more fills, or −1.
 
     transit: Transit
-    poll_times: Floats  # Those of all markets, in order.
-    poll_codes: Ints  # Each one's market, then its row there.
-    polls_taken: int
+    pollster: Pollster
     next_poll: float
-    polled: Ints  # For each group, whether a poll counts it.
     refusals: Matrix  # Groups × reasons.
     passes: Ints  # For each group, the wake-ups that led to no order.
+
+    @virtual
+    def open_account(self, position: int, market: MarketState) -> None:
+        """With a book, as are the next three; see `BookLoop`."""
+
+    @virtual
+    def look_ahead_in_book(self, at: int) -> None: ...
+
+    @virtual
+    def show(self, market: MarketState, time: float) -> None: ...
+
+    @virtual
+    def obey(self, trader: Trader, market: MarketState, time: float, most: float) -> int: ...
 
     @compiled
     def begin(self, first: int, stop: int, market: MarketState, fresh_beliefs: bool) -> None:
@@ -82,16 +97,6 @@ class EventLoop(Struct):
                 trader.stake.open()
             if trader.reacts:
                 self.watch(market.positions[k], market)
-
-    @compiled
-    def open_account(self, position: int, market: MarketState) -> None:
-        trader, opens = self.turn_to(position), market.world.opens
-        account = trader.account
-        account.position, account.is_alerted = position, account.watches_fills
-        account.orders, account.fills, account.ordered, account.filled = 0, 0, 0.0, 0.0
-        market.venue.show(opens)
-        if account.watches_fills:
-            self.queue.push(max(opens, trader.schedule.enter), position << SLOT_BITS | ALERT)
 
     @compiled
     def turn_to(self, position: int) -> Trader:
@@ -123,7 +128,7 @@ class EventLoop(Struct):
             if time > min(until, self.next_poll):
                 if self.next_poll >= until:
                     return DONE
-                budget -= self.take_poll()
+                budget -= self.pollster.take_poll(self)
                 continue
             if queued:
                 code = queue.pop()
@@ -153,22 +158,6 @@ class EventLoop(Struct):
             for line in range(0, min(128 + 8 * len(next_up.belief), 384), 64):
                 prefetch(next_up.believer.address + line)
                 prefetch(next_up.address + 128 + line)
-
-    @compiled
-    def look_ahead_in_book(self, at: int) -> None:
-        """The same for an account, then its latest order, then that order's neighbours."""
-        numbers = self.calendar.numbers
-        later = view(Trader, self.traders[numbers[at + 6]])
-        order = view(Trader, self.traders[numbers[at + 4]]).account.newest
-        for line in (0, 56, 104):  # A row may lie across three lines of the cache.
-            prefetch(later.account.address + line)
-            prefetch(later.strategy.address + line)
-            prefetch(order + line)
-        prefetch(later.wallet.address + 24)
-        order = view(Trader, self.traders[numbers[at + 2]]).account.newest
-        if order:
-            prefetch(view(Resting, order).ahead)
-            prefetch(view(Resting, order).behind)
 
     @compiled
     def handle(self, time: float, code: int) -> None:
@@ -242,30 +231,6 @@ class EventLoop(Struct):
         return verdict
 
     @compiled
-    def show(self, market: MarketState, time: float) -> None:
-        market.venue.show(time)
-        if market.venue.alerted:
-            self.alert_owners(market, time)
-
-    @compiled
-    def obey(self, trader: Trader, market: MarketState, time: float, most: float) -> int:
-        """With a book: cancel, fill the pending order, then place the limit orders.
-
-        Returns the verdict on the last of them.
-        """
-        venue, entries, verdict = market.venue, market.venue.counter.book.entries, FILLED
-        if entries[1]:
-            venue.cancel(trader)
-        if venue.counter.pending:
-            verdict = self.submit(trader, market, time, most)
-        for k in range(int(entries[0])):
-            verdict = venue.place(trader, entries[HEADER + k * ENTRY :], time)
-            if verdict != FILLED:
-                self.refuse(trader, market, verdict)
-        self.alert_all(market, time)
-        return verdict
-
-    @compiled
     def alert_all(self, market: MarketState, time: float) -> None:
         self.alert_owners(market, time)
         if len(market.last_prices):
@@ -306,25 +271,6 @@ class EventLoop(Struct):
             wake = schedule.next_wake(max(time, schedule.enter), market.world)
             if wake < math.inf:
                 self.queue.push(wake, position << SLOT_BITS | WAKE)
-
-    @compiled
-    def take_poll(self) -> int:
-        """Take the next poll, and return how many traders it asked."""
-        self.now, code = self.next_poll, self.poll_codes[self.polls_taken]
-        market, row = view(MarketState, self.markets[code >> SLOT_BITS]), code & WAKE
-        polls, curve = market.polls, market.venue.curve
-        self.observe(0, len(market.positions), market, self.now)
-        for k in range(len(market.positions)):
-            trader = self.turn_to(market.positions[k])
-            if self.polled[trader.group]:
-                polls.add(row, k, trader.belief)
-        if curve.catch_up_slot:
-            curve.catch_up(market.world.age(self.now))
-        polls.note(row, curve.prices, market.world)
-        self.polls_taken += 1
-        is_over = self.polls_taken == len(self.poll_times)
-        self.next_poll = math.inf if is_over else self.poll_times[self.polls_taken]
-        return len(market.positions)
 
     @compiled
     def observe(self, first: int, stop: int, market: MarketState, time: float) -> None:

@@ -272,7 +272,7 @@ class Round:
     def _take_polls(self, before: float) -> None:
         """A poll comes after all else at its instant, but for a close."""
         while self.loop.next_poll < before:
-            self._call_loop(self.loop.take_poll)
+            self._call_loop(self.loop.pollster.take_poll, self.loop)
 
     def _users_process(self, spec: Any, handle: Participant, owner: int | None) -> Steps:
         try:

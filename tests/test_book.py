@@ -379,3 +379,17 @@ def test_a_limit_needs_a_book_and_a_price():
         Simulation(Scenario(), cash=1).me.buy(0, 1, 0.5)
     with pytest.raises(ValueError, match="limit from 0 to 1"):
         floor(1)[1].buy(0, 1, 52)
+
+
+def test_a_strategy_reads_the_best_bid_and_ask():
+    seen = []
+
+    class Quoting(Strategy):
+        def act(self, trader, market, time):
+            book = market.book
+            seen.append([book.best_bid(0), book.best_ask(0), book.best_bid(1), book.best_ask(1)])
+            book.bid(0, 1, 0.3)
+            book.ask(0, 1, 0.6)
+
+    run(scenario(crowd(count=1, strategy=Quoting()), maker="none", book={}))
+    assert seen[0] == [0, 1, 0, 1] and seen[1] == approx([0.3, 0.6, 0.4, 0.7])

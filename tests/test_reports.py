@@ -236,3 +236,16 @@ def test_a_tuning_of_kinds_names_their_unlike_bounds_and_gives_one_interval():
     assert "different loss bounds, from 25 to 69.3" in study.story().answer[1]  # b/4 and b ln 2.
     summary = study.summary()
     assert summary["expected_cost_high"] == pytest.approx(-summary["objective"]["low"], rel=1e-9)
+
+
+def test_a_tape_goes_to_csv_and_pandas_with_its_markets_names(tmp_path):
+    study = replay(three_markets(), [Lmsr(liquidity=b) for b in (100, 200)])
+    result = study.result("lmsr liquidity=200")
+    frame = result.to_pandas()
+    # From even odds to 0.6, an LMSR sells b ln(0.6 / 0.4) shares.
+    bought = frame[frame["market_name"] == "a"]["bundle.yes"].sum()
+    assert bought == pytest.approx(200 * math.log(1.5))
+    result.to_csv(tmp_path / "tape.csv")
+    assert pl.read_csv(tmp_path / "tape.csv")["market_name"].to_list() == list("abc")
+    with pytest.raises(InputError, match="exists already"):
+        result.to_csv(tmp_path / "tape.csv")

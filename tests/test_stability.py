@@ -34,7 +34,7 @@ def test_a_stored_result_opens_whole(folder, tmp_path):
         assert flat(now[key]) == pytest.approx(flat(value))
     assert "<img" in rebuild(tmp_path / "copy").read_text("utf-8")
     if (folder / "scenario.toml").exists():
-        assert load(folder).seed == result.info["scenario"]["seed"]
+        assert load(folder).seed == result.info.get("scenario", result.info)["seed"]
 
 
 def flat(value):

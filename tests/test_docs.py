@@ -33,7 +33,8 @@ REFRESH = runpy.run_path(str(ROOT / "docs" / "refresh.py"))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run_and_print_what_is_shown(page, python, tmp_path):
+def test_examples_run_and_print_what_is_shown(page, python, tmp_path, monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # Starting workers would take most of the time.
     blocks = BLOCK.findall(page.read_text("utf-8"))
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     printed, script = "", ""

@@ -149,6 +149,7 @@ def test_a_crash_in_a_standard_process_pool_costs_one_run(method):
 
 
 def test_a_lost_scheduler_is_named():
+    import dask
     from distributed import Client, LocalCluster
 
     def slow(env, me):
@@ -159,6 +160,7 @@ def test_a_lost_scheduler_is_named():
 
     options = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1"}
     with (
+        dask.config.set({"distributed.comm.timeouts.connect": "3s"}),
         LocalCluster(dashboard_address="127.0.0.1:0", **options) as cluster,
         ThreadPoolExecutor() as thread,
         Client(cluster) as client,

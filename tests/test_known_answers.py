@@ -83,7 +83,7 @@ def test_the_best_trade_against_lmsr(strategy, prices):
 
 UTILITIES = {
     RiskNeutral: lambda wealth, belief: belief @ wealth,
-    Cara: lambda wealth, belief: -100 * np.log(belief @ np.exp(-wealth / 100)),
+    Cara: lambda wealth, belief: -100 * logsumexp(-wealth / 100, b=belief),
     Kelly: lambda wealth, belief: np.exp(belief @ np.log(np.maximum(wealth, 1e-12))),
 }
 

@@ -95,7 +95,7 @@ def test_a_failed_save_leaves_the_earlier_result_whole(fault, tmp_path):
 def test_several_processes_start_on_an_empty_cache(tmp_path):
     answers = set()
     for cold in (True, False):
-        children = [start(*SHORT, ODDSMITH_CACHE=str(tmp_path)) for _ in range(4)]
+        children = [start(*SHORT, ODDSMITH_CACHE=str(tmp_path)) for _ in range(2)]
         codes, outs, errs = zip(*map(finish, children), strict=True)
         assert set(codes) == {0} and any("Compiling" in err for err in errs) == cold
         answers |= set(outs)

@@ -17,6 +17,7 @@ KEYS = {
     "strategies": "traders.crowd.strategy",
 }
 SAME_CODE_AS = {"table": "sampled"}
+CANNOT_BE_SWAPPED_IN = ("none", "pm-amm")  # They need a book, or two outcomes.
 NEWS = {"world": {"news": {"rate": 1}, "polls": 1}}
 PACER = {"name": "pacer", "cash": 1e9, "strategy": "noise"}
 FEES = {
@@ -72,7 +73,10 @@ def rows():
 
     for family, key in KEYS.items():
         for kind, part in FAMILIES[family].kinds.items():
-            if kind not in (*SAME_CODE_AS, "lmsr", "dirichlet", "poisson", "nudge"):
+            is_base = kind in (*SAME_CODE_AS, "lmsr", "dirichlet", "poisson", "nudge")
+            if not (
+                is_base or kind in CANNOT_BE_SWAPPED_IN or getattr(part, "needs_a_book", False)
+            ):
                 yield row(f"{part.family} `{kind}`", key, kind, {})
     yield from best_trades()
 

@@ -5,6 +5,7 @@ from typing import Any
 import polars as pl
 
 from ..figures.likeness import SHOWN
+from ..figures.names import setting_name
 from ..formatting import listing, plural, rounded
 from ..results.fit import WHAT_IF, Fit
 from .brief import brief_of
@@ -49,7 +50,7 @@ def _brief(fit: Fit, story: Story) -> Brief:
         if len(own := checks.filter(kept_out=kept_out)):
             tiles.append(Line(label, _tally(own), "statistics in their 90% bands"))
     assumptions = [
-        f"The log's maker was {fit.info['maker_label']}.",
+        f"The log's maker was {setting_name(fit.info['maker_label'])}.",
         "The same people come to your next markets, as often, with as much cash and knowledge.",
         "A deeper market or another fee draws nobody in and puts nobody off.",
         "The crowd is made of Kelly bettors, traders who go all in, chartists and noise. A log shows one "
@@ -144,7 +145,7 @@ def _what_if(fit: Fit) -> TextTable:
         figures = cell.select("simulated", "low", "high").to_numpy(writable=True)
         figures[WHAT_IF.index("truth_distance")] *= 100
         texts = ("{} ({} to {})".format(*map(rounded, own)) for own in figures.tolist())
-        rows.append([cell["label"][0], *texts])
+        rows.append([setting_name(cell["label"][0]), *texts])
     note = (
         "Means for one market. In brackets is the range that the log leaves open, among crowds "
         "of this kind. The first row is the log's own maker."

@@ -296,8 +296,6 @@ class _Reference:
         try:
             return struct.__dict__[self.name]
         except KeyError:
-            if self.array and not getattr(struct, self.words[0]):
-                return np.empty((0,) * self.array[1], self.array[0])
             hint, words = struct.hint(self.name), (getattr(struct, word) for word in self.words)
             if self.array:
                 return _array(hint, words, struct)

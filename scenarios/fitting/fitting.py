@@ -21,7 +21,7 @@ from ..settings import change
 from ..studies.cells import describe
 from ..studies.identity import Identity
 from ..studies.plans import Settings
-from ..studies.runner import Options
+from ..studies.runner import Options, check_options
 from .evidence import Evidence, gather
 from .family import COMMON, KNOBS, Family
 from .search import CROWDS, Moments, search
@@ -97,8 +97,7 @@ def fit(
 
 
 def _check(maker: Any, seed: int, simulations: int | None, options: Options) -> None:
-    if unknown := options.keys() - Options.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    check_options(options)
     if isinstance(maker, list | tuple):
         raise InputError(
             "a fit takes one maker, the one that the log had; compare others on the fitted scenario"

@@ -51,6 +51,11 @@ class Options(TypedDict, total=False):
     """Files that it was made from, which saving must not replace."""
 
 
+def check_options(options: Options) -> None:
+    if unknown := options.keys() - Options.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+
+
 def reading(source: Scenario | str | Path, options: Options) -> Options:
     """`options`, with the scenario's file among the inputs."""
     return options | {"inputs": [*options.get("inputs", ()), *inputs_of(source)]}
@@ -64,8 +69,7 @@ class Runner:
     """Numbers runs in the order in which they are asked for, which resuming repeats."""
 
     def __init__(self, scenario: Scenario, plan: Plan, options: Options) -> None:
-        if unknown := options.keys() - Options.__annotations__.keys():
-            raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+        check_options(options)
         self.scenario, self.plan, self._options = scenario, plan, options
         self._tapes = getattr(plan, "tapes", False)
         self._out = Path(out) if (out := options.get("out")) else None
